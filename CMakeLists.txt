@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(braid VERSION 0.1.0 LANGUAGES CXX)
+
+option(BRAID_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(BRAID_PRECOMPILE "Use precompiled headers" ON)
+set(BRAID_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+include(scripts/cmake/toolchain.cmake)
+include(scripts/cmake/dependencies.cmake)
+include(scripts/cmake/targets.cmake)
+
+add_subdirectory(protocol)
+add_subdirectory(producer)
+add_subdirectory(consumer)
+add_subdirectory(broker)
+add_subdirectory(cli)
+if(BRAID_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,28 @@
+// One running broker: its stores, its threads and its listeners, wired together.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <memory>
+
+#include "broker/node/node_config.h"
+
+namespace braid {
+
+class Node {
+ public:
+  // Locks and recovers the data directory. When it returns, every listener accepts.
+  static absl::StatusOr<std::unique_ptr<Node>> Start(const NodeConfig& config);
+
+  // Stops, if Stop() has not been called.
+  virtual ~Node() = default;
+
+  // As advertised, with the ports that were really bound.
+  virtual Address native_address() const = 0;
+  virtual Address http_address() const = 0;
+
+  // Answers what is in flight, closes every connection and syncs. Fails if the disk did.
+  virtual absl::Status Stop() = 0;
+};
+
+}  // namespace braid

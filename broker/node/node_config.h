@@ -1,0 +1,45 @@
+// Everything that can be set about one broker. conf/braid.yaml explains each setting.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "braid/types.h"
+#include "protocol/address.h"
+#include "protocol/limits.h"
+
+namespace braid {
+
+struct ListenerConfig {
+  Address bind;                      // Port 0 lets the system choose.
+  std::optional<Address> advertise;  // What clients are told. By default, and with port 0, as bound.
+  std::string tls_certificate;       // PEM files. With both set, the listener speaks only TLS.
+  std::string tls_key;
+};
+
+struct NodeConfig {
+  std::filesystem::path data = "data";
+  unsigned threads = 0;  // For connections. 0 is one for each core.
+
+  ListenerConfig native{.bind = {"127.0.0.1", kNativePort}};
+  ListenerConfig http{.bind = {"127.0.0.1", 5300}};
+
+  std::uint64_t segment_bytes = 128 * kMiB;   // From 64 KiB to 1 GiB.
+  std::uint64_t journal_bytes = 128 * kMiB;   // From 128 KiB to 1 GiB; never more than a sixteenth of the disk.
+  std::optional<std::uint64_t> disk_reserve;  // Writes are refused below this much free. By default 5%, at most 1 GiB.
+
+  Limits limits;
+  std::size_t connections_max = 10'000;
+  std::size_t hubs_max = 10'000;
+  std::size_t request_memory = 192 * kMiB;  // Requests received and not yet answered. At least one frame.
+  std::size_t reply_memory = 128 * kMiB;    // Events read and not yet sent. At least one frame.
+  Duration stall_timeout = std::chrono::seconds(30);
+
+  // Made at start if missing, and updated to these settings if not.
+  std::vector<HubSettings> hubs;
+};
+
+}  // namespace braid

@@ -1,0 +1,114 @@
+#include "protocol/buffer.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <mutex>
+#include <new>
+#include <vector>
+
+#include "protocol/units.h"
+
+namespace braid {
+namespace {
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr std::size_t kPooledBytesMin = SIZE_MAX;  // Sanitizers only see what comes from the heap.
+#else
+constexpr std::size_t kPooledBytesMin = 64 * kKiB;
+#endif
+constexpr std::size_t kPoolBytesMax = 128 * kMiB;
+
+// Four sizes to each doubling, so that at most a fifth of a block is wasted.
+std::size_t BlockSizeFor(std::size_t size) {
+  const std::size_t step = std::bit_floor(size) / 4;
+  return (size + step - 1) / step * step;
+}
+
+class BlockPool {
+ public:
+  // Never destroyed, since buffers may outlive main().
+  static BlockPool& Instance() {
+    static auto* const pool = new BlockPool;
+    return *pool;
+  }
+
+  char* Take(std::size_t size) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (Shelf& shelf = shelves_[size]; !shelf.blocks.empty()) {
+        char* block = shelf.blocks.back();
+        shelf.blocks.pop_back();
+        shelf.untouched = std::min(shelf.untouched, shelf.blocks.size());
+        bytes_ -= size;
+        return block;
+      }
+    }
+    void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED) throw std::bad_alloc();
+    return static_cast<char*>(block);
+  }
+
+  void Give(char* block, std::size_t size) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (bytes_ + size <= kPoolBytesMax) {
+        shelves_[size].blocks.push_back(block);
+        bytes_ += size;
+        return;
+      }
+    }
+    munmap(block, size);
+  }
+
+  void ReleaseIdle() {
+    std::vector<std::pair<char*, std::size_t>> idle;
+    {
+      const std::lock_guard lock(mutex_);
+      for (auto& [size, shelf] : shelves_) {
+        for (; shelf.untouched > 0; --shelf.untouched) {
+          idle.emplace_back(shelf.blocks.back(), size);
+          shelf.blocks.pop_back();
+          bytes_ -= size;
+        }
+        shelf.untouched = shelf.blocks.size();
+      }
+    }
+    for (const auto& [block, size] : idle) munmap(block, size);
+  }
+
+ private:
+  struct Shelf {
+    std::vector<char*> blocks;
+    std::size_t untouched = 0;  // The fewest blocks here since the last ReleaseIdle().
+  };
+
+  std::mutex mutex_;
+  absl::flat_hash_map<std::size_t, Shelf> shelves_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace
+
+Buffer Buffer::Allocate(std::size_t size) {
+  if (size < kPooledBytesMin) {
+    const auto bytes = std::make_shared_for_overwrite<char[]>(size);  // NOLINT(*-avoid-c-arrays)
+    return {{bytes, bytes.get()}, size};
+  }
+  const std::size_t block_size = BlockSizeFor(size);
+  return {{BlockPool::Instance().Take(block_size),
+           [block_size](char* block) { BlockPool::Instance().Give(block, block_size); }},
+          size};
+}
+
+Buffer Buffer::CopyOf(std::string_view bytes) {
+  Buffer buffer = Allocate(bytes.size());
+  std::ranges::copy(bytes, buffer.data());
+  return buffer;
+}
+
+void Buffer::ReleaseIdle() { BlockPool::Instance().ReleaseIdle(); }
+
+}  // namespace braid

@@ -1,0 +1,60 @@
+// Big-endian integers, as every braid format has them.
+#pragma once
+
+#include <boost/endian/conversion.hpp>
+#include <concepts>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+namespace braid {
+
+template <std::integral T>
+T LoadBigEndian(const char* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return boost::endian::big_to_native(value);
+}
+
+template <std::integral T>
+void StoreBigEndian(char* to, T value) {
+  value = boost::endian::native_to_big(value);
+  std::memcpy(to, &value, sizeof value);
+}
+
+template <std::integral T>
+void AppendBigEndian(std::string& to, T value) {
+  to.resize(to.size() + sizeof value);
+  StoreBigEndian(to.data() + to.size() - sizeof value, value);
+}
+
+// Reading past the end gives zeros and clears ok(), so a caller reads all its fields and then checks once.
+class ByteReader {
+ public:
+  explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
+
+  template <std::integral T>
+  T Read() {
+    const std::string_view bytes = Bytes(sizeof(T));
+    return ok_ ? LoadBigEndian<T>(bytes.data()) : 0;
+  }
+
+  std::string_view Bytes(std::size_t size) {
+    ok_ = ok_ && size <= rest_.size();
+    if (!ok_) return {};
+    const std::string_view bytes = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return bytes;
+  }
+
+  std::string_view rest() const { return rest_; }
+  bool ok() const { return ok_; }
+  // Everything was read, and no more.
+  bool finished() const { return ok_ && rest_.empty(); }
+
+ private:
+  std::string_view rest_;
+  bool ok_ = true;
+};
+
+}  // namespace braid

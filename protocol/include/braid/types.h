@@ -1,0 +1,56 @@
+// The vocabulary shared by the SDKs and the broker.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace braid {
+
+// Never reused: a hub that is deleted and made again has a new id.
+enum class HubId : std::uint64_t {};
+
+// From 0 to the hub's partition count, less one.
+using PartitionId = std::uint32_t;
+
+// An event's place in its partition, from 0.
+using Sequence = std::int64_t;
+
+using Timestamp = std::chrono::sys_time<std::chrono::microseconds>;
+using Duration = std::chrono::milliseconds;
+
+// The values are those of Kafka's batch attributes.
+enum class Compression : std::uint8_t { kNone = 0, kGzip = 1, kSnappy = 2, kLz4 = 3, kZstd = 4 };
+
+enum class Durability : std::uint8_t {
+  kDurable,   // An acknowledgement means synced to disk.
+  kBuffered,  // An acknowledgement means written to the operating system; a power cut can take the newest events.
+};
+
+enum class Partitioner : std::uint8_t {
+  kEventHubs,  // As Azure's .NET and JavaScript SDKs.
+  kMurmur2,    // As Kafka's Java client.
+  kCrc32,      // As librdkafka.
+};
+
+struct HubSettings {
+  std::string name;
+  std::uint32_t partitions = 4;                              // Never changes.
+  Partitioner partitioner = Partitioner::kEventHubs;         // Never changes.
+  std::optional<Duration> retention = std::chrono::days(7);  // Empty keeps events whatever their age.
+  std::optional<std::uint64_t> retention_bytes;              // For each partition. Empty sets no limit.
+  Durability durability = Durability::kDurable;
+  std::string description;
+
+  friend bool operator==(const HubSettings&, const HubSettings&) = default;
+};
+
+struct Property {
+  std::string name;
+  std::string value;
+
+  friend bool operator==(const Property&, const Property&) = default;
+};
+
+}  // namespace braid

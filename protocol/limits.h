@@ -1,0 +1,36 @@
+// The limits that a broker tells its clients in the handshake, and the checks that both sides make with them.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstddef>
+#include <string_view>
+
+#include "protocol/json.h"
+#include "protocol/units.h"
+
+namespace braid {
+
+// No setting goes above these.
+inline constexpr std::size_t kFrameBytesCeiling = 128 * kMiB;
+inline constexpr std::size_t kPartitionsCeiling = 16384;
+
+inline constexpr std::size_t kNameBytesMax = 249;  // Of a hub or a group. Kafka's limit for topics.
+inline constexpr std::size_t kDescriptionBytesMax = 4 * kKiB;
+inline constexpr std::size_t kPropertiesMax = 1024;  // In one event.
+
+struct Limits {
+  std::size_t event_bytes_max = 2 * kMiB;  // The body, with the names and values of the properties.
+  std::size_t key_bytes_max = 2 * kKiB;
+  std::size_t batch_bytes_max = 8 * kMiB;  // Both as sent and once inflated.
+  std::size_t frame_bytes_max = 16 * kMiB;
+  std::size_t partitions_max = 1024;  // In one hub.
+};
+
+// kLimitExceeded, naming the limit, unless an event of these measures is allowed.
+absl::Status CheckEvent(const Limits& limits, std::size_t key_bytes, std::size_t event_bytes, std::size_t properties);
+
+json::object LimitsToJson(const Limits& limits);
+absl::StatusOr<Limits> LimitsFromJson(JsonFields fields);
+
+}  // namespace braid

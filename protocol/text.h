@@ -1,0 +1,25 @@
+// Showing users' text safely in messages and terminals.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace braid {
+
+bool IsUtf8(std::string_view text);
+
+// The text with control characters and bytes that are not UTF-8 written as \n, \t, \r or \xNN.
+std::string Printable(std::string_view text);
+
+// Printable text in single quotes, cut short when it is long.
+std::string Quote(std::string_view text);
+
+// The candidate that `word` is most likely a misspelling of, if any is close.
+std::optional<std::string_view> NearestSpelling(std::string_view word, std::span<const std::string_view> candidates);
+
+// "; did you mean 'x'?", or nothing.
+std::string DidYouMean(std::string_view word, std::span<const std::string_view> candidates);
+
+}  // namespace braid

@@ -1,0 +1,45 @@
+# braid_library(NAME [ASIO] SOURCES ... [LINKS ...]) and braid_program(...) declare every target alike.
+# ASIO chooses the larger precompiled header, and is only for targets that hold sockets.
+
+add_library(braid_base INTERFACE)
+target_include_directories(braid_base INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(braid_base INTERFACE absl::status absl::statusor absl::strings absl::any_invocable
+                      absl::flat_hash_map absl::flat_hash_set absl::time Boost::json fmt::fmt Threads::Threads)
+
+set(braid_common_headers <algorithm> <atomic> <chrono> <condition_variable> <deque> <filesystem> <functional> <map>
+    <memory> <mutex> <optional> <span> <string> <thread> <vector> <absl/container/flat_hash_map.h>
+    <absl/functional/any_invocable.h> <absl/status/statusor.h> <boost/json.hpp> <fmt/format.h>)
+
+function(braid_precompiled name)
+  file(CONFIGURE OUTPUT ${name}.cc CONTENT "")
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+  target_link_libraries(${name} PRIVATE braid_base)
+  target_precompile_headers(${name} PRIVATE ${braid_common_headers} ${ARGN})
+endfunction()
+
+if(BRAID_PRECOMPILE)
+  braid_precompiled(braid_headers)
+  braid_precompiled(braid_headers_asio <boost/asio.hpp>)
+endif()
+
+function(braid_configure target)
+  cmake_parse_arguments(ARG "ASIO" "" "SOURCES;LINKS" ${ARGN})
+  target_sources(${target} PRIVATE ${ARG_SOURCES})
+  target_link_libraries(${target} PUBLIC braid_base ${ARG_LINKS})
+  if(BRAID_PRECOMPILE AND ARG_ASIO)
+    target_precompile_headers(${target} REUSE_FROM braid_headers_asio)
+  elseif(BRAID_PRECOMPILE)
+    target_precompile_headers(${target} REUSE_FROM braid_headers)
+  endif()
+endfunction()
+
+function(braid_library name)
+  add_library(braid_${name} STATIC)
+  add_library(braid::${name} ALIAS braid_${name})
+  braid_configure(braid_${name} ${ARGN})
+endfunction()
+
+function(braid_program name)
+  add_executable(${name})
+  braid_configure(${name} ${ARGN})
+endfunction()
