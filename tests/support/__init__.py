@@ -1,0 +1,1 @@
+"""What the Python tests share. tests/conftest.py turns these into fixtures."""
