@@ -1,0 +1,43 @@
+// A command as plain data: what it takes, how help describes it, and the function that runs it.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/shell/arguments.h"
+
+namespace braid::cli {
+
+struct Option {
+  std::string name;   // "--count" for an option, or "HUB" for an operand.
+  std::string value;  // What help calls the value, such as "N". Empty for a flag or an operand.
+  std::string help;
+  bool required = false;
+  bool repeated = false;
+  std::vector<std::string> excludes;  // Options that cannot be given with this one.
+  std::vector<std::string> needs;     // Options that must be.
+
+  bool is_operand() const { return !name.starts_with('-'); }
+};
+
+struct Example {
+  std::string purpose;
+  std::string line;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;  // One line, without a full stop.
+  std::string details;  // Paragraphs for the command's own help, which wraps them.
+  std::vector<Option> options;
+  std::vector<Example> examples;
+  bool client = true;  // Whether it takes --broker, --tls and --tls-ca. Every command takes --json.
+  // A failure is printed on standard error, and exits 2 if it is a UsageError and 1 otherwise.
+  std::function<absl::Status(Arguments&)> run;
+  std::vector<Command> subcommands;  // Instead of `run`.
+};
+
+}  // namespace braid::cli

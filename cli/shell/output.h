@@ -1,0 +1,36 @@
+// Data goes to standard output, and messages to standard error. Neither is buffered here.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "protocol/json.h"
+
+namespace braid::cli {
+
+// Writes all of `text` to standard output. After a failure, `written` (if given) says how much went out.
+absl::Status Print(std::string_view text, std::size_t* written = nullptr);
+// One line.
+absl::Status PrintJson(const json::object& object);
+// Whether Print failed because its reader has gone. A command that returns this failure ends quietly.
+bool IsClosedPipe(const absl::Status& status);
+
+// Writes "braid: message" as one printable line on standard error, over the progress bar if there is one.
+void Say(std::string_view message);
+// Replaces the unfinished last line of a terminal. Empty text clears it.
+void ShowStatusLine(std::string_view text);
+void WriteToStandardError(std::string_view text);
+
+// "1,234,567".
+std::string FormatCount(std::uint64_t count);
+// "1 event" or "1,200 events".
+std::string Counted(std::uint64_t count, std::string_view noun);
+// `word` as a shell must be given it, for a command that a message suggests.
+std::string ShellWord(std::string_view word);
+// What the system calls an errno value.
+std::string SystemMessage(int error);
+
+}  // namespace braid::cli
