@@ -1,0 +1,1 @@
+braid_library(config SOURCES loopback.cc LINKS braid::protocol)

@@ -1,0 +1,1 @@
+braid_test(http SOURCES http_routes_test.cc LINKS braid::http_routes)
