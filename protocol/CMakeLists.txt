@@ -5,3 +5,5 @@ braid_library(protocol
 target_include_directories(braid_protocol PUBLIC include)
 
 braid_library(stream ASIO SOURCES stream.cc LINKS braid::protocol OpenSSL::SSL)
+
+add_subdirectory(client)

@@ -1,0 +1,202 @@
+// Reading a hub, alone or as a member of a group (docs/sdk.md).
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "braid/connection.h"
+#include "braid/error.h"
+#include "braid/position.h"
+#include "braid/types.h"
+
+namespace braid {
+
+// Its views are valid as long as the Events that it came in.
+struct ReceivedEvent {
+  PartitionId partition = 0;
+  std::uint32_t grant = 0;  // Tells one spell of holding the partition from the next, to fence checkpoints.
+  Sequence sequence = 0;
+  Timestamp enqueued;
+  std::optional<std::string_view> key;
+  std::string_view body;
+  std::string_view encoded_properties;
+
+  // Decoded at each call.
+  std::vector<Property> properties() const;
+};
+
+// What one poll gave: events of one or more partitions, in order within each. It keeps their bytes alive, even after
+// the consumer is gone.
+class Events {
+ public:
+  const ReceivedEvent* begin() const { return events_.data(); }
+  const ReceivedEvent* end() const { return events_.data() + events_.size(); }
+  const ReceivedEvent& operator[](std::size_t index) const { return events_[index]; }
+  std::size_t size() const { return events_.size(); }
+  bool empty() const { return events_.empty(); }
+
+ private:
+  friend class Cursors;
+
+  std::vector<ReceivedEvent> events_;
+  std::shared_ptr<const void> bytes_;
+};
+
+struct PollOptions {
+  std::optional<Duration> timeout;  // Empty waits until there are events.
+  std::size_t events_max = 1000;
+};
+
+// Events that can no longer be read, from `from` up to but not including `resume`.
+struct SkippedEvents {
+  PartitionId partition = 0;
+  Sequence from = 0;
+  Sequence resume = 0;
+  absl::Status cause;  // kPositionExpired or kDamaged.
+};
+
+enum class LossPolicy : std::uint8_t {
+  kFail,  // Poll() returns the error, after the events before it, for as long as the position stays there.
+  kSkip,  // Poll() calls `on_skipped`, which must be set, and goes on from the next readable event.
+};
+
+struct FetchOptions {
+  LossPolicy when_expired = LossPolicy::kFail;  // Retention removed the next event.
+  LossPolicy when_damaged = LossPolicy::kFail;
+  std::function<void(const SkippedEvents&)> on_skipped;
+
+  // Poll() fails, with a retriable error, while the broker has been out of reach for this long. Empty waits for ever.
+  std::optional<Duration> outage_timeout;
+  std::size_t fetch_bytes_max = 2UL * 1024 * 1024;      // Asked for in one request.
+  std::size_t prefetch_bytes_max = 16UL * 1024 * 1024;  // Fetching pauses while this much is waiting for Poll().
+  bool verify_checksums = false;                        // The broker has already done so.
+};
+
+struct PartitionProgress {
+  PartitionId partition = 0;
+  Sequence position = 0;  // The next sequence that Poll() will give.
+  Sequence end = 0;       // The partition's end when last heard of, or where `stop_at_end` will stop.
+};
+
+struct ReaderOptions {
+  ConnectionOptions connection;
+  std::vector<PartitionId> partitions;  // Empty for all.
+  Position from = Position::Earliest();
+  bool stop_at_end = false;  // Read only what was there when the reader was opened.
+  FetchOptions fetch;
+};
+
+// Reads partitions without a group, and keeps its place across lost connections.
+// Use it from one thread at a time, except for Wake().
+class Reader {
+ public:
+  static absl::StatusOr<Reader> Open(std::string_view hub, const ReaderOptions& options = {});
+
+  Reader(Reader&& other) noexcept;
+  Reader& operator=(Reader&& other) noexcept;
+  ~Reader();
+
+  // Returns as soon as there are events. Empty at the timeout, after Wake(), or once finished().
+  absl::StatusOr<Events> Poll(const PollOptions& options = {});
+  // Makes the Poll() under way, or else the next one, return empty. For any thread, but not for a signal handler.
+  void Wake();
+  // Moves within one of the reader's partitions.
+  absl::Status Seek(PartitionId partition, Position to);
+
+  // With `stop_at_end`: everything has been given.
+  bool finished() const;
+  std::vector<PartitionProgress> progress() const;
+
+ private:
+  class Impl;
+  explicit Reader(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+enum class CheckpointMode : std::uint8_t {
+  kAutomatic,  // The events of one Poll() count as finished when the next begins, and are then checkpointed.
+  kManual,
+};
+
+enum class Revocation : std::uint8_t {
+  kOrderly,  // The partitions are still held during the callback, so it can checkpoint.
+  kLost,     // Another member may have them already. Checkpoints are refused.
+};
+
+struct AssignedPartition {
+  PartitionId partition = 0;
+  std::optional<Sequence> checkpoint;  // Empty if reading starts at GroupOptions::start.
+  std::string metadata;                // Stored with the checkpoint.
+};
+
+struct GroupOptions {
+  ConnectionOptions connection;
+  // For a partition without a checkpoint. Any but the earliest is checkpointed as soon as the partition is assigned.
+  Position start = Position::Earliest();
+  CheckpointMode checkpoints = CheckpointMode::kAutomatic;
+  Duration checkpoint_interval = std::chrono::seconds(1);
+  // The broker removes a member that it has not heard from for this long. Heartbeats do not depend on Poll().
+  Duration session_timeout = std::chrono::seconds(10);
+
+  // These run inside Poll() and Close(), on the caller's thread. They may call Checkpoint() and Wake().
+  std::function<void(std::span<const AssignedPartition>)> on_assigned;
+  std::function<void(std::span<const PartitionId>, Revocation)> on_revoked;
+
+  FetchOptions fetch;
+};
+
+// A member of a group, which shares a hub's partitions and keeps a checkpoint in each. Delivery is at least once.
+// Partitions change hands only inside Poll(), so call it at least every 5 minutes.
+// Use it from one thread at a time, except for Wake().
+class GroupConsumer {
+ public:
+  static absl::StatusOr<GroupConsumer> Join(std::string_view hub, std::string_view group,
+                                            const GroupOptions& options = {});
+
+  GroupConsumer(GroupConsumer&& other) noexcept;
+  GroupConsumer& operator=(GroupConsumer&& other) noexcept;
+  ~GroupConsumer();  // As Close(), without calling `on_revoked`.
+
+  // Returns as soon as there are events, and only those of partitions that this member knows it still holds.
+  // Empty at the timeout, or after Wake().
+  absl::StatusOr<Events> Poll(const PollOptions& options = {});
+  // Makes the Poll() under way, or else the next one, return empty. For any thread, but not for a signal handler.
+  void Wake();
+
+  // These wait until the checkpoint is stored, which happens whole or not at all. After kPartitionLost, or a retriable
+  // error, just go on polling: at worst the events are delivered again.
+  //
+  // Covers everything that Poll() has given.
+  absl::Status Checkpoint();
+  // Covers these events and all before them in their partitions. `metadata` is up to 1 KiB of text.
+  absl::Status Checkpoint(std::span<const ReceivedEvent> events, std::string_view metadata = "");
+  absl::Status Checkpoint(const ReceivedEvent& event, std::string_view metadata = "");
+
+  // Stores any automatic checkpoint that is due and leaves, so that others take over at once. The events of the last
+  // Poll() are not covered: call Checkpoint() first if they are finished.
+  absl::Status Close();
+
+  // Whether this member is in touch with the broker, and Poll() has taken up every partition that is coming to it.
+  bool settled() const;
+  // Of the partitions held.
+  std::vector<PartitionProgress> progress() const;
+  // Changes when the member has to join again.
+  std::string member_id() const;
+
+ private:
+  class Impl;
+  explicit GroupConsumer(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace braid
