@@ -1,0 +1,150 @@
+#include "broker/config/config.h"
+
+#include <algorithm>
+#include <array>
+
+#include "broker/config/config_file.h"
+#include "broker/config/hub_list.h"
+#include "broker/config/loopback.h"
+#include "broker/config/settings.h"
+#include "broker/config/text_file.h"
+#include "protocol/error.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+constexpr const char* kConfigVariable = "BRAID_CONFIG";
+// Read by other parts of braid.
+constexpr auto kOtherVariables =
+    std::to_array<std::string_view>({kConfigVariable, "BRAID_BROKER", "BRAID_BINARY", "BRAID_TEST_SEED"});
+
+// More than the headers that a batch adds to an event, or a frame to a batch.
+constexpr std::size_t kWrappingBytes = 256;
+
+struct NamedListener {
+  std::string name;
+  ListenerConfig NodeConfig::* member;
+};
+
+std::vector<NamedListener> Listeners() { return {{"native", &NodeConfig::native}, {"http", &NodeConfig::http}}; }
+
+std::optional<std::string> VariableIn(const ConfigSources& sources, const std::string& name) {
+  const auto found = sources.variables.find(name);
+  if (found == sources.variables.end() || found->second.empty()) return std::nullopt;
+  return found->second;
+}
+
+absl::StatusOr<YamlDocument> ReadDocument(const ConfigSources& sources) {
+  const std::optional<std::string> file = sources.file ? sources.file : VariableIn(sources, kConfigVariable);
+  if (!file) return YamlDocument();
+  BRAID_ASSIGN_OR_RETURN(const std::string text, ReadConfigText(*file));
+  return ParseYaml(*file, text);
+}
+
+// In rising order of precedence.
+absl::StatusOr<std::vector<Assignment>> AllAssignments(const ConfigSources& sources, const YamlDocument& document) {
+  BRAID_ASSIGN_OR_RETURN(std::vector<Assignment> assignments, AssignmentsIn(document));
+  for (const Setting& setting : Settings()) {
+    if (const std::optional<std::string> text = VariableIn(sources, setting.Variable())) {
+      assignments.push_back({&setting, *text, setting.Variable()});
+    }
+    if (const auto flag = sources.flags.find(setting.Flag()); flag != sources.flags.end()) {
+      assignments.push_back({&setting, flag->second, flag->first});
+    }
+  }
+  return assignments;
+}
+
+// Where the value in force came from, or the key if it is the default.
+std::string OriginOf(const std::vector<Assignment>& assignments, std::string_view key) {
+  std::string origin(key);
+  for (const Assignment& assignment : assignments) {
+    if (assignment.setting->key == key) origin = assignment.origin;
+  }
+  return origin;
+}
+
+// Each of these limits must hold one of the last. One that is not set grows from its default to do so.
+absl::Status FitLimits(NodeConfig& node, const std::vector<Assignment>& assignments) {
+  const auto fit = [&](std::string_view key, std::size_t& limit, std::size_t usual, std::size_t needed,
+                       std::string_view held) {
+    if (limit == kFollowsOtherLimits) limit = std::max(usual, (needed + kMiB - 1) / kMiB * kMiB);
+    if (limit >= needed) return absl::OkStatus();
+    return Error(ErrorCode::kInvalidArgument, "{}: {} cannot hold {}; use at least {} bytes, or auto",
+                 OriginOf(assignments, key), FormatSize(limit), held, needed);
+  };
+  const NodeConfig usual;
+  Limits& limits = node.limits;
+  BRAID_RETURN_IF_ERROR(fit("limits.batch_bytes_max", limits.batch_bytes_max, usual.limits.batch_bytes_max,
+                            limits.event_bytes_max + limits.key_bytes_max + kWrappingBytes,
+                            "an event of limits.event_bytes_max with a key of limits.key_bytes_max"));
+  BRAID_RETURN_IF_ERROR(fit("limits.frame_bytes_max", limits.frame_bytes_max, usual.limits.frame_bytes_max,
+                            limits.batch_bytes_max + kWrappingBytes, "a batch of limits.batch_bytes_max"));
+  BRAID_RETURN_IF_ERROR(fit("limits.request_memory", node.request_memory, usual.request_memory, limits.frame_bytes_max,
+                            "a frame of limits.frame_bytes_max"));
+  return fit("limits.reply_memory", node.reply_memory, usual.reply_memory, limits.frame_bytes_max,
+             "a frame of limits.frame_bytes_max");
+}
+
+absl::Status CheckListener(const NamedListener& named, Config& config, const std::vector<Assignment>& assignments) {
+  const ListenerConfig& listener = config.node.*named.member;
+  if (listener.tls_certificate.empty() != listener.tls_key.empty()) {
+    std::string given = named.name + ".tls_certificate";
+    std::string missing = named.name + ".tls_key";
+    if (listener.tls_certificate.empty()) given.swap(missing);
+    return Error(ErrorCode::kInvalidArgument, "{}: TLS needs {} too", OriginOf(assignments, given), missing);
+  }
+  if (IsLoopback(listener.bind.host)) return absl::OkStatus();
+  const std::string danger =
+      fmt::format("{} is not loopback, so anyone who can reach it can use this broker", FormatAddress(listener.bind));
+  if (!config.insecure) {
+    return Error(ErrorCode::kInvalidArgument, "{}: {}; pass --insecure to allow that",
+                 OriginOf(assignments, named.name + ".bind"), danger);
+  }
+  config.warnings.push_back(fmt::format("{}.bind {}", named.name, danger));
+  return absl::OkStatus();
+}
+
+std::vector<std::string> WarnOfUnknownVariables(const ConfigSources& sources) {
+  constexpr std::string_view kPrefix = "BRAID_";
+  std::vector<std::string> known(kOtherVariables.begin(), kOtherVariables.end());
+  std::ranges::transform(Settings(), std::back_inserter(known), &Setting::Variable);
+  std::vector<std::string_view> endings;  // Compared without the prefix, which would make all names seem close.
+  for (const std::string_view name : known) endings.push_back(name.substr(kPrefix.size()));
+
+  std::vector<std::string> warnings;
+  for (const auto& [name, value] : sources.variables) {
+    if (!name.starts_with(kPrefix) || std::ranges::count(known, name) != 0) continue;
+    const std::string_view ending = std::string_view(name).substr(kPrefix.size());
+    const auto with_section = std::ranges::find_if(
+        endings, [&](std::string_view candidate) { return candidate.ends_with(fmt::format("_{}", ending)); });
+    const std::optional<std::string_view> nearest =
+        with_section != endings.end() ? *with_section : NearestSpelling(ending, endings);
+    warnings.push_back(fmt::format("{} is not a setting, and is ignored{}", Printable(name),
+                                   nearest ? fmt::format("; did you mean {}{}?", kPrefix, *nearest) : ""));
+  }
+  return warnings;
+}
+
+}  // namespace
+
+absl::StatusOr<Config> LoadConfig(const ConfigSources& sources) {
+  BRAID_ASSIGN_OR_RETURN(const YamlDocument document, ReadDocument(sources));
+  BRAID_ASSIGN_OR_RETURN(const std::vector<Assignment> assignments, AllAssignments(sources, document));
+  Config config = UnsetConfig();
+  config.warnings = WarnOfUnknownVariables(sources);
+  for (const Assignment& assignment : assignments) {
+    const absl::Status status = assignment.setting->set(config, assignment.text);
+    if (!status.ok()) return WithContext(status, assignment.origin);
+  }
+  BRAID_RETURN_IF_ERROR(FitLimits(config.node, assignments));
+  for (const NamedListener& listener : Listeners()) {
+    BRAID_RETURN_IF_ERROR(CheckListener(listener, config, assignments));
+    if (sources.free_ports) (config.node.*listener.member).bind.port = 0;
+  }
+  BRAID_ASSIGN_OR_RETURN(config.node.hubs, HubsIn(document, config.node));
+  return config;
+}
+
+}  // namespace braid

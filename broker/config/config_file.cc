@@ -1,0 +1,73 @@
+#include "broker/config/config_file.h"
+
+#include <algorithm>
+
+#include "broker/config/hub_list.h"
+#include "protocol/error.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+std::string_view LastPartOf(std::string_view key) { return key.substr(key.rfind('.') + 1); }
+
+// The keys that may stand under `prefix`, which is empty or ends with a dot.
+std::vector<std::string_view> KeysUnder(std::string_view prefix) {
+  std::vector<std::string_view> keys;
+  for (const Setting& setting : Settings()) {
+    if (!setting.key.starts_with(prefix)) continue;
+    const std::string_view rest = setting.key.substr(prefix.size());
+    const std::string_view key = rest.substr(0, rest.find('.'));
+    if (keys.empty() || keys.back() != key) keys.push_back(key);
+  }
+  if (prefix.empty()) keys.push_back(kHubsKey);
+  return keys;
+}
+
+std::string HintForUnknownKey(std::string_view prefix, std::string_view key) {
+  std::vector<std::string_view> whole_keys;
+  for (const Setting& setting : Settings()) {
+    if (LastPartOf(setting.key) == key) {
+      return fmt::format("; did you mean {}? Check the indentation", Quote(setting.key));
+    }
+    whole_keys.push_back(setting.key);
+  }
+  const std::vector<std::string_view> keys = KeysUnder(prefix);
+  const bool dotted = key.find('.') != std::string_view::npos;
+  const std::string hint = DidYouMean(key, dotted ? whole_keys : keys);
+  return hint.empty() ? fmt::format("; choose from {}", fmt::join(keys, ", ")) : hint;
+}
+
+absl::Status CollectAssignments(const YamlDocument& document, const YamlNode& section, const std::string& prefix,
+                                std::vector<Assignment>& assignments) {
+  if (section.kind == YamlNode::Kind::kEmpty) return absl::OkStatus();
+  if (section.kind != YamlNode::Kind::kMap) {
+    return document.FaultAt(section, fmt::format("expected lines of 'key: value', with a space after the colon, for {}",
+                                                 fmt::join(KeysUnder(prefix), ", ")));
+  }
+  for (const YamlNode& entry : section.children) {
+    const std::string key = prefix + entry.key;
+    if (key == kHubsKey) continue;
+    if (const Setting* setting = FindSetting(key)) {
+      BRAID_RETURN_IF_ERROR(document.ExpectText(entry, key));
+      const auto earlier = std::ranges::find(assignments, setting, &Assignment::setting);
+      if (earlier != assignments.end()) return document.FaultAt(entry, "this is already set at " + earlier->origin);
+      assignments.push_back({setting, entry.text, fmt::format("{}: {}", document.Place(entry.line), key)});
+    } else if (!KeysUnder(key + '.').empty()) {
+      BRAID_RETURN_IF_ERROR(CollectAssignments(document, entry, key + '.', assignments));
+    } else {
+      return document.FaultAt(entry, fmt::format("unknown key {}{}", Quote(key), HintForUnknownKey(prefix, entry.key)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Assignment>> AssignmentsIn(const YamlDocument& document) {
+  std::vector<Assignment> assignments;
+  BRAID_RETURN_IF_ERROR(CollectAssignments(document, document.root, "", assignments));
+  return assignments;
+}
+
+}  // namespace braid

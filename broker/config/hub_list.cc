@@ -1,0 +1,104 @@
+#include "broker/config/hub_list.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "broker/config/settings.h"
+#include "protocol/error.h"
+#include "protocol/hub_settings.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+struct HubField {
+  std::string_view key;
+  absl::Status (*set)(HubSettings&, std::string_view);
+};
+
+template <auto kMember, auto kParse>
+absl::Status SetHubField(HubSettings& hub, std::string_view text) {
+  BRAID_ASSIGN_OR_RETURN(hub.*kMember, kParse(text));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> AnyText(std::string_view text) { return std::string(text); }
+
+absl::StatusOr<std::uint32_t> ParsePartitionCount(std::string_view text) {
+  BRAID_ASSIGN_OR_RETURN(const std::uint64_t count, ParseCount(text));
+  if (count > UINT32_MAX) return Error(ErrorCode::kLimitExceeded, "{} is over limits.partitions_max", Quote(text));
+  return static_cast<std::uint32_t>(count);
+}
+
+constexpr auto kHubFields = std::to_array<HubField>({
+    {"name", SetHubField<&HubSettings::name, AnyText>},
+    {"partitions", SetHubField<&HubSettings::partitions, ParsePartitionCount>},
+    {"retention", SetHubField<&HubSettings::retention, ParseRetention>},
+    {"retention_bytes", SetHubField<&HubSettings::retention_bytes, ParseRetentionBytes>},
+    {"durability", SetHubField<&HubSettings::durability, ParseDurability>},
+    {"partitioner", SetHubField<&HubSettings::partitioner, ParsePartitioner>},
+    {"description", SetHubField<&HubSettings::description, AnyText>},
+});
+
+absl::Status CheckHubKeys(const YamlDocument& document, const YamlNode& item) {
+  std::vector<std::string_view> keys;
+  std::ranges::transform(kHubFields, std::back_inserter(keys), &HubField::key);
+  for (const YamlNode& entry : item.children) {
+    if (std::ranges::count(keys, entry.key) != 0) continue;
+    const std::string hint = DidYouMean(entry.key, keys);
+    return document.FaultAt(entry,
+                            fmt::format("unknown key {} in a hub{}", Quote(entry.key),
+                                        hint.empty() ? fmt::format("; choose from {}", fmt::join(keys, ", ")) : hint));
+  }
+  if (std::ranges::count(item.children, "name", &YamlNode::key) == 0) {
+    return document.FaultAt(item, "this hub has no name");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<HubSettings> ReadHub(const YamlDocument& document, const YamlNode& item, const Limits& limits) {
+  if (item.kind != YamlNode::Kind::kMap) return document.FaultAt(item, "write each hub as '- name: orders'");
+  BRAID_RETURN_IF_ERROR(CheckHubKeys(document, item));
+  HubSettings hub;
+  if (std::ranges::count(item.children, "partitions", &YamlNode::key) != 0) hub.partitions = 1;
+  // The name goes first, and the hub is checked after each field, so that a fault is given that field's line.
+  for (const HubField& field : kHubFields) {
+    const auto entry = std::ranges::find(item.children, field.key, &YamlNode::key);
+    if (entry == item.children.end() || (field.key == "description" && entry->kind == YamlNode::Kind::kEmpty)) continue;
+    BRAID_RETURN_IF_ERROR(document.ExpectText(*entry, field.key));
+    absl::Status status = field.set(hub, entry->text);
+    if (status.ok()) status = CheckHubSettings(hub, limits);
+    if (!status.ok()) return WithContext(status, fmt::format("{}: {}", document.Place(entry->line), field.key));
+  }
+  return hub;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<HubSettings>> HubsIn(const YamlDocument& document, const NodeConfig& node) {
+  std::vector<HubSettings> hubs;
+  const auto list = std::ranges::find(document.root.children, kHubsKey, &YamlNode::key);
+  if (list == document.root.children.end() || list->kind == YamlNode::Kind::kEmpty) return hubs;
+  if (list->kind != YamlNode::Kind::kList) {
+    return document.FaultAt(*list, "hubs is a list: write each as '- name: orders'");
+  }
+  if (list->children.size() > node.hubs_max) {
+    return document.FaultAt(*list, fmt::format("there are {} hubs, over the limit of {} (limits.hubs_max)",
+                                               list->children.size(), node.hubs_max));
+  }
+  std::map<std::string, int> lines;
+  for (const YamlNode& item : list->children) {
+    BRAID_ASSIGN_OR_RETURN(HubSettings hub, ReadHub(document, item, node.limits));
+    if (const auto [earlier, is_new] = lines.emplace(absl::AsciiStrToLower(hub.name), item.line); !is_new) {
+      return document.FaultAt(
+          item, fmt::format("hub '{}' is already listed on line {} (names ignore case)", hub.name, earlier->second));
+    }
+    hubs.push_back(std::move(hub));
+  }
+  return hubs;
+}
+
+}  // namespace braid

@@ -1,0 +1,233 @@
+#include "broker/config/settings.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <type_traits>
+
+#include "protocol/error.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+constexpr std::string_view kAuto = "auto";
+constexpr auto kLogLevelNames = std::to_array<std::string_view>({"debug", "info", "warning", "error", "off"});
+constexpr auto kTrueWords = std::to_array<std::string_view>({"true", "yes", "on", "1"});
+constexpr auto kFalseWords = std::to_array<std::string_view>({"false", "no", "off", "0"});
+
+// How one kind of value is read and written.
+template <typename T>
+struct ValueKind {
+  std::string_view name;
+  std::function<absl::StatusOr<T>(std::string_view)> parse;
+  std::function<std::string(const T&)> format;
+};
+
+template <typename T>
+ValueKind<T> Ranged(ValueKind<T> kind, T min, T max) {
+  const auto parse = [=](std::string_view text) -> absl::StatusOr<T> {
+    BRAID_ASSIGN_OR_RETURN(const T value, kind.parse(text));
+    if (value >= min && value <= max) return value;
+    return Error(ErrorCode::kInvalidArgument, "{} is out of range: use {} to {}", Quote(text), kind.format(min),
+                 kind.format(max));
+  };
+  return {kind.name, parse, kind.format};
+}
+
+ValueKind<std::uint64_t> SizeKind(std::uint64_t min, std::uint64_t max) {
+  return Ranged<std::uint64_t>({"SIZE", ParseSize, FormatSize}, min, max);
+}
+
+ValueKind<std::uint64_t> CountKind(std::uint64_t min, std::uint64_t max) {
+  return Ranged<std::uint64_t>({"N", ParseCount, [](std::uint64_t count) { return std::to_string(count); }}, min, max);
+}
+
+ValueKind<Duration> DurationKind(Duration min, Duration max) {
+  return Ranged<Duration>({"DURATION", ParseDuration, FormatDuration}, min, max);
+}
+
+// `kind`, or a word that stands for `meaning`.
+template <typename T>
+ValueKind<T> OrWord(ValueKind<T> kind, std::string_view word, std::type_identity_t<T> meaning) {
+  const auto parse = [=](std::string_view text) -> absl::StatusOr<T> {
+    if (absl::AsciiStrToLower(std::string(text)) == word) return meaning;
+    absl::StatusOr<T> value = kind.parse(text);
+    if (value.ok()) return value;
+    return Error(ErrorCode::kInvalidArgument, "{}, or {}", MessageOf(value.status()), word);
+  };
+  return {kind.name, parse, [=](const T& value) { return value == meaning ? std::string(word) : kind.format(value); }};
+}
+
+template <typename T>
+ValueKind<std::optional<T>> OrAuto(ValueKind<T> kind) {
+  const auto parse = [=](std::string_view text) -> absl::StatusOr<std::optional<T>> {
+    BRAID_ASSIGN_OR_RETURN(T value, kind.parse(text));
+    return std::optional<T>(std::move(value));
+  };
+  const auto format = [=](const std::optional<T>& value) { return value ? kind.format(*value) : std::string(); };
+  return OrWord<std::optional<T>>({kind.name, parse, format}, kAuto, std::nullopt);
+}
+
+ValueKind<std::uint64_t> FollowingSizeKind(std::uint64_t min, std::uint64_t max) {
+  return OrWord(SizeKind(min, max), kAuto, kFollowsOtherLimits);
+}
+
+absl::StatusOr<std::string> ParsePath(std::string_view text) {
+  if (text.empty() || Printable(text) != text) {
+    return Error(ErrorCode::kInvalidArgument, "{} is not a path", Quote(text));
+  }
+  if (text == "~" || text.starts_with("~/")) {
+    return Error(ErrorCode::kInvalidArgument, "only a shell expands the ~ in {}; write the path in full", Quote(text));
+  }
+  return std::string(text);
+}
+
+ValueKind<std::string> PathKind(std::string_view name) {
+  return {name, ParsePath, [](const std::string& path) { return path; }};
+}
+
+absl::StatusOr<Address> ParseHostAndPort(std::string_view text, std::uint16_t usual_port) {
+  if (ParseCount(text).ok()) {
+    return Error(ErrorCode::kInvalidArgument, "{0} lacks a host; write 127.0.0.1:{0}", text);
+  }
+  return ParseAddress(text, usual_port);
+}
+
+ValueKind<Address> BindKind(std::uint16_t usual_port) {
+  return {"HOST:PORT", [=](std::string_view text) { return ParseHostAndPort(text, usual_port); }, FormatAddress};
+}
+
+ValueKind<std::optional<Address>> AdvertiseKind(std::uint16_t usual_port) {
+  const auto parse = [=](std::string_view text) -> absl::StatusOr<Address> {
+    BRAID_ASSIGN_OR_RETURN(const Address address, ParseHostAndPort(text, usual_port));
+    if (address.host == "0.0.0.0" || address.host == "::") {
+      return Error(ErrorCode::kInvalidArgument, "clients cannot connect to {}; use a name or address of this machine",
+                   Quote(text));
+    }
+    return ParseAddress(text, 0);  // Without a port, the one that is bound.
+  };
+  return OrAuto<Address>({"HOST:PORT", parse, FormatAddress});
+}
+
+absl::StatusOr<bool> ParseSwitch(std::string_view text) {
+  const std::string word = absl::AsciiStrToLower(std::string(text));
+  if (std::ranges::count(kTrueWords, word) != 0) return true;
+  if (std::ranges::count(kFalseWords, word) != 0) return false;
+  return Error(ErrorCode::kInvalidArgument, "{} is neither true nor false", Quote(text));
+}
+
+ValueKind<bool> SwitchKind() {
+  return {"", ParseSwitch, [](bool on) { return std::string(on ? "true" : "false"); }};
+}
+
+absl::StatusOr<LogLevel> ParseLogLevel(std::string_view text) {
+  const std::string word = absl::AsciiStrToLower(std::string(text));
+  if (word == "warn") return LogLevel::kWarning;
+  const auto* found = std::ranges::find(kLogLevelNames, word);
+  if (found != kLogLevelNames.end()) return static_cast<LogLevel>(found - kLogLevelNames.begin());
+  return Error(ErrorCode::kInvalidArgument, "{} is not a log level ({}){}", Quote(text),
+               fmt::join(kLogLevelNames, ", "), DidYouMean(text, kLogLevelNames));
+}
+
+ValueKind<LogLevel> LogLevelKind() {
+  return {"LEVEL", ParseLogLevel,
+          [](LogLevel level) { return std::string(kLogLevelNames.at(static_cast<std::size_t>(level))); }};
+}
+
+// `field` takes a Config, const or not, and returns a reference into it.
+template <typename Field, typename T>
+Setting Row(std::string_view key, Field field, const ValueKind<T>& kind, std::string_view help) {
+  const auto set = [=](Config& config, std::string_view text) -> absl::Status {
+    BRAID_ASSIGN_OR_RETURN(field(config), kind.parse(text));
+    return absl::OkStatus();
+  };
+  return {key, kind.name, help, set, [=](const Config& config) { return kind.format(field(config)); }};
+}
+
+#define BRAID_FIELD(member) [](auto& config) -> auto& { return config.member; }
+
+std::vector<Setting> MakeSettings() {
+  const std::uint16_t http_port = NodeConfig().http.bind.port;
+  const ValueKind<std::string> file = OrWord(PathKind("FILE"), "none", "");
+  return {
+      Row("data", BRAID_FIELD(node.data), PathKind("DIR"), "Where hubs and events are kept"),
+      Row("threads", BRAID_FIELD(node.threads), OrWord(CountKind(0, 1024), kAuto, 0), "Threads for connections"),
+      Row("log_level", BRAID_FIELD(log_level), LogLevelKind(), "debug, info, warning, error or off"),
+      Row("insecure", BRAID_FIELD(insecure), SwitchKind(), "Listen beyond loopback, for anyone who can connect"),
+      Row("native.bind", BRAID_FIELD(node.native.bind), BindKind(kNativePort), "Where the SDKs and commands connect"),
+      Row("native.advertise", BRAID_FIELD(node.native.advertise), AdvertiseKind(kNativePort),
+          "The native address that clients are told"),
+      Row("native.tls_certificate", BRAID_FIELD(node.native.tls_certificate), file, "A PEM chain, to speak only TLS"),
+      Row("native.tls_key", BRAID_FIELD(node.native.tls_key), file, "The certificate's PEM key"),
+      Row("http.bind", BRAID_FIELD(node.http.bind), BindKind(http_port), "Where /health is served"),
+      Row("http.advertise", BRAID_FIELD(node.http.advertise), AdvertiseKind(http_port),
+          "The HTTP address that clients are told"),
+      Row("storage.segment_bytes", BRAID_FIELD(node.segment_bytes), SizeKind(64 * kKiB, kGiB),
+          "The size of a partition's files"),
+      Row("storage.journal_bytes", BRAID_FIELD(node.journal_bytes), SizeKind(128 * kKiB, kGiB),
+          "The size of the journal"),
+      Row("storage.disk_reserve", BRAID_FIELD(node.disk_reserve), OrAuto(SizeKind(0, 1'000'000'000'000'000)),
+          "Refuse writes below this much free disk"),
+      Row("limits.event_bytes_max", BRAID_FIELD(node.limits.event_bytes_max), SizeKind(1, 100 * kMiB),
+          "An event's body and properties"),
+      Row("limits.key_bytes_max", BRAID_FIELD(node.limits.key_bytes_max), SizeKind(1, 64 * kKiB), "A partition key"),
+      Row("limits.batch_bytes_max", BRAID_FIELD(node.limits.batch_bytes_max),
+          FollowingSizeKind(kKiB, kFrameBytesCeiling - kMiB), "A batch, as sent and once inflated"),
+      Row("limits.frame_bytes_max", BRAID_FIELD(node.limits.frame_bytes_max),
+          FollowingSizeKind(16 * kKiB, kFrameBytesCeiling), "One request"),
+      Row("limits.partitions_max", BRAID_FIELD(node.limits.partitions_max), CountKind(1, kPartitionsCeiling),
+          "Partitions in one hub"),
+      Row("limits.connections_max", BRAID_FIELD(node.connections_max), CountKind(1, 1'000'000), "Open connections"),
+      Row("limits.hubs_max", BRAID_FIELD(node.hubs_max), CountKind(1, 1'000'000), "Hubs"),
+      Row("limits.request_memory", BRAID_FIELD(node.request_memory), FollowingSizeKind(16 * kKiB, 64 * kGiB),
+          "Requests received and not yet answered"),
+      Row("limits.reply_memory", BRAID_FIELD(node.reply_memory), FollowingSizeKind(16 * kKiB, 64 * kGiB),
+          "Events read and not yet sent"),
+      Row("limits.stall_timeout", BRAID_FIELD(node.stall_timeout),
+          DurationKind(std::chrono::milliseconds(100), std::chrono::hours(1)), "How long a connection may stall"),
+  };
+}
+
+#undef BRAID_FIELD
+
+}  // namespace
+
+std::string Setting::Variable() const {
+  return "BRAID_" + absl::AsciiStrToUpper(absl::StrReplaceAll(std::string(key), {{".", "_"}}));
+}
+
+std::string Setting::Flag() const { return "--" + absl::StrReplaceAll(std::string(key), {{".", "-"}, {"_", "-"}}); }
+
+const std::vector<Setting>& Settings() {
+  static const std::vector<Setting> settings = MakeSettings();
+  return settings;
+}
+
+const Setting* FindSetting(std::string_view key) {
+  const auto found = std::ranges::find(Settings(), key, &Setting::key);
+  return found == Settings().end() ? nullptr : &*found;
+}
+
+Config UnsetConfig() {
+  Config config;
+  config.node.limits.batch_bytes_max = kFollowsOtherLimits;
+  config.node.limits.frame_bytes_max = kFollowsOtherLimits;
+  config.node.request_memory = kFollowsOtherLimits;
+  config.node.reply_memory = kFollowsOtherLimits;
+  return config;
+}
+
+absl::StatusOr<std::uint64_t> ParseCount(std::string_view text) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error == std::errc::invalid_argument || end != text.data() + text.size()) {
+    return Error(ErrorCode::kInvalidArgument, "{} is not a whole number; write digits only", Quote(text));
+  }
+  return error == std::errc() ? count : UINT64_MAX;  // Which is past every range.
+}
+
+}  // namespace braid

@@ -1,0 +1,157 @@
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+#include "broker/config/config.h"
+#include "broker/config/settings.h"
+#include "broker/node/node.h"
+#include "cli/commands.h"
+#include "cli/serve/ready_file.h"
+#include "cli/shell/output.h"
+#include "cli/shell/stop_signal.h"
+#include "protocol/text.h"
+
+namespace braid::cli {
+namespace {
+
+std::map<std::string, std::string> BraidVariables() {
+  std::map<std::string, std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::size_t equals = text.find('=');
+    if (text.starts_with("BRAID_") && equals != std::string_view::npos) {
+      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return variables;
+}
+
+// A bad flag is wrong usage, unlike a bad variable or file, so each is tried here first.
+absl::StatusOr<ConfigSources> SourcesFrom(Arguments& arguments) {
+  ConfigSources sources{.variables = BraidVariables(), .free_ports = arguments.Has("--free-ports")};
+  if (arguments.Has("--config")) sources.file = arguments.Text("--config");
+  for (const char* name : {"--config", "--ready-file"}) {
+    if (arguments.Has(name) && arguments.Text(name).empty()) arguments.Fail(name, "the path is empty");
+  }
+  Config trial;
+  for (const Setting& setting : Settings()) {
+    const std::string flag = setting.Flag();
+    if (!arguments.Has(flag)) continue;
+    const std::string& text = sources.flags[flag] = setting.value.empty() ? "true" : arguments.Text(flag);
+    if (const absl::Status status = setting.set(trial, text); !status.ok()) arguments.Fail(flag, MessageOf(status));
+  }
+  BRAID_RETURN_IF_ERROR(arguments.status());
+  return sources;
+}
+
+void StartLogging(LogLevel level) {
+  constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn, spdlog::level::err,
+                               spdlog::level::off};
+  spdlog::set_default_logger(spdlog::stderr_color_mt("braid"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
+  spdlog::set_level(kLevels.at(static_cast<std::size_t>(level)));
+}
+
+// Every connection and every partition in use holds descriptors, and the usual soft limit is only 1,024.
+void RaiseOpenFileLimit(const NodeConfig& node) {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  if (const rlimit raised{limit.rlim_max, limit.rlim_max}; ::setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
+  if (limit.rlim_cur < node.connections_max) {
+    spdlog::warn("only {} files can be open, which is fewer than limits.connections_max ({}); raise ulimit -Hn",
+                 limit.rlim_cur, node.connections_max);
+  }
+}
+
+std::string WhatToTry(const Node& node, const Config& config, const ConfigSources& sources) {
+  const std::string address = FormatAddress(node.native_address());
+  const auto variable = sources.variables.find("BRAID_BROKER");
+  const std::string assumed = variable != sources.variables.end() && !variable->second.empty()
+                                  ? variable->second
+                                  : FormatAddress(NodeConfig().native.bind);
+  std::string options = address == assumed ? "" : " --broker " + ShellWord(address);
+  if (const std::string& certificate = config.node.native.tls_certificate; !certificate.empty()) {
+    options += " --tls-ca " + ShellWord(certificate);
+  }
+  return fmt::format(
+      "\nbraid is ready. In another terminal, try:\n\n"
+      "  {0} hub create demo{1}\n"
+      "  echo 'hello, braid' | {0} send demo --key device-123{1}\n"
+      "  {0} consume demo --group first --count 1{1}\n\n"
+      "Ctrl-C stops it.\n\n",
+      ShellWord(program_invocation_name), options);
+}
+
+absl::Status AnnounceReady(const Node& node, const Config& config, const Arguments& arguments, ReadyFile& ready_file) {
+  const std::string native = FormatAddress(node.native_address());
+  const std::string http = FormatAddress(node.http_address());
+  std::error_code ignored;
+  spdlog::info("ready: native {}, http {}, data in {}", native, http,
+               Printable(std::filesystem::absolute(config.node.data, ignored).string()));
+  const json::object addresses{{"native", native}, {"http", http}};
+  if (arguments.json()) BRAID_RETURN_IF_ERROR(PrintJson(addresses));
+  return arguments.Has("--ready-file") ? ready_file.Publish(json::serialize(addresses) + '\n') : absl::OkStatus();
+}
+
+absl::Status RunServe(Arguments& arguments) {
+  BRAID_ASSIGN_OR_RETURN(const ConfigSources sources, SourcesFrom(arguments));
+  ReadyFile ready_file(arguments.Text("--ready-file"));
+  if (arguments.Has("--ready-file")) BRAID_RETURN_IF_ERROR(ready_file.RemoveIfStale());
+  BRAID_ASSIGN_OR_RETURN(const Config config, LoadConfig(sources));
+  StartLogging(config.log_level);
+  for (const std::string& warning : config.warnings) spdlog::warn("{}", warning);
+  RaiseOpenFileLimit(config.node);
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as any other does.
+  CatchStopSignals();
+
+  BRAID_ASSIGN_OR_RETURN(const std::unique_ptr<Node> node, Node::Start(config.node));
+  BRAID_RETURN_IF_ERROR(AnnounceReady(*node, config, arguments, ready_file));
+  if (!arguments.json() && config.log_level <= LogLevel::kInfo) WriteToStandardError(WhatToTry(*node, config, sources));
+  while (!WaitForStop(std::chrono::hours(1))) {
+  }
+
+  spdlog::info("stopping: finishing what is in flight");
+  ready_file.Withdraw();
+  BRAID_RETURN_IF_ERROR(node->Stop());
+  spdlog::info("stopped");
+  return absl::OkStatus();
+}
+
+std::vector<Option> ServeOptions() {
+  std::vector<Option> options{
+      {"--config", "FILE", "Read settings and hubs from this YAML file (BRAID_CONFIG)"},
+      {"--free-ports", "", "Let the system choose every port"},
+      {"--ready-file", "FILE", "Write the addresses here, as JSON, once every listener accepts"},
+  };
+  const Config defaults = UnsetConfig();
+  for (const Setting& setting : Settings()) {
+    const std::string usual = setting.value.empty() ? "" : fmt::format(" ({})", setting.show(defaults));
+    options.push_back({setting.Flag(), std::string(setting.value), std::string(setting.help) + usual});
+  }
+  return options;
+}
+
+}  // namespace
+
+Command ServeCommand() {
+  return {
+      .name = "serve",
+      .summary = "Run a broker",
+      .details =
+          "Each setting is a flag, a variable and a key of the YAML file, which override each other in that order: "
+          "--native-bind, BRAID_NATIVE_BIND and native.bind. SIGTERM or Ctrl-C finishes what is in flight and exits 0.",
+      .options = ServeOptions(),
+      .examples = {{"Keep events in ./data", "braid serve"},
+                   {"Use a file of settings and hubs", "braid serve --config conf/braid.yaml"},
+                   {"Start one for a test", "braid serve --data /tmp/test --free-ports --ready-file /tmp/test.json"}},
+      .client = false,
+      .run = RunServe,
+  };
+}
+
+}  // namespace braid::cli

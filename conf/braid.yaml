@@ -1,0 +1,51 @@
+# Every setting of `braid serve --config FILE`, at its default. scripts/run reads this file.
+#
+# A variable overrides this file, and a flag overrides both: storage.segment_bytes is also
+# BRAID_STORAGE_SEGMENT_BYTES and --storage-segment-bytes. docs/configuration.md has the ranges.
+# Sizes are written 512KB, 10GB or 64MiB, and durations 500ms, 2s or 7d.
+
+data: data        # Where hubs and events are kept. A relative path starts at the working directory.
+threads: auto     # For connections. auto is one for each core.
+log_level: info   # debug, info, warning, error or off. The log goes to standard error.
+insecure: false   # true allows a bind beyond loopback, where anyone who can connect can do anything.
+
+# The listener for the SDKs and the command line. Put an IPv6 address in quotes: "[::1]:7400".
+native:
+  bind: 127.0.0.1:7400
+  advertise: auto         # What clients are told, if not as bound. Without a port, the one that is bound.
+  tls_certificate: none   # PEM files. With both set, this listener speaks only TLS.
+  tls_key: none
+
+# The listener for /health.
+http:
+  bind: 127.0.0.1:5300
+  advertise: auto   # Behind a proxy, the name that it passes on as Host.
+
+storage:
+  segment_bytes: 128MiB   # The size of a partition's files. Retention removes whole files.
+  journal_bytes: 128MiB   # Written once and then reused. Never more than a sixteenth of the disk.
+  disk_reserve: auto      # Writes are refused below this much free space. auto is 5%, at most 1GiB.
+
+# An event and its key must fit in a batch, a batch in a frame, and a frame in each kind of memory.
+# auto is the size given here, or more if that is needed to fit.
+limits:
+  event_bytes_max: 2MiB    # The body, with the names and values of the properties.
+  key_bytes_max: 2KiB
+  batch_bytes_max: auto    # 8MiB, both as sent and once inflated.
+  frame_bytes_max: auto    # 16MiB, for one request.
+  partitions_max: 1024     # In one hub.
+  connections_max: 10000
+  hubs_max: 10000
+  request_memory: auto     # 192MiB of requests received and not yet answered. Past it, producers wait.
+  reply_memory: auto       # 128MiB of events read and not yet sent. Past it, readers wait.
+  stall_timeout: 30s       # A connection that stops in the middle of a request or reply is closed after this.
+
+# Hubs to make at start. One that exists is updated to these settings; one that is not listed is left alone.
+hubs:
+  # - name: orders
+  #   partitions: 4            # Never changes.
+  #   partitioner: eventhubs   # Or murmur2, or crc32. Never changes.
+  #   retention: 7d            # Or none.
+  #   retention_bytes: none    # For each partition.
+  #   durability: durable      # Or buffered, which is acknowledged before it is synced.
+  #   description: Keyed by customer, so that each customer's orders stay in order.

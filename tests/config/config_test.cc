@@ -1,0 +1,278 @@
+#include "broker/config/config.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <random>
+
+#include "broker/config/config_file.h"
+#include "broker/config/loopback.h"
+#include "broker/config/settings.h"
+#include "broker/config/text_file.h"
+#include "tests/support/testing.h"
+
+namespace braid {
+namespace {
+
+using testing::Unwrap;
+
+constexpr const char* kShippedFile = BRAID_SOURCE_DIR "/conf/braid.yaml";
+
+absl::StatusOr<Config> Load(std::string_view yaml, ConfigSources sources = {}) {
+  const int descriptor = ::memfd_create("braid.yaml", 0);
+  REQUIRE(::write(descriptor, yaml.data(), yaml.size()) == std::ssize(yaml));
+  sources.file = fmt::format("/proc/self/fd/{}", descriptor);
+  absl::StatusOr<Config> config = LoadConfig(sources);
+  ::close(descriptor);
+  return config;
+}
+
+std::string FaultOf(std::string_view yaml, ConfigSources sources = {}) {
+  const absl::StatusOr<Config> config = Load(yaml, std::move(sources));
+  REQUIRE_FALSE(config.ok());
+  return MessageOf(config.status());
+}
+
+std::map<std::string_view, std::string> ValuesOf(const Config& config) {
+  std::map<std::string_view, std::string> values;
+  for (const Setting& setting : Settings()) values[setting.key] = setting.show(config);
+  return values;
+}
+
+std::string Widen(std::u16string_view text, std::size_t width, bool big_endian) {
+  std::string bytes;
+  for (const char32_t unit : text) {
+    for (std::size_t i = 0; i < width; ++i) bytes += static_cast<char>(unit >> (8 * (big_endian ? width - 1 - i : i)));
+  }
+  return bytes;
+}
+
+TEST_CASE("the shipped file lists every setting, at its default") {
+  const Config shipped = Unwrap(LoadConfig({.file = kShippedFile}));
+  CHECK(ValuesOf(shipped) == ValuesOf(Config()));
+  CHECK(ValuesOf(Unwrap(LoadConfig({}))) == ValuesOf(Config()));
+  CHECK(shipped.node.hubs.empty());
+  const YamlDocument document = Unwrap(ParseYaml(kShippedFile, Unwrap(ReadConfigText(kShippedFile))));
+  CHECK(Unwrap(AssignmentsIn(document)).size() == Settings().size());
+}
+
+TEST_CASE("the shipped file's example hub shows the defaults") {
+  std::string text = Unwrap(ReadConfigText(kShippedFile));
+  for (std::size_t at = text.find("\n  # "); at != std::string::npos; at = text.find("\n  # ")) text.erase(at + 3, 2);
+  const std::vector<HubSettings> hubs = Unwrap(Load(text)).node.hubs;
+  REQUIRE(hubs.size() == 1);
+  CHECK(hubs[0] == HubSettings{.name = "orders", .description = hubs[0].description});
+}
+
+TEST_CASE("the manual names every setting") {
+  const std::string manual = Unwrap(ReadConfigText(BRAID_SOURCE_DIR "/docs/configuration.md"));
+  for (const Setting& setting : Settings()) CHECK_THAT(manual, Catch::Contains(fmt::format("| `{}` |", setting.key)));
+}
+
+TEST_CASE("each setting reaches its own field, from a key, a variable or a flag") {
+  const std::map<std::string_view, std::string> values{
+      {"data", "/srv/events"},
+      {"threads", "3"},
+      {"log_level", "debug"},
+      {"insecure", "true"},
+      {"native.bind", "[::1]:1"},
+      {"native.advertise", "a.example:2"},
+      {"native.tls_certificate", "certificate.pem"},
+      {"native.tls_key", "key.pem"},
+      {"http.bind", "localhost:3"},
+      {"http.advertise", "b.example:4"},
+      {"storage.segment_bytes", "1 MiB"},
+      {"storage.journal_bytes", "2 MiB"},
+      {"storage.disk_reserve", "3 MiB"},
+      {"limits.event_bytes_max", "4 MiB"},
+      {"limits.key_bytes_max", "5 KiB"},
+      {"limits.batch_bytes_max", "6 MiB"},
+      {"limits.frame_bytes_max", "7 MiB"},
+      {"limits.partitions_max", "8"},
+      {"limits.connections_max", "9"},
+      {"limits.hubs_max", "10"},
+      {"limits.request_memory", "11 MiB"},
+      {"limits.reply_memory", "12 MiB"},
+      {"limits.stall_timeout", "13s"},
+  };
+  std::string yaml;
+  ConfigSources variables;
+  ConfigSources flags;
+  for (const Setting& setting : Settings()) {
+    yaml += fmt::format("{}: '{}'\n", setting.key, values.at(setting.key));
+    variables.variables[setting.Variable()] = flags.flags[setting.Flag()] = values.at(setting.key);
+  }
+  CHECK(ValuesOf(Unwrap(Load(yaml))) == values);
+  CHECK(ValuesOf(Unwrap(LoadConfig(variables))) == values);
+  const Config config = Unwrap(LoadConfig(flags));
+  CHECK(ValuesOf(config) == values);
+  CHECK(config.node.native.bind == Address{"::1", 1});
+  CHECK(config.node.journal_bytes == 2 * kMiB);
+  CHECK(config.node.reply_memory == 12 * kMiB);
+}
+
+TEST_CASE("flags override variables, which override the file") {
+  const std::string yaml = "storage:\n  segment_bytes: 1MiB\n";
+  ConfigSources sources{.variables = {{"BRAID_STORAGE_SEGMENT_BYTES", ""}}};
+  CHECK(Unwrap(Load(yaml, sources)).node.segment_bytes == kMiB);
+  sources.variables["BRAID_STORAGE_SEGMENT_BYTES"] = "2MiB";
+  CHECK(Unwrap(Load(yaml, sources)).node.segment_bytes == 2 * kMiB);
+  sources.flags["--storage-segment-bytes"] = "3MiB";
+  CHECK(Unwrap(Load(yaml, sources)).node.segment_bytes == 3 * kMiB);
+}
+
+TEST_CASE("a fault gives its line and what to write instead") {
+  const auto [yaml, words] = GENERATE(table<std::string, std::string>({
+      {"data: x\nstorag:\n", ":2: unknown key 'storag'; did you mean 'storage'?"},
+      {"storage:\n\n  segment_byte: 1MiB\n", ":3: unknown key 'storage.segment_byte'; did you mean 'segment_bytes'?"},
+      {"storage:\nsegment_bytes: 1MiB\n", ":2: unknown key 'segment_bytes'; did you mean 'storage.segment_bytes'?"},
+      {"native.bnd: x\n", "did you mean 'native.bind'?"},
+      {"http:\n  colour: red\n", ":2: unknown key 'http.colour'; choose from bind, advertise"},
+      {"data: a\nthreads: 1\ndata: b\n", ":3: 'data' is already set on line 1"},
+      {"http.bind: localhost\nhttp:\n  bind: localhost\n", ":3: this is already set at "},
+      {"\nlog_level: debgu\n", ":2: log_level: 'debgu' is not a log level (debug, info, warning, error, off); did"},
+      {"threads: -1\n", ":1: threads: '-1' is not a whole number"},
+      {"threads: 99999999999999999999999\n", "out of range: use 0 to 1024, or auto"},
+      {"storage: {segment_bytes: 12}\n", "storage.segment_bytes: '12' is out of range: use 64 KiB to 1 GiB"},
+      {"limits: {stall_timeout: 30}\n", "'30' is not a duration"},
+      {"insecure: maybe\n", "neither true nor false"},
+      {"data:\nthreads: 1\n", ":1: data has no value"},
+      {"data: [a, b]\n", "data takes one value, not a list"},
+      {"data: ~/events\n", "write the path in full"},
+      {"data: !env HOME\n", "'!env' is a YAML tag"},
+      {"native:\n  bind: 7400\n", ":2: native.bind: 7400 lacks a host"},
+      {"native:\n  bind:localhost\n", "with a space after the colon"},
+      {"native:\n  bind: [::1]:7400\n", "in quotes"},
+      {"native:\n  advertise: 0.0.0.0\n", "clients cannot connect to '0.0.0.0'"},
+      {"native:\n  tls_key: k.pem\n", ":2: native.tls_key: TLS needs native.tls_certificate too"},
+      {"native:\n\tbind: localhost\n", ":2: this line is indented with a tab"},
+      {"native:\n\u00A0 bind: localhost\n", ":2: this line is indented with a no-break space"},
+      {"threads: 1\ndata: \"events\ninsecure: false\n", ":2: a quote on or after this line is never closed"},
+      {"data: a\n---\ndata: b\n", ":3: a second YAML document"},
+      {",", "not valid YAML"},
+      {"hubs:\n  name: a\n", ":1: hubs is a list"},
+      {"hubs:\n  - orders\n", ":2: write each hub as '- name: orders'"},
+      {"hubs:\n  - partitions: 2\n", ":2: this hub has no name"},
+      {"hubs:\n  - name: a\n    partition: 2\n", ":3: unknown key 'partition' in a hub; did you mean 'partitions'?"},
+      {"hubs:\n  - name: a\n    partitions: 2000\n", ":3: partitions: hub 'a' cannot have 2000 partitions"},
+      {"hubs:\n  - name: a\n    partitions: 4294967297\n", ":3: partitions: '4294967297' is over"},
+      {"hubs:\n  - name: a\n    durability: bufferd\n", "did you mean 'buffered'?"},
+      {"hubs:\n  - name: a\n    description: caf\xE9\n", ":3: description: the description of hub 'a' is not UTF-8"},
+      {"hubs:\n  - name: a b\n", ":2: name: 'a b' cannot name a hub"},
+      {"hubs:\n  - name: a\n  - name: A\n", ":3: hub 'A' is already listed on line 2"},
+      {"limits: {hubs_max: 1}\nhubs: [{name: a}, {name: b}]\n", ":2: there are 2 hubs, over the limit of 1"},
+      {"limits:\n  batch_bytes_max: 2MiB\n", ":2: limits.batch_bytes_max: 2 MiB cannot hold an event"},
+      {"limits:\n  frame_bytes_max: 8MiB\n", ":2: limits.frame_bytes_max: 8 MiB cannot hold a batch"},
+      {"limits:\n  request_memory: 15MiB\n", ":2: limits.request_memory: 15 MiB cannot hold a frame"},
+      {"limits:\n  reply_memory: 15MiB\n", ":2: limits.reply_memory: 15 MiB cannot hold a frame"},
+  }));
+  CAPTURE(yaml);
+  CHECK_THAT(FaultOf(yaml), Catch::Contains(words));
+}
+
+TEST_CASE("a variable is named when it is wrong or misspelt") {
+  CHECK_THAT(FaultOf("", {.variables = {{"BRAID_THREADS", "two"}}}), Catch::StartsWith("BRAID_THREADS: 'two'"));
+  const Config config = Unwrap(LoadConfig({.variables = {{"BRAID_BROKER", "x"},
+                                                         {"BRAID_NATIV_BIND", "x"},
+                                                         {"BRAID_SEGMENT_BYTES", "x"},
+                                                         {"BRAID_XYZZY", "x"},
+                                                         {"HOME", "x"}}}));
+  CHECK(config.warnings ==
+        std::vector<std::string>{
+            "BRAID_NATIV_BIND is not a setting, and is ignored; did you mean BRAID_NATIVE_BIND?",
+            "BRAID_SEGMENT_BYTES is not a setting, and is ignored; did you mean BRAID_STORAGE_SEGMENT_BYTES?",
+            "BRAID_XYZZY is not a setting, and is ignored"});
+}
+
+TEST_CASE("limits that are not set follow the size of an event") {
+  CHECK(rc::check([] {
+    const auto event = *rc::gen::resize(100, rc::gen::inRange<std::size_t>(1, (100 * kMiB) + 1));
+    const absl::StatusOr<Config> config = LoadConfig({.flags = {{"--limits-event-bytes-max", std::to_string(event)}}});
+    RC_ASSERT(config.ok());
+    const Limits& limits = config->node.limits;
+    RC_ASSERT(event + limits.key_bytes_max < limits.batch_bytes_max);
+    RC_ASSERT(limits.batch_bytes_max < limits.frame_bytes_max);
+    RC_ASSERT(limits.frame_bytes_max <=
+              std::min({kFrameBytesCeiling, config->node.request_memory, config->node.reply_memory}));
+  }));
+}
+
+TEST_CASE("a bind beyond loopback needs insecure") {
+  const std::string listener = GENERATE("native", "http");
+  const std::string host = GENERATE("0.0.0.0", "[::]", "192.0.2.1", "braid.example");
+  const std::string yaml = fmt::format("{}:\n  bind: '{}:7'\n", listener, host);
+  CHECK_THAT(FaultOf(yaml), Catch::Contains(":2: " + listener + ".bind") && Catch::Contains("--insecure"));
+  CHECK(Unwrap(Load(yaml, {.flags = {{"--insecure", "true"}}})).warnings.size() == 1);
+  CHECK(IsLoopback("::ffff:127.0.0.1"));
+  CHECK_FALSE(IsLoopback("::ffff:192.0.2.1"));
+}
+
+TEST_CASE("free ports keep each listener's host, and an advertised name keeps the bound port") {
+  const NodeConfig node =
+      Unwrap(Load("native: {bind: '127.0.0.2:9', advertise: a.example}", {.free_ports = true})).node;
+  CHECK(node.native.bind == Address{"127.0.0.2", 0});
+  CHECK(node.native.advertise == Address{"a.example", 0});
+  CHECK(node.http.bind == Address{"127.0.0.1", 0});
+}
+
+TEST_CASE("hubs can share settings through aliases") {
+  const Config config = Unwrap(Load(R"(
+hubs:
+  - &common {name: a, partitions: 8, retention: none, retention_bytes: 1GB, durability: buffered, partitioner: crc32}
+  - name: 007
+    <<: *common
+    description: |
+      two
+      lines
+)"));
+  HubSettings expected{"a", 8, Partitioner::kCrc32, std::nullopt, 1'000'000'000, Durability::kBuffered};
+  CHECK(config.node.hubs.at(0) == expected);
+  expected.name = "007";
+  expected.description = "two\nlines\n";
+  CHECK(config.node.hubs.at(1) == expected);
+}
+
+TEST_CASE("a file gives the same result however it was saved") {
+  const std::u16string wide = u"hubs:\r\n- name: a\r\n  description: caf\u00E9\r\n";
+  const std::string saved =
+      GENERATE_COPY(as<std::string>(), "\xEF\xBB\xBFhubs:\r\n- name: a\r\n  description: caf\u00E9\r\n",
+                    "hubs:\r- name: a\r  description: caf\u00E9",
+                    "---\nhubs:\n\t\n- name:\ta\t\n\t# x\n  description: caf\u00E9\n---\n",
+                    "# caf\xE9\n{\"hubs\": [{\"name\": \"a\", \"description\": \"caf\\u00e9\"}]}",
+                    Widen(wide, 2, false), Widen(wide, 2, true), Widen(u"\uFEFF" + wide, 2, false),
+                    Widen(u"\uFEFF" + wide, 2, true), Widen(u"\uFEFF" + wide, 4, false), Widen(wide, 4, true));
+  CAPTURE(saved);
+  CHECK(Unwrap(Load(saved)).node.hubs == std::vector<HubSettings>{{.name = "a", .description = "caf\u00E9"}});
+}
+
+TEST_CASE("size, depth and aliases are bounded") {
+  CHECK_THAT(MessageOf(LoadConfig({.file = "/dev/zero"}).status()), Catch::Contains("limited to 2 MiB"));
+  CHECK_THAT(MessageOf(LoadConfig({.file = "/"}).status()), Catch::Contains("Is a directory"));
+  CHECK_THAT(FaultOf("data: " + std::string(10'000, '[')), Catch::Contains("nesting is limited to 16"));
+  CHECK_THAT(FaultOf("data: &a [*a]"), Catch::Contains("an alias stands inside"));
+  std::string multiplied = "a0: &a0 x\n";
+  for (int i = 1; i < 12; ++i) {
+    multiplied += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}, *a{1}, *a{1}, *a{1}, *a{1}, *a{1}]\n", i, i - 1);
+  }
+  CHECK_THAT(FaultOf(multiplied), Catch::Contains("with its aliases written out"));
+
+  std::string many = "hubs:\n";
+  for (int i = 0; i < 10'000; ++i) many += fmt::format("  - name: hub-{}\n    partitions: 8\n    retention: 1d\n", i);
+  CHECK(Unwrap(Load(many)).node.hubs.size() == 10'000);
+}
+
+TEST_CASE("a damaged file is read, or refused with its name") {
+  std::mt19937 random(testing::Seed());
+  const std::string clean = "native: {bind: 'localhost:1'}\nhubs:\n  - &a\n    name: a\n  - {<<: *a, name: \"b\"}\n";
+  constexpr std::string_view kSymbols = "[]{}:,-?&*!|>'\"%@#\\<\n\t \xFF";
+  for (int round = 0; round < 2000; ++round) {
+    std::string yaml = clean;
+    for (int i = 0; i <= round % 4; ++i) yaml[random() % yaml.size()] = kSymbols[random() % kSymbols.size()];
+    CAPTURE(yaml);
+    const absl::StatusOr<Config> config = Load(yaml);
+    REQUIRE((config.ok() || MessageOf(config.status()).starts_with("/proc/self/fd/")));
+  }
+}
+
+}  // namespace
+}  // namespace braid
