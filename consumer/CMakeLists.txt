@@ -1,4 +1,3 @@
-add_library(braid_consumer INTERFACE)
-add_library(braid::consumer ALIAS braid_consumer)
-target_link_libraries(braid_consumer INTERFACE braid::client)
-target_include_directories(braid_consumer INTERFACE include)
+braid_library(consumer SOURCES cursors.cc fetcher.cc group_consumer.cc mailbox.cc membership.cc positions.cc reader.cc
+              LINKS braid::client)
+target_include_directories(braid_consumer PUBLIC include)

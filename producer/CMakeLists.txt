@@ -1,4 +1,2 @@
-add_library(braid_producer INTERFACE)
-add_library(braid::producer ALIAS braid_producer)
-target_link_libraries(braid_producer INTERFACE braid::client)
-target_include_directories(braid_producer INTERFACE include)
+braid_library(producer SOURCES accumulator.cc batch.cc delivery.cc engine.cc producer.cc LINKS braid::client)
+target_include_directories(braid_producer PUBLIC include)

@@ -1,3 +1,2 @@
-add_library(braid_client INTERFACE)
-add_library(braid::client ALIAS braid_client)
-target_link_libraries(braid_client INTERFACE braid::protocol)
+braid_library(client_io ASIO SOURCES event_loop.cc link.cc LINKS braid::stream)
+braid_library(client SOURCES admin.cc client.cc connection.cc replies.cc LINKS braid::client_io)

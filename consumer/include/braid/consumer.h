@@ -52,6 +52,7 @@ class Events {
 
 struct PollOptions {
   std::optional<Duration> timeout;  // Empty waits until there are events.
+  // With 0, a group member only follows changes to its assignment, and earlier events do not count as finished.
   std::size_t events_max = 1000;
 };
 
@@ -73,7 +74,7 @@ struct FetchOptions {
   LossPolicy when_damaged = LossPolicy::kFail;
   std::function<void(const SkippedEvents&)> on_skipped;
 
-  // Poll() fails, with a retriable error, while the broker has been out of reach for this long. Empty waits for ever.
+  // Poll() fails, with a retriable error, each time the broker has been out of reach for this long. Empty never does.
   std::optional<Duration> outage_timeout;
   std::size_t fetch_bytes_max = 2UL * 1024 * 1024;      // Asked for in one request.
   std::size_t prefetch_bytes_max = 16UL * 1024 * 1024;  // Fetching pauses while this much is waiting for Poll().

@@ -1,0 +1,207 @@
+#include "consumer/cursors.h"
+
+#include <algorithm>
+
+#include "protocol/error.h"
+#include "protocol/stored_batch.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+// A poll opens no further batch once it holds this much, however far they inflate.
+constexpr std::size_t kPollBytesMax = 16 * kMiB;
+constexpr std::size_t kEventsReservedMax = 1024;
+
+absl::Status DamagedBatch(Sequence first, Sequence next, std::string_view cause) {
+  return MakeError({.code = ErrorCode::kDamaged, .resume = next},
+                   fmt::format("the batch at sequence {} cannot be read: {}", first, cause));
+}
+
+}  // namespace
+
+std::vector<Property> ReceivedEvent::properties() const { return DecodeProperties(encoded_properties); }
+
+absl::Status CheckFetchOptions(const FetchOptions& options) {
+  if (options.outage_timeout) BRAID_RETURN_IF_ERROR(CheckDurationOption("outage_timeout", *options.outage_timeout));
+  if (options.fetch_bytes_max == 0 || options.prefetch_bytes_max == 0) {
+    return Error(ErrorCode::kInvalidArgument, "fetch_bytes_max and prefetch_bytes_max must be at least 1");
+  }
+  if (!options.on_skipped && (options.when_expired == LossPolicy::kSkip || options.when_damaged == LossPolicy::kSkip)) {
+    return Error(ErrorCode::kInvalidArgument, "LossPolicy::kSkip needs on_skipped, so that no skip goes unseen");
+  }
+  return absl::OkStatus();
+}
+
+Cursors::Cursors(EventLoop& loop, Connection& connection, const HubInfo& hub, FetchOptions options)
+    : loop_(loop),
+      hub_name_(hub.settings.name),
+      options_(std::move(options)),
+      mailbox_(options_.prefetch_bytes_max, options_.outage_timeout),
+      fetcher_(loop, connection, mailbox_, hub, options_.fetch_bytes_max) {}
+
+void Cursors::Open(PartitionId partition, const Start& start) {
+  cursors_[partition] = {start, ++last_run_};
+  failures_.erase(partition);
+  changes_[partition] = FetchRun{last_run_, start.position, start.stop};
+}
+
+void Cursors::Close(PartitionId partition) {
+  cursors_.erase(partition);
+  failures_.erase(partition);
+  moved_.erase(partition);
+  changes_[partition] = std::nullopt;
+}
+
+void Cursors::Fetch() {
+  if (!changes_.empty()) loop_.Post([this, changes = std::exchange(changes_, {})] { fetcher_.Apply(changes); });
+}
+
+absl::StatusOr<Events> Cursors::Poll(const PollOptions& options, absl::FunctionRef<absl::StatusOr<bool>()> prepare) {
+  std::optional<SteadyTime> deadline;
+  if (options.timeout) deadline = SteadyClock::now() + std::clamp(*options.timeout, Duration(), kDurationMax);
+  for (;;) {
+    const std::uint64_t changes = mailbox_.changes();
+    BRAID_ASSIGN_OR_RETURN(const bool allowed, prepare());
+    if (mailbox_.TakeWake()) return Events();
+    bool skipped = false;
+    Events events = allowed ? Take(options.events_max, skipped) : Events();
+    Fetch();
+    if (!events.empty() || finished()) return events;
+    if (allowed && !failures_.empty()) return failures_.begin()->second;
+    if (skipped) continue;
+    BRAID_RETURN_IF_ERROR(mailbox_.CheckHealth());
+    if (deadline && SteadyClock::now() >= *deadline) return events;
+    mailbox_.Wait(changes, deadline);
+  }
+}
+
+std::vector<PartitionProgress> Cursors::progress() const {
+  std::vector<PartitionProgress> progress;
+  progress.reserve(cursors_.size());
+  for (const auto& [partition, cursor] : cursors_) {
+    const Sequence end = cursor.stop == kNoStop ? std::max(cursor.end, cursor.position) : cursor.stop;
+    progress.push_back({partition, cursor.position, end});
+  }
+  return progress;
+}
+
+bool Cursors::finished() const {
+  return !cursors_.empty() &&
+         std::ranges::all_of(cursors_, [](const auto& entry) { return entry.second.position >= entry.second.stop; });
+}
+
+// A failure is acted on only when the events before it have been given. Stops after telling the user of a skip.
+Events Cursors::Take(std::size_t events_max, bool& skipped) {
+  Gathered gathered;
+  while (failures_.empty() && !skipped && gathered.events.size() < events_max && gathered.bytes < kPollBytesMax) {
+    Cursor* cursor = NextCursor();
+    if (cursor == nullptr || !reading_) break;
+    if (!reading_->chunk.failure.ok()) {
+      if (!gathered.events.empty()) break;
+      const Chunk chunk = std::move(reading_->chunk);
+      reading_.reset();
+      skipped = HandleFailure(chunk, *cursor);
+    } else if (reading_->batch_open) {
+      ReadRecords(*reading_, *cursor, events_max, gathered);
+    } else {
+      OpenBatch(*reading_, *cursor);
+    }
+  }
+  Events events;
+  if (gathered.events.empty()) return events;
+  events.events_ = std::move(gathered.events);
+  events.bytes_ = std::make_shared<std::vector<Buffer>>(std::move(gathered.buffers));
+  return events;
+}
+
+// Leaves in `reading_` a chunk that has something more for its cursor. Null if the mailbox has none.
+Cursors::Cursor* Cursors::NextCursor() {
+  for (;; reading_.reset()) {
+    if (!reading_) {
+      bool resume = false;
+      std::optional<Chunk> chunk = mailbox_.Pop(resume);
+      if (resume) loop_.Post([this] { fetcher_.Refill(); });
+      if (!chunk) return nullptr;
+      const std::string_view batches = chunk->batches.view();
+      reading_ = Reading{.chunk = *std::move(chunk), .rest = batches};
+    }
+    const Chunk& chunk = reading_->chunk;
+    const auto found = cursors_.find(chunk.partition);
+    if (found == cursors_.end()) continue;
+    Cursor& cursor = found->second;
+    const bool used_up = chunk.failure.ok() && !reading_->batch_open && reading_->rest.empty();
+    if (used_up || cursor.run != chunk.run || cursor.position >= cursor.stop) continue;
+    cursor.end = std::max(cursor.end, chunk.end);
+    moved_.insert(chunk.partition);
+    return &cursor;
+  }
+}
+
+void Cursors::OpenBatch(Reading& reading, Cursor& cursor) const {
+  const std::optional<StoredBatch> stored = StoredBatch::Take(reading.rest);
+  BRAID_CHECK(stored.has_value());  // The fetcher has walked them.
+  cursor.earliest = false;
+  reading.first = stored->header().first();
+  reading.next = stored->header().next();
+  reading.enqueued = stored->enqueued();
+  const absl::Status verified = options_.verify_checksums ? VerifyBatch(stored->record_batch()) : absl::OkStatus();
+  absl::StatusOr<Buffer> records =
+      verified.ok() ? RecordsOf(reading.chunk.batches.Slice(stored->record_batch()), kFrameBytesCeiling) : verified;
+  if (!records.ok()) {
+    reading.chunk.failure = DamagedBatch(reading.first, reading.next, MessageOf(records.status()));
+    return;
+  }
+  reading.records = *std::move(records);
+  reading.reader = RecordReader(reading.records.view());
+  reading.batch_open = true;
+}
+
+void Cursors::ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_max, Gathered& gathered) {
+  gathered.events.reserve(std::min(events_max, kEventsReservedMax));
+  gathered.buffers.push_back(reading.records);
+  gathered.bytes += reading.records.size();
+  Record record;
+  while (gathered.events.size() < events_max && !reading.reader.finished()) {
+    if (!reading.reader.Next(record)) {
+      reading.chunk.failure = DamagedBatch(reading.first, reading.next, "a record is malformed");
+      return;
+    }
+    const Sequence sequence = reading.first + record.sequence_delta;
+    if (sequence < cursor.position) continue;
+    if (sequence >= cursor.stop) {
+      cursor.position = cursor.stop;
+      return;
+    }
+    gathered.events.push_back({reading.chunk.partition, cursor.grant, sequence, reading.enqueued, record.key,
+                               record.body.value_or(std::string_view()), record.encoded_properties});
+    cursor.position = sequence + 1;
+  }
+  if (!reading.reader.finished()) return;
+  reading.batch_open = false;
+  cursor.position = std::max(cursor.position, std::min(reading.next, cursor.stop));  // Past any gap at its end.
+}
+
+// True if it called `on_skipped`.
+bool Cursors::HandleFailure(const Chunk& chunk, Cursor cursor) {
+  const ErrorDetails details = DetailsOf(chunk.failure);
+  const absl::Status cause =
+      WithContext(chunk.failure, fmt::format("reading partition {} of hub {}", chunk.partition, Quote(hub_name_)));
+  const bool expired = details.code == ErrorCode::kPositionExpired;
+  const bool harmless = expired && cursor.earliest;
+  const bool allowed = expired ? options_.when_expired == LossPolicy::kSkip
+                               : details.code == ErrorCode::kDamaged && options_.when_damaged == LossPolicy::kSkip;
+  const Sequence from = cursor.position;
+  const Sequence resume = std::min(details.resume.value_or(from), cursor.stop);
+  if (!(harmless || allowed) || resume <= from) {
+    failures_[chunk.partition] = cause;
+    changes_[chunk.partition] = std::nullopt;
+    return false;
+  }
+  cursor.position = resume;
+  Open(chunk.partition, cursor);
+  if (!harmless) options_.on_skipped({chunk.partition, from, resume, cause});
+  return !harmless;
+}
+
+}  // namespace braid

@@ -1,0 +1,96 @@
+// A position in each partition being read, and the decoding of fetched chunks into events. For the polling thread.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "braid/consumer.h"
+#include "consumer/fetcher.h"
+#include "consumer/mailbox.h"
+#include "protocol/record_batch.h"
+
+namespace braid {
+
+absl::Status CheckFetchOptions(const FetchOptions& options);
+
+// Its loop must be stopped before it is destroyed.
+class Cursors {
+ public:
+  static constexpr Sequence kNoStop = std::numeric_limits<Sequence>::max();
+
+  struct Start {
+    Sequence position = 0;
+    bool earliest = false;  // If retention passes `position` before anything is read, nothing was skipped.
+    Sequence end = 0;
+    Sequence stop = kNoStop;
+    std::uint32_t grant = 0;
+  };
+
+  Cursors(EventLoop& loop, Connection& connection, const HubInfo& hub, FetchOptions options);
+
+  // These take effect on the fetches at the next Poll() or Fetch().
+  void Open(PartitionId partition, const Start& start);
+  void Close(PartitionId partition);
+  void Fetch();
+
+  // `prepare` runs before each look for events, and says whether any may be given. It runs again at any change in the
+  // mailbox.
+  absl::StatusOr<Events> Poll(const PollOptions& options, absl::FunctionRef<absl::StatusOr<bool>()> prepare);
+
+  Sequence position(PartitionId partition) const { return cursors_.at(partition).position; }
+  std::vector<PartitionProgress> progress() const;
+  // Whether every cursor has reached a stop.
+  bool finished() const;
+  // The partitions whose position may have changed since the last call.
+  std::set<PartitionId> TakeMoved() { return std::exchange(moved_, {}); }
+  Mailbox& mailbox() { return mailbox_; }
+
+ private:
+  struct Cursor : Start {
+    std::uint64_t run = 0;
+  };
+
+  // How far the decoding of one chunk has come.
+  struct Reading {
+    Chunk chunk;
+    std::string_view rest;  // The batches after the open one.
+    bool batch_open = false;
+    Buffer records;
+    RecordReader reader{{}};
+    Sequence first = 0;
+    Sequence next = 0;
+    Timestamp enqueued;
+  };
+
+  struct Gathered {
+    std::vector<ReceivedEvent> events;
+    std::vector<Buffer> buffers;
+    std::size_t bytes = 0;
+  };
+
+  Events Take(std::size_t events_max, bool& skipped);
+  Cursor* NextCursor();
+  void OpenBatch(Reading& reading, Cursor& cursor) const;
+  static void ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_max, Gathered& gathered);
+  bool HandleFailure(const Chunk& chunk, Cursor cursor);
+
+  EventLoop& loop_;
+  std::string hub_name_;
+  FetchOptions options_;
+  Mailbox mailbox_;
+  Fetcher fetcher_;
+  std::map<PartitionId, Cursor> cursors_;
+  std::map<PartitionId, absl::Status> failures_;
+  std::set<PartitionId> moved_;
+  FetchChanges changes_;
+  std::optional<Reading> reading_;
+  std::uint64_t last_run_ = 0;
+};
+
+}  // namespace braid

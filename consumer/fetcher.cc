@@ -1,0 +1,116 @@
+#include "consumer/fetcher.h"
+
+#include <algorithm>
+
+#include "protocol/client/client.h"
+#include "protocol/error.h"
+#include "protocol/stored_batch.h"
+
+namespace braid {
+namespace {
+
+constexpr Duration kLongPoll = std::chrono::seconds(5);
+// With those that a new layout has abandoned, which last until their long poll ends.
+constexpr std::size_t kUnansweredFetchesMax = 256;
+
+// The sequence after these batches, which must be whole and must pass `from`.
+absl::StatusOr<Sequence> SequenceAfter(std::string_view batches, Sequence from) {
+  Sequence next = from;
+  while (const std::optional<StoredBatch> batch = StoredBatch::Take(batches)) next = batch->header().next();
+  if (batches.empty() && next > from) return next;
+  return Error(ErrorCode::kMalformed, "the broker's reply does not hold whole batches from sequence {}", from);
+}
+
+}  // namespace
+
+Fetcher::Fetcher(EventLoop& loop, Connection& connection, Mailbox& mailbox, const HubInfo& hub,
+                 std::size_t fetch_bytes_max)
+    : connection_(connection),
+      mailbox_(mailbox),
+      hub_id_(hub.id),
+      hub_name_(hub.settings.name),
+      fetch_bytes_max_(static_cast<std::uint32_t>(std::min<std::size_t>(fetch_bytes_max, 8 * kMiB))),
+      pause_(loop) {}
+
+void Fetcher::Apply(const FetchChanges& changes) {
+  std::map<PartitionId, FetchRun> runs;
+  for (const auto& [partition, run] : changes) {
+    for (Lane& lane : lanes_) lane.runs.erase(partition);
+    if (run && run->next < run->stop) runs[partition] = *run;
+  }
+  if (!runs.empty()) {  // The long polls under way do not cover these.
+    ++layout_;
+    for (Lane& lane : lanes_) {
+      runs.merge(lane.runs);
+      lane.fetching = false;
+    }
+    std::size_t turn = 0;
+    for (const auto& run : runs) lanes_.at(turn++ % lanes_.size()).runs.insert(run);
+  }
+  Refill();
+}
+
+void Fetcher::Refill() {
+  if (failed_ || pause_.running()) return;
+  for (Lane& lane : lanes_) {
+    if (!lane.fetching && !lane.runs.empty() && unanswered_ < kUnansweredFetchesMax && mailbox_.HasRoom()) Fetch(lane);
+  }
+  if (unanswered_ == 0) mailbox_.Report(Mailbox::Source::kFetches, absl::OkStatus());  // Nothing is being tried.
+}
+
+void Fetcher::Fetch(Lane& lane) {
+  // After trouble, ask for an answer at once, to learn that it is over.
+  FetchRequest request{.hub = hub_id_, .wait = troubled_ ? Duration() : kLongPoll, .bytes_max = fetch_bytes_max_};
+  request.entries.reserve(lane.runs.size());
+  for (const auto& [partition, run] : lane.runs) request.entries.push_back({partition, run.next});
+  std::ranges::rotate(request.entries,
+                      std::ranges::lower_bound(request.entries, lane.first_turn, {}, &FetchEntry::partition));
+  lane.fetching = true;
+  ++unanswered_;
+  connection_.Request(FrameType::kFetch, Encode(request), request.wait,
+                      [this, &lane, layout = layout_](const absl::StatusOr<Buffer>& body) {
+                        --unanswered_;
+                        if (layout == layout_) OnReply(lane, body);
+                        Refill();
+                      });
+}
+
+void Fetcher::OnReply(Lane& lane, const absl::StatusOr<Buffer>& body) {
+  lane.fetching = false;
+  absl::StatusOr<FetchReply> reply = body.ok() ? DecodeFetchReply(*body) : body.status();
+  const absl::Status status = reply.ok() ? Deliver(lane, *std::move(reply)) : NameHub(reply.status(), hub_name_);
+  mailbox_.Report(Mailbox::Source::kFetches, status);
+  troubled_ = !status.ok();
+  if (status.ok()) {
+    backoff_.Reset();
+  } else if (!IsRetriable(status)) {
+    failed_ = true;
+  } else if (connection_.ready()) {
+    pause_.Start(backoff_.Next(), [this] { Refill(); });
+  }
+}
+
+// Returns the retriable error of a partition, if one has any.
+absl::Status Fetcher::Deliver(Lane& lane, FetchReply reply) {
+  absl::Status trouble;
+  std::vector<Chunk> chunks;
+  for (Fetched& fetched : reply) {
+    const auto found = lane.runs.find(fetched.partition);
+    if (found == lane.runs.end()) continue;
+    if (IsRetriable(fetched.batches.status())) {
+      trouble = fetched.batches.status();
+      continue;
+    }
+    FetchRun& run = found->second;
+    const absl::StatusOr<Sequence> next = fetched.batches.ok() ? SequenceAfter(fetched.batches->view(), run.next)
+                                                               : NameHub(fetched.batches.status(), hub_name_);
+    chunks.push_back({fetched.partition, run.id, fetched.next, fetched.batches.value_or(Buffer()), next.status()});
+    lane.first_turn = fetched.partition + 1;
+    run.next = next.value_or(run.stop);
+    if (run.next >= run.stop) lane.runs.erase(found);
+  }
+  mailbox_.Push(std::move(chunks));
+  return trouble;
+}
+
+}  // namespace braid

@@ -1,0 +1,61 @@
+// Keeps fetches in flight while the mailbox has room. Used from its loop's handlers.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "braid/admin.h"
+#include "consumer/mailbox.h"
+#include "protocol/client/connection.h"
+#include "protocol/messages.h"
+
+namespace braid {
+
+// Where to read one partition, from `next` up to `stop`.
+struct FetchRun {
+  std::uint64_t id = 0;
+  Sequence next = 0;
+  Sequence stop = 0;
+};
+
+// An empty run ends the partition's fetching.
+using FetchChanges = std::map<PartitionId, std::optional<FetchRun>>;
+
+class Fetcher {
+ public:
+  Fetcher(EventLoop& loop, Connection& connection, Mailbox& mailbox, const HubInfo& hub, std::size_t fetch_bytes_max);
+
+  void Apply(const FetchChanges& changes);
+  // Call it when the mailbox has room again.
+  void Refill();
+
+ private:
+  // Partitions are split between two fetches, so that the broker reads for one while the other is on the wire.
+  struct Lane {
+    std::map<PartitionId, FetchRun> runs;
+    PartitionId first_turn = 0;  // Rotates, since the broker fills a reply in the order asked.
+    bool fetching = false;
+  };
+
+  void Fetch(Lane& lane);
+  void OnReply(Lane& lane, const absl::StatusOr<Buffer>& body);
+  absl::Status Deliver(Lane& lane, FetchReply reply);
+
+  Connection& connection_;
+  Mailbox& mailbox_;
+  HubId hub_id_;
+  std::string hub_name_;
+  std::uint32_t fetch_bytes_max_;
+  std::array<Lane, 2> lanes_;
+  std::uint64_t layout_ = 0;  // Replies to fetches of an earlier one are ignored.
+  std::size_t unanswered_ = 0;
+  bool troubled_ = false;
+  bool failed_ = false;
+  Backoff backoff_;
+  Timer pause_;
+};
+
+}  // namespace braid

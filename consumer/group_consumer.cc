@@ -1,0 +1,280 @@
+// The polling thread's side of a group member: takes up and lets go of partitions as the assignment changes.
+#include <algorithm>
+
+#include "braid/consumer.h"
+#include "consumer/cursors.h"
+#include "consumer/membership.h"
+#include "consumer/positions.h"
+#include "protocol/error.h"
+#include "protocol/hub_settings.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+constexpr std::size_t kCheckpointMetadataBytesMax = kKiB;
+
+// Heartbeats have the client's connection to themselves, so that they never queue behind a large fetch.
+Destination FetchDestination(const Client& client) {
+  Destination destination = client.destination();
+  destination.options.on_connection_change = nullptr;
+  return destination;
+}
+
+}  // namespace
+
+class GroupConsumer::Impl {
+ public:
+  Impl(std::unique_ptr<Client> client, const HubInfo& hub, std::string_view group, const GroupOptions& options)
+      : client_(std::move(client)),
+        hub_name_(hub.settings.name),
+        options_(options),
+        fetch_connection_(client_->loop(), FetchDestination(*client_)),
+        cursors_(client_->loop(), fetch_connection_, hub, options.fetch),
+        membership_(*client_, cursors_.mailbox(), hub_name_, group, options) {}
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+
+  ~Impl() {
+    options_.on_revoked = nullptr;
+    Close().IgnoreError();
+  }
+
+  absl::StatusOr<Events> Poll(const PollOptions& options);
+  absl::Status CheckpointAll();
+  absl::Status Checkpoint(std::span<const ReceivedEvent> events, std::string_view metadata);
+  absl::Status Close();
+
+  bool settled() const {
+    const Membership::Standing standing = membership_.standing();
+    return !closed_ && standing.confirmed && standing.awaited == 0 && standing.revision == revision_;
+  }
+  Cursors& cursors() { return cursors_; }
+  Membership& membership() { return membership_; }
+
+ private:
+  struct Held {
+    Claim claim;
+    std::uint32_t grant = 0;
+    Sequence finished = 0;   // For automatic checkpoints.
+    Sequence committed = 0;  // By a call that waited, or else where reading began.
+  };
+
+  absl::Status CheckOpen() const {
+    return closed_ ? Error(ErrorCode::kCancelled, "the consumer is closed") : absl::OkStatus();
+  }
+  void NoteFinished();
+  absl::StatusOr<bool> Reconcile();
+  void DropLost(const Assignment& assignment);
+  void GiveUpRevoked(const Assignment& assignment);
+  absl::Status Revoke(const std::vector<PartitionId>& partitions, Revocation manner);
+  absl::Status TakeUpNew(const Assignment& assignment);
+  absl::StatusOr<std::map<Claim, Cursors::Start>> FindStarts(const Assignment& assignment);
+  absl::Status Commit(const Checkpoints& checkpoints, std::string_view metadata);
+
+  std::unique_ptr<Client> client_;
+  std::string hub_name_;
+  GroupOptions options_;
+  Connection fetch_connection_;
+  Cursors cursors_;
+  Membership membership_;
+  std::map<PartitionId, Held> held_;
+  std::uint64_t revision_ = 0;  // Of the assignment that `held_` matches.
+  std::uint32_t last_grant_ = 0;
+  bool closed_ = false;
+};
+
+absl::StatusOr<Events> GroupConsumer::Impl::Poll(const PollOptions& options) {
+  BRAID_RETURN_IF_ERROR(CheckOpen());
+  return cursors_.Poll(options, [&] {
+    if (options.events_max > 0) NoteFinished();
+    return Reconcile();
+  });
+}
+
+absl::Status GroupConsumer::Impl::CheckpointAll() {
+  BRAID_RETURN_IF_ERROR(CheckOpen());
+  Checkpoints checkpoints;
+  for (const auto& [partition, held] : held_) {
+    if (const Sequence position = cursors_.position(partition); position != held.committed) {
+      checkpoints[held.claim] = position;
+    }
+  }
+  return Commit(checkpoints, "");
+}
+
+absl::Status GroupConsumer::Impl::Checkpoint(std::span<const ReceivedEvent> events, std::string_view metadata) {
+  BRAID_RETURN_IF_ERROR(CheckOpen());
+  if (metadata.size() > kCheckpointMetadataBytesMax) {
+    return Error(ErrorCode::kLimitExceeded, "the checkpoint's metadata is {} bytes, over the limit of {}",
+                 metadata.size(), FormatSize(kCheckpointMetadataBytesMax));
+  }
+  if (!IsUtf8(metadata)) return Error(ErrorCode::kInvalidArgument, "the checkpoint's metadata is not UTF-8 text");
+  Checkpoints checkpoints;
+  for (const ReceivedEvent& event : events) {
+    const auto found = held_.find(event.partition);
+    if (found == held_.end() || found->second.grant != event.grant) {
+      return Error(ErrorCode::kPartitionLost, "partition {} of hub {} has been revoked since that event was given",
+                   event.partition, Quote(hub_name_));
+    }
+    Sequence& next = checkpoints[found->second.claim];
+    next = std::max(next, event.sequence + 1);
+  }
+  return Commit(checkpoints, metadata);
+}
+
+absl::Status GroupConsumer::Impl::Close() {
+  if (closed_) return absl::OkStatus();
+  DropLost(membership_.assignment());
+  std::vector<PartitionId> partitions;
+  partitions.reserve(held_.size());
+  for (const auto& [partition, held] : held_) partitions.push_back(partition);
+  absl::Status status = Revoke(partitions, Revocation::kOrderly);
+  if (!IsRetriable(status)) status.Update(membership_.Leave());
+  closed_ = true;
+  client_->Close();
+  fetch_connection_.Close();
+  return status;
+}
+
+// The application has come back for more, so it has finished with all that it was given.
+void GroupConsumer::Impl::NoteFinished() {
+  if (options_.checkpoints != CheckpointMode::kAutomatic) return;
+  Checkpoints due;
+  for (const PartitionId partition : cursors_.TakeMoved()) {
+    Held& held = held_.at(partition);
+    const Sequence before = std::exchange(held.finished, cursors_.position(partition));
+    if (held.finished > std::max(before, held.committed)) due[held.claim] = held.finished;
+  }
+  membership_.CommitLater(due);
+}
+
+// Whether events may be given. Looks again after each change, since callbacks can take any time.
+absl::StatusOr<bool> GroupConsumer::Impl::Reconcile() {
+  for (;;) {
+    const Membership::Standing standing = membership_.standing();
+    if (standing.revision == revision_) return standing.confirmed;
+    const Assignment assignment = membership_.assignment();
+    DropLost(assignment);
+    if (!standing.confirmed) return false;
+    GiveUpRevoked(assignment);
+    const absl::Status status = TakeUpNew(assignment);
+    if (IsRetriable(status) || CodeOf(status) == ErrorCode::kPartitionLost) return false;  // Until the next heartbeat.
+    BRAID_RETURN_IF_ERROR(status);
+    revision_ = standing.revision;
+  }
+}
+
+void GroupConsumer::Impl::DropLost(const Assignment& assignment) {
+  std::vector<PartitionId> lost;
+  for (const auto& [partition, held] : held_) {
+    if (!assignment.entries.contains(held.claim)) lost.push_back(partition);
+  }
+  Revoke(lost, Revocation::kLost).IgnoreError();
+}
+
+void GroupConsumer::Impl::GiveUpRevoked(const Assignment& assignment) {
+  std::vector<Claim> claims;
+  std::vector<PartitionId> partitions;
+  for (const auto& [claim, entry] : assignment.entries) {
+    if (!entry.revoke) continue;
+    claims.push_back(claim);
+    if (held_.contains(claim.partition)) partitions.push_back(claim.partition);
+  }
+  Revoke(partitions, Revocation::kOrderly).IgnoreError();  // Without the checkpoint, the next owner repeats events.
+  membership_.Release(claims);
+}
+
+// Returns the outcome of the last automatic checkpoint.
+absl::Status GroupConsumer::Impl::Revoke(const std::vector<PartitionId>& partitions, Revocation manner) {
+  if (partitions.empty()) return absl::OkStatus();
+  if (options_.on_revoked) options_.on_revoked(partitions, manner);
+  Checkpoints last;
+  for (const PartitionId partition : partitions) {
+    const Held held = held_.extract(partition).mapped();
+    if (manner == Revocation::kOrderly && held.finished > held.committed) last[held.claim] = held.finished;
+    cursors_.Close(partition);
+  }
+  return membership_.Commit(last, "");
+}
+
+absl::Status GroupConsumer::Impl::TakeUpNew(const Assignment& assignment) {
+  BRAID_ASSIGN_OR_RETURN(auto starts, FindStarts(assignment));
+  std::vector<AssignedPartition> assigned;
+  for (auto& [claim, start] : starts) {
+    start.grant = ++last_grant_;
+    held_[claim.partition] = {claim, start.grant, start.position, start.position};
+    cursors_.Open(claim.partition, start);
+    const Assignment::Entry& entry = assignment.entries.at(claim);
+    assigned.push_back({claim.partition, entry.checkpoint, entry.metadata});
+  }
+  cursors_.Fetch();
+  if (!assigned.empty() && options_.on_assigned) options_.on_assigned(assigned);
+  return absl::OkStatus();
+}
+
+// For the partitions that are new. A start such as "latest" is stored first, or the next owner would choose a later
+// one.
+absl::StatusOr<std::map<Claim, Cursors::Start>> GroupConsumer::Impl::FindStarts(const Assignment& assignment) {
+  std::map<Claim, Cursors::Start> starts;
+  Checkpoints chosen;
+  for (const auto& [claim, entry] : assignment.entries) {
+    if (entry.revoke || held_.contains(claim.partition)) continue;
+    starts[claim].position = entry.checkpoint.value_or(0);
+    if (!entry.checkpoint) chosen[claim] = 0;
+  }
+  if (chosen.empty()) return starts;
+  BRAID_ASSIGN_OR_RETURN(const HubInfo hub, DescribeHub(*client_, hub_name_));
+  BRAID_ASSIGN_OR_RETURN(const auto resolved, ResolvePosition(*client_, hub, options_.start));
+  for (auto& [claim, sequence] : chosen) {
+    if (claim.partition >= resolved.size()) return NameHub(Error(ErrorCode::kUnknownHub, "replaced"), hub_name_);
+    starts[claim] = resolved[claim.partition];
+    sequence = starts[claim].position;
+  }
+  if (options_.start.kind != Position::Kind::kEarliest) BRAID_RETURN_IF_ERROR(membership_.Commit(chosen, ""));
+  return starts;
+}
+
+absl::Status GroupConsumer::Impl::Commit(const Checkpoints& checkpoints, std::string_view metadata) {
+  BRAID_RETURN_IF_ERROR(membership_.Commit(checkpoints, metadata));
+  for (const auto& [claim, sequence] : checkpoints) held_.at(claim.partition).committed = sequence;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<GroupConsumer> GroupConsumer::Join(std::string_view hub, std::string_view group,
+                                                  const GroupOptions& options) {
+  BRAID_RETURN_IF_ERROR(CheckGroupName(group));
+  BRAID_RETURN_IF_ERROR(CheckFetchOptions(options.fetch));
+  BRAID_RETURN_IF_ERROR(CheckPosition(options.start));
+  BRAID_RETURN_IF_ERROR(CheckDurationOption("checkpoint_interval", options.checkpoint_interval));
+  BRAID_RETURN_IF_ERROR(CheckDurationOption("session_timeout", options.session_timeout));
+  BRAID_ASSIGN_OR_RETURN(std::unique_ptr<Client> client, Client::Connect(options.connection));
+  BRAID_ASSIGN_OR_RETURN(const HubInfo info, DescribeHub(*client, hub));
+  auto impl = std::make_unique<Impl>(std::move(client), info, group, options);
+  BRAID_RETURN_IF_ERROR(impl->membership().Join());
+  return GroupConsumer(std::move(impl));
+}
+
+GroupConsumer::GroupConsumer(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+GroupConsumer::GroupConsumer(GroupConsumer&& other) noexcept = default;
+GroupConsumer& GroupConsumer::operator=(GroupConsumer&& other) noexcept = default;
+GroupConsumer::~GroupConsumer() = default;
+
+absl::StatusOr<Events> GroupConsumer::Poll(const PollOptions& options) { return impl_->Poll(options); }
+void GroupConsumer::Wake() { impl_->cursors().mailbox().Wake(); }
+absl::Status GroupConsumer::Checkpoint() { return impl_->CheckpointAll(); }
+
+absl::Status GroupConsumer::Checkpoint(std::span<const ReceivedEvent> events, std::string_view metadata) {
+  return impl_->Checkpoint(events, metadata);
+}
+
+absl::Status GroupConsumer::Checkpoint(const ReceivedEvent& event, std::string_view metadata) {
+  return impl_->Checkpoint({&event, 1}, metadata);
+}
+
+absl::Status GroupConsumer::Close() { return impl_->Close(); }
+bool GroupConsumer::settled() const { return impl_->settled(); }
+std::vector<PartitionProgress> GroupConsumer::progress() const { return impl_->cursors().progress(); }
+std::string GroupConsumer::member_id() const { return impl_->membership().member_id(); }
+
+}  // namespace braid

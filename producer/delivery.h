@@ -1,0 +1,116 @@
+// Gets each batch stored once and in order, or gives up on it ("Retries" in docs/protocol.md).
+// Holds no socket, clock or thread: its owner carries the requests and says what time it is.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "producer/batch.h"
+#include "protocol/client/backoff.h"
+
+namespace braid {
+
+class Delivery {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+
+  struct Options {
+    HubId hub{};
+    std::int64_t producer_id = 0;
+    std::uint32_t partitions = 0;
+    std::size_t frame_bytes_max = 0;  // A larger batch travels alone.
+    Compression compression = Compression::kNone;
+    Duration timeout{};
+    bool stop_on_failure = false;  // Needs the batches' ordinals.
+  };
+
+  // Names a batch in a request.
+  struct Ticket {
+    PartitionId partition;
+    Ordinal first_ordinal;
+  };
+
+  struct Request {
+    ProduceRequest produce;
+    std::vector<Ticket> tickets;
+    bool more = false;  // Another request is ready.
+  };
+
+  // A batch that is done with. `result` is for the events that were not removed from it.
+  struct Outcome {
+    OutgoingBatch batch;
+    absl::StatusOr<Appended> result;
+  };
+
+  explicit Delivery(const Options& options) : options_(options), next_numbers_(options.partitions) {}
+
+  void Add(OutgoingBatch batch, Time now);
+  // Call Advance() first. The request must go on the connection that carries any earlier unanswered ones.
+  std::optional<Request> NextRequest(Time now);
+  // Once for every request: its reply, or the loss of its connection.
+  void OnReply(const std::vector<Ticket>& tickets, const absl::StatusOr<ProduceReply>& reply);
+  // Why nothing can be sent, for the message of a time-out. OK when that is over.
+  void SetOutage(absl::Status cause) { outage_ = std::move(cause); }
+  // Acts on replies and on the time. Outcomes are in order within each partition.
+  std::vector<Outcome> Advance(Time now);
+  // From now on, Advance() fails every batch.
+  void Abort() { aborted_ = true; }
+
+  bool empty() const { return lanes_.empty(); }
+  // Whether any batch of a wave has yet to get its first answer.
+  bool wave_pending() const { return wave_batches_ > 0; }
+  // When a pause or a deadline next ends.
+  Time NextAlarm(Time now) const;
+  // With stop_on_failure: the earliest event that failed.
+  std::optional<Ordinal> first_failed() const { return first_failed_; }
+  const absl::Status& stop_cause() const { return stop_cause_; }
+
+ private:
+  struct Entry {
+    OutgoingBatch batch;
+    Time deadline;
+    std::int32_t first_number = 0;
+    bool in_flight = false;
+    bool may_be_stored = false;
+    std::optional<absl::StatusOr<Appended>> answer;  // Not yet acted on.
+  };
+
+  // The unfinished batches of one partition.
+  struct Lane {
+    std::deque<Entry> entries;
+    std::size_t in_flight = 0;
+    bool recovering = false;  // A batch failed, so nothing goes out until the others have their answers.
+    Backoff backoff;
+    Time paused_until;
+    absl::Status last_failure;
+  };
+
+  bool Fill(Lane& lane, Request& request, std::size_t& bytes);
+  void Record(const Ticket& ticket, const absl::StatusOr<Appended>& answer);
+  std::optional<absl::StatusOr<Appended>> ResultOfFront(Lane& lane, Time now);
+  absl::Status Recover(Lane& lane, Time now);
+  bool RemoveRefused(Entry& entry, const absl::Status& refusal);
+  absl::Status CancelPastStop(Entry& entry);
+  bool IsPastStop(const Entry& entry) const;
+  absl::Status TimedOut(const Lane& lane) const;
+  Outcome FinishFront(Lane& lane, absl::StatusOr<Appended> result);
+  void NoteFailure(const OutgoingBatch& batch, std::size_t index, const absl::Status& failure);
+  void LeaveWave(OutgoingBatch& batch) { wave_batches_ -= std::exchange(batch.in_wave, false) ? 1 : 0; }
+
+  Options options_;
+  std::vector<std::int32_t> next_numbers_;
+  std::map<PartitionId, Lane> lanes_;  // Only those with batches.
+  std::size_t wave_batches_ = 0;
+  absl::Status outage_;
+  bool aborted_ = false;
+  std::optional<Ordinal> first_failed_;
+  absl::Status stop_cause_;
+};
+
+}  // namespace braid

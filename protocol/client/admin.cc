@@ -1,0 +1,100 @@
+#include "braid/admin.h"
+
+#include "protocol/client/client.h"
+#include "protocol/client/replies.h"
+#include "protocol/hub_settings.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+json::value ResetTarget(const Position& position) {
+  switch (position.kind) {
+    case Position::Kind::kEarliest:
+      return "earliest";
+    case Position::Kind::kLatest:
+      return "latest";
+    case Position::Kind::kSequence:
+      return json::object{{"sequence", position.sequence}};
+    case Position::Kind::kTime:
+      return json::object{{"time_us", std::max<std::int64_t>(Microseconds(position.time), 0)}};
+  }
+  return nullptr;
+}
+
+json::object UpdateArguments(std::string_view hub, const HubUpdate& update) {
+  json::object arguments{{"hub", hub}};
+  if (update.retention) {
+    const std::optional<Duration>& limit = *update.retention;
+    arguments["retention_ms"] = limit ? json::value(limit->count()) : json::value();
+  }
+  if (update.retention_bytes) {
+    const std::optional<std::uint64_t>& limit = *update.retention_bytes;
+    arguments["retention_bytes"] = limit ? json::value(*limit) : json::value();
+  }
+  if (update.durability) arguments["durability"] = NameOf(*update.durability);
+  if (update.description) arguments["description"] = *update.description;
+  return arguments;
+}
+
+}  // namespace
+
+absl::StatusOr<Admin> Admin::Connect(const ConnectionOptions& options) {
+  BRAID_ASSIGN_OR_RETURN(std::unique_ptr<Client> client, Client::Connect(options));
+  return Admin(std::move(client));
+}
+
+absl::StatusOr<HubInfo> Admin::CreateHub(const HubSettings& settings) const {
+  return ReadReply(client_->Call("hub.create", HubSettingsToJson(settings)), ReadHub);
+}
+
+absl::StatusOr<std::vector<HubInfo>> Admin::ListHubs() const {
+  return ReadReply(client_->Call("hub.list", {}), ReadHubList);
+}
+
+absl::StatusOr<HubInfo> Admin::ShowHub(std::string_view hub) const {
+  return ReadReply(client_->Call("hub.show", {{"hub", hub}}), ReadHub);
+}
+
+absl::StatusOr<HubInfo> Admin::UpdateHub(std::string_view hub, const HubUpdate& update) const {
+  return ReadReply(client_->Call("hub.update", UpdateArguments(hub, update)), ReadHub);
+}
+
+absl::Status Admin::DeleteHub(std::string_view hub) const {
+  return client_->Call("hub.delete", {{"hub", hub}}).status();
+}
+
+absl::StatusOr<std::vector<PartitionSequence>> Admin::SeekHub(std::string_view hub, Timestamp time,
+                                                              std::optional<PartitionId> partition) const {
+  json::object arguments{{"hub", hub}, {"time_us", std::max<std::int64_t>(Microseconds(time), 0)}};
+  if (partition) arguments["partition"] = *partition;
+  return ReadReply(client_->Call("hub.seek", std::move(arguments)), ReadSeek);
+}
+
+absl::StatusOr<std::vector<GroupSummary>> Admin::ListGroups(std::string_view hub) const {
+  return ReadReply(client_->Call("group.list", {{"hub", hub}}), ReadGroupList);
+}
+
+absl::StatusOr<GroupInfo> Admin::ShowGroup(std::string_view hub, std::string_view group) const {
+  return ReadReply(client_->Call("group.show", {{"hub", hub}, {"group", group}}), ReadGroup);
+}
+
+absl::StatusOr<std::vector<CheckpointChange>> Admin::ResetGroup(std::string_view hub, std::string_view group,
+                                                                Position to, const ResetOptions& options) const {
+  json::object arguments{{"hub", hub}, {"group", group}, {"to", ResetTarget(to)}, {"dry_run", options.dry_run}};
+  if (options.partition) arguments["partition"] = *options.partition;
+  return ReadReply(client_->Call("group.reset", std::move(arguments)), ReadReset);
+}
+
+absl::Status Admin::DeleteGroup(std::string_view hub, std::string_view group) const {
+  return client_->Call("group.delete", {{"hub", hub}, {"group", group}}).status();
+}
+
+absl::StatusOr<std::string> Admin::Call(std::string_view name, std::string_view arguments) const {
+  absl::StatusOr<json::object> object = ParseJsonObject(arguments);
+  if (!object.ok()) return WithContext(object.status(), fmt::format("the arguments of {}", Quote(name)));
+  BRAID_ASSIGN_OR_RETURN(const Buffer reply, client_->CallForText(name, *std::move(object)));
+  return std::string(reply.view());
+}
+
+}  // namespace braid

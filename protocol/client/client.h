@@ -1,0 +1,60 @@
+// A loop and a connection, with calls that block: what the admin client, the producer and the consumers start from.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <future>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "protocol/client/connection.h"
+#include "protocol/client/event_loop.h"
+
+namespace braid {
+
+class Client {
+ public:
+  // Returns once connected. With `owner_of`, that is to the node which owns the partition.
+  static absl::StatusOr<std::unique_ptr<Client>> Connect(const ConnectionOptions& options,
+                                                         std::optional<json::object> owner_of = {});
+
+  explicit Client(Destination destination) : destination_(std::move(destination)), connection_(loop_, destination_) {}
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client() { loop_.Stop(); }
+
+  // Runs `start(done)` on the loop, and waits for the Result that is passed to `done`. Not from a handler.
+  template <typename Result, typename Start>
+  Result Await(Start start) {
+    std::promise<Result> promise;
+    std::future<Result> future = promise.get_future();
+    loop_.Post([start = std::move(start), promise = std::move(promise)]() mutable {
+      start([promise = std::move(promise)](Result result) mutable { promise.set_value(std::move(result)); });
+    });
+    return future.get();
+  }
+
+  // From any thread but the loop's. After Close(), nothing may wait for the loop.
+  void Close() {
+    loop_.Stop();
+    connection_.Close();
+  }
+  absl::StatusOr<Buffer> CallForText(std::string_view name, json::object arguments);
+  absl::StatusOr<json::object> Call(std::string_view name, json::object arguments);
+
+  EventLoop& loop() { return loop_; }
+  Connection& connection() { return connection_; }
+  const Destination& destination() const { return destination_; }
+
+ private:
+  EventLoop loop_;
+  Destination destination_;
+  Connection connection_;
+};
+
+// The error of a produce or a fetch. Those name a hub only by its id, so this adds the name where it is the cause.
+absl::Status NameHub(const absl::Status& status, std::string_view hub);
+
+}  // namespace braid

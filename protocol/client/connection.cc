@@ -1,0 +1,235 @@
+#include "protocol/client/connection.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "protocol/error.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+constexpr std::uint32_t kHelloRequestId = 1;
+constexpr int kRedirectsMax = 5;
+constexpr std::size_t kClientNameBytesMax = 249;
+constexpr std::size_t kReplyBytesMax = 2 * kFrameBytesCeiling;
+
+OutgoingBytes EncodeHello(const Destination& destination) {
+  json::object hello{{"version", kProtocolVersion}};
+  if (!destination.options.client_name.empty()) hello["client"] = destination.options.client_name;
+  if (destination.owner_of) hello["owner_of"] = *destination.owner_of;
+  OutgoingBytes body;
+  body.Append(json::serialize(hello) + "\n");  // The line's end draws an answer from a text server on the wrong port.
+  return body;
+}
+
+}  // namespace
+
+absl::Status CheckDurationOption(std::string_view name, Duration value, Duration min) {
+  if (value >= min && value <= kDurationMax) return absl::OkStatus();
+  return Error(ErrorCode::kInvalidArgument, "{} is {}ms, but must be from {} to {}", name, value.count(),
+               FormatDuration(min), FormatDuration(kDurationMax));
+}
+
+absl::StatusOr<Destination> Destination::From(const ConnectionOptions& options) {
+  BRAID_RETURN_IF_ERROR(CheckDurationOption("connect_timeout", options.connect_timeout));
+  BRAID_RETURN_IF_ERROR(CheckDurationOption("request_timeout", options.request_timeout));
+  BRAID_RETURN_IF_ERROR(CheckDurationOption("wait_for_broker", options.wait_for_broker, Duration(0)));
+  if (options.client_name.size() > kClientNameBytesMax || Printable(options.client_name) != options.client_name) {
+    return Error(ErrorCode::kInvalidArgument, "{} cannot name a client: use up to {} bytes of printable text",
+                 Quote(options.client_name), kClientNameBytesMax);
+  }
+  Destination destination{.options = options};
+  BRAID_ASSIGN_OR_RETURN(destination.address, ParseAddress(options.broker, kNativePort));
+  if (options.tls || !options.ca_file.empty()) {
+    BRAID_ASSIGN_OR_RETURN(destination.tls, LoadTrust(options.ca_file));
+  }
+  return destination;
+}
+
+OutgoingBytes EncodeCall(std::string_view name, json::object arguments) {
+  json::object call{{"call", name}};
+  call["arguments"] = std::move(arguments);
+  OutgoingBytes body;
+  body.Append(json::serialize(call));
+  return body;
+}
+
+Connection::Connection(EventLoop& loop, Destination destination)
+    : loop_(loop), destination_(std::move(destination)), attempt_timer_(loop), watch_timer_(loop) {}
+
+void Connection::Connect(Connected done) {
+  awaiting_connection_.push_back(std::move(done));
+  if (state_ != State::kDown) return;
+  state_ = State::kPausing;
+  attempt_timer_.Start(next_attempt_ - std::min(next_attempt_, SteadyClock::now()), [this] {
+    redirects_ = 0;
+    Dial(destination_.address);
+  });
+}
+
+void Connection::Request(FrameType type, OutgoingBytes body, Duration wait, Replied done) {
+  if (!ready()) {
+    Connect([this, type, body = std::move(body), wait, done = std::move(done)](const absl::Status& status) mutable {
+      if (status.ok()) {
+        Request(type, std::move(body), wait, std::move(done));
+      } else {
+        done(status);
+      }
+    });
+    return;
+  }
+  last_request_id_ = last_request_id_ % UINT32_MAX + 1;
+  if (pending_.empty()) silence_ = {};
+  pending_.emplace(last_request_id_, Pending{type, SteadyClock::now() + wait, std::move(done)});
+  link_->Send(type, last_request_id_, std::move(body));
+  if (!watch_timer_.running()) Watch();
+}
+
+void Connection::Call(std::string_view name, json::object arguments, Duration wait, Answered done) {
+  Request(FrameType::kControl, EncodeCall(name, std::move(arguments)), wait,
+          [done = std::move(done)](const absl::StatusOr<Buffer>& reply) mutable {
+            done(reply.ok() ? ParseJsonObject(reply->view()) : reply.status());
+          });
+}
+
+void Connection::Dial(const Address& address) {
+  state_ = State::kDialling;
+  dialled_ = address;
+  link_ = Link::Dial(loop_, address, destination_.tls, *this);
+  attempt_timer_.Start(destination_.options.connect_timeout, [this] {
+    Fail(Error(ErrorCode::kTimedOut, "no answer within {}{}", FormatDuration(destination_.options.connect_timeout),
+               state_ == State::kGreeting ? "; it is frozen, or is not braid's native listener" : ""));
+  });
+}
+
+void Connection::OnConnected() {
+  state_ = State::kGreeting;
+  last_request_id_ = kHelloRequestId;
+  link_->Send(FrameType::kHello, kHelloRequestId, EncodeHello(destination_));
+}
+
+void Connection::OnHeader(const FrameHeader& header) {
+  const bool farewell = header.request_id == 0 && header.status != ErrorCode::kOk;
+  if (state_ == State::kGreeting) {
+    const bool hello = header.request_id == kHelloRequestId && header.type == FrameType::kHello;
+    if (!(hello || farewell) || header.body_bytes > kHelloBytesMax) FailAsStranger();
+    return;
+  }
+  const auto found = pending_.find(header.request_id);
+  const bool expected = found != pending_.end() && found->second.type == header.type;
+  if (!(expected || farewell) || header.body_bytes > kReplyBytesMax) {
+    Fail(Error(ErrorCode::kUnavailable, "it sent a frame that answers no request"));
+  }
+}
+
+void Connection::OnFrame(Frame frame) {
+  if (state_ == State::kGreeting) {
+    OnHelloReply(frame);
+    return;
+  }
+  if (frame.header.request_id == 0) {
+    Fail(DecodeError(frame.body.view()));
+    return;
+  }
+  Replied done = std::move(pending_.extract(frame.header.request_id).mapped().done);
+  backoff_.Reset();
+  if (frame.header.status == ErrorCode::kOk) {
+    done(std::move(frame.body));
+  } else {
+    done(DecodeError(frame.body.view()));
+  }
+}
+
+void Connection::OnBroken(std::string_view cause) {
+  const bool may_need_tls = state_ == State::kGreeting && destination_.tls == nullptr;
+  Fail(Error(ErrorCode::kUnavailable, "{}{}", cause,
+             may_need_tls ? " during the handshake; it may need TLS, or is not braid's native listener" : ""));
+}
+
+void Connection::OnHelloReply(const Frame& frame) {
+  const absl::StatusOr<json::object> reply = ParseJsonObject(frame.body.view());
+  if (!reply.ok()) {
+    FailAsStranger();
+    return;
+  }
+  if (frame.header.status != ErrorCode::kOk) {
+    Redirect(DecodeError(frame.body.view()));
+    return;
+  }
+  JsonFields fields(*reply);
+  const int version = fields.Integer<int>("version");
+  const absl::StatusOr<Limits> limits = LimitsFromJson(fields.Object("limits"));
+  if (!limits.ok()) {
+    FailAsStranger();
+    return;
+  }
+  if (version != kProtocolVersion) {
+    Fail(Error(ErrorCode::kUnsupported, "it speaks protocol version {}, not {}", version, kProtocolVersion));
+    return;
+  }
+  limits_ = *limits;
+  state_ = State::kReady;
+  attempt_timer_.Cancel();
+  Report(absl::OkStatus());
+  for (Connected& done : std::exchange(awaiting_connection_, {})) done(absl::OkStatus());
+}
+
+// Follows a refusal that names another node, and fails with any other.
+void Connection::Redirect(const absl::Status& refusal) {
+  const ErrorDetails details = DetailsOf(refusal);
+  const absl::StatusOr<Address> owner = ParseAddress(details.owner, kNativePort);
+  if (details.code != ErrorCode::kNotOwner || !owner.ok()) {
+    Fail(refusal);
+  } else if (++redirects_ > kRedirectsMax) {
+    Fail(WithContext(refusal, fmt::format("redirected more than {} times", kRedirectsMax)));
+  } else {
+    link_->Close();
+    Dial(*owner);
+  }
+}
+
+// Silence is counted in ticks, so that time for which this process was itself paused is not held against the broker.
+void Connection::Watch() {
+  const Duration timeout = destination_.options.request_timeout;
+  const Duration tick = std::clamp<Duration>(timeout / 8, Duration(1), std::chrono::seconds(1));
+  watch_timer_.Start(tick, [this, timeout, tick] {
+    if (pending_.empty()) return;
+    const SteadyTime tick_began = SteadyClock::now() - tick;
+    const bool owed = std::ranges::any_of(pending_, [&](const auto& entry) { return entry.second.due <= tick_began; });
+    silence_ = link_->TakeProgress() || !owed ? Duration() : silence_ + tick;
+    if (silence_ < timeout) {
+      Watch();
+    } else {
+      Fail(Error(ErrorCode::kTimedOut, "it was silent for {}", FormatDuration(timeout)));
+    }
+  });
+}
+
+void Connection::FailAsStranger() {
+  Fail(Error(ErrorCode::kUnsupported, "what answers there is not braid's native listener"));
+}
+
+void Connection::Fail(const absl::Status& cause) {
+  const bool was_ready = ready();
+  const absl::Status status =
+      WithContext(cause, fmt::format("{} at {}", was_ready ? "lost the broker" : "cannot reach a broker",
+                                     Printable(FormatAddress(dialled_))));
+  link_->Close();
+  link_.reset();
+  state_ = State::kDown;
+  attempt_timer_.Cancel();
+  watch_timer_.Cancel();
+  next_attempt_ = SteadyClock::now() + backoff_.Next();
+  if (was_ready) Report(status);
+  std::vector<Connected> awaiting = std::exchange(awaiting_connection_, {});
+  for (auto& [id, request] : std::exchange(pending_, {})) request.done(status);
+  for (Connected& done : awaiting) done(status);
+}
+
+void Connection::Report(const absl::Status& status) {
+  const bool changed = std::exchange(reported_lost_, !status.ok()) != !status.ok();
+  if (changed && destination_.options.on_connection_change) destination_.options.on_connection_change(status);
+}
+
+}  // namespace braid

@@ -1,0 +1,102 @@
+// Pipelined requests to a broker, over a link that is made again whenever a request finds it down.
+#pragma once
+
+#include <absl/functional/any_invocable.h>
+#include <absl/status/statusor.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "braid/connection.h"
+#include "protocol/client/backoff.h"
+#include "protocol/client/link.h"
+#include "protocol/json.h"
+#include "protocol/limits.h"
+
+namespace braid {
+
+// Checked options.
+struct Destination {
+  static absl::StatusOr<Destination> From(const ConnectionOptions& options);
+
+  ConnectionOptions options;
+  Address address;
+  std::shared_ptr<TlsContext> tls;
+  std::optional<json::object> owner_of;  // For the hello.
+};
+
+// kInvalidArgument, naming the option, unless `value` is from `min` to kDurationMax.
+absl::Status CheckDurationOption(std::string_view name, Duration value, Duration min = Duration(1));
+
+// Used from its loop's handlers. No callback runs inside the call that was given it. Attempts to connect are spaced by
+// a back-off, so a caller may repeat a request as soon as a lost connection fails it.
+class Connection final : private Link::Listener {
+ public:
+  using Connected = absl::AnyInvocable<void(const absl::Status&)>;
+  using Replied = absl::AnyInvocable<void(absl::StatusOr<Buffer>)>;
+  using Answered = absl::AnyInvocable<void(absl::StatusOr<json::object>)>;
+
+  Connection(EventLoop& loop, Destination destination);
+
+  // Gives the outcome of the next attempt. Needs !ready().
+  void Connect(Connected done);
+  // `wait` is how long the broker may hold the request on purpose. A request is sent at most once.
+  void Request(FrameType type, OutgoingBytes body, Duration wait, Replied done);
+  void Call(std::string_view name, json::object arguments, Duration wait, Answered done);
+
+  // Once the loop has stopped.
+  void Close() {
+    if (link_) link_->Close();
+  }
+
+  bool ready() const { return state_ == State::kReady; }
+  // From the last handshake.
+  const Limits& limits() const { return limits_; }
+
+ private:
+  enum class State : std::uint8_t { kDown, kPausing, kDialling, kGreeting, kReady };
+
+  struct Pending {
+    FrameType type;
+    SteadyTime due;
+    Replied done;
+  };
+
+  void OnConnected() override;
+  void OnHeader(const FrameHeader& header) override;
+  void OnFrame(Frame frame) override;
+  void OnBroken(std::string_view cause) override;
+
+  void Dial(const Address& address);
+  void OnHelloReply(const Frame& frame);
+  void Redirect(const absl::Status& refusal);
+  void Watch();
+  void FailAsStranger();
+  void Fail(const absl::Status& cause);
+  void Report(const absl::Status& status);
+
+  EventLoop& loop_;
+  Destination destination_;
+  Address dialled_;
+  std::shared_ptr<Link> link_;
+  State state_ = State::kDown;
+  Limits limits_;
+  Backoff backoff_;
+  SteadyTime next_attempt_;
+  int redirects_ = 0;
+  bool reported_lost_ = false;
+  Timer attempt_timer_;
+  Timer watch_timer_;
+  Duration silence_{};
+  std::vector<Connected> awaiting_connection_;
+  std::map<std::uint32_t, Pending> pending_;
+  std::uint32_t last_request_id_ = 0;
+};
+
+// The body of a control request.
+OutgoingBytes EncodeCall(std::string_view name, json::object arguments);
+
+}  // namespace braid
