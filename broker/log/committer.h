@@ -1,0 +1,56 @@
+// Group commit. Each round takes what every partition has queued, writes it to the segments, makes it durable with as
+// few syncs as it can, and answers. The next round starts at once, with whatever arrived meanwhile.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "broker/log/journal.h"
+#include "broker/log/local_partition.h"
+
+namespace braid {
+
+class Committer {
+ public:
+  Committer(LogContext& context, Journal& journal) : context_(context), journal_(journal) {}
+
+  // From any thread.
+  void Schedule(std::shared_ptr<LocalPartition> partition);
+  // Returns once the round that is under way, if any, has ended.
+  void AwaitRound();
+  // Makes WaitForWork() return false once nothing is scheduled.
+  void Stop();
+  std::uint64_t bytes_written() const { return bytes_written_; }
+
+  // From one thread.
+  bool WaitForWork();
+  // False if nothing was scheduled.
+  bool CommitRound();
+
+ private:
+  using Partitions = std::vector<std::shared_ptr<LocalPartition>>;
+
+  Partitions TakeScheduled();
+  // For each partition, why it cannot be written to, if so.
+  std::vector<absl::Status> RollSegments(const Partitions& partitions);
+  std::uint64_t DiskRoom();
+  void Journalise(const Partitions& partitions, std::vector<PartitionWrite>& writes, std::vector<std::size_t>& small,
+                  std::vector<std::size_t>& large);
+
+  LogContext& context_;
+  Journal& journal_;
+  std::atomic<std::uint64_t> bytes_written_ = 0;
+  std::mutex round_mutex_;
+  bool was_full_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::shared_ptr<LocalPartition>> scheduled_;
+  bool stopped_ = false;
+};
+
+}  // namespace braid

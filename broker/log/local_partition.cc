@@ -1,0 +1,150 @@
+#include "broker/log/local_partition.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "protocol/error.h"
+
+namespace braid {
+
+LocalPartition::LocalPartition(LogContext& context, Schedule schedule, HubId hub, PartitionId id,
+                               std::shared_ptr<const HubSettings> settings)
+    : context_(context), schedule_(std::move(schedule)), hub_(hub), id_(id), settings_(std::move(settings)) {}
+
+std::string LocalPartition::Describe() const { return fmt::format("partition {} of hub '{}'", id_, settings_->name); }
+
+void LocalPartition::Append(AppendRequest request, Callback<absl::StatusOr<Appended>> done) {
+  std::unique_lock lock(mutex_);
+  absl::Status refusal = closed_;
+  if (request.owner_epoch < owner_epoch_) refusal = Error(ErrorCode::kNotOwner, "{} has a newer owner", Describe());
+  if (!refusal.ok()) {
+    lock.unlock();
+    done(refusal);
+    return;
+  }
+  owner_epoch_ = request.owner_epoch;
+  queue_.push_back({std::move(request), std::move(done)});
+  if (std::exchange(scheduled_, true)) return;
+  lock.unlock();  // The committer needs it as soon as it wakes.
+  schedule_(shared_from_this());
+}
+
+void LocalPartition::ScheduleRound() {
+  if (!std::exchange(scheduled_, true)) schedule_(shared_from_this());
+}
+
+void LocalPartition::Read(Sequence from, std::size_t bytes_max, Callback<absl::StatusOr<Buffer>> done) {
+  if (auto result = ReadNow(from, bytes_max, Segment::Patience::kMemoryOnly)) {
+    done(*std::move(result));
+    return;
+  }
+  context_.readers().Post([self = shared_from_this(), from, bytes_max, done = std::move(done)]() mutable {
+    done(self->ReadNow(from, bytes_max, Segment::Patience::kMayWait).value_or(Buffer()));
+  });
+}
+
+std::optional<absl::StatusOr<Buffer>> LocalPartition::ReadNow(Sequence from, std::size_t bytes_max,
+                                                              Segment::Patience patience) {
+  std::unique_lock lock(mutex_);
+  if (absl::Status refusal = CheckReadable(from); !refusal.ok()) return refusal;
+  if (from == next_) return Buffer();
+  const auto after = std::ranges::upper_bound(segments_, from, {}, [](const auto& each) { return each->id().first; });
+  const std::shared_ptr<Segment> segment = *std::prev(after);
+  const Sequence next = after == segments_.end() ? next_ : (*after)->id().first;
+  const auto later_round = std::ranges::upper_bound(recent_, from, {}, &IndexEntry::first);
+  const Position hint = later_round == recent_.begin() ? 0 : std::prev(later_round)->position;
+  lock.unlock();
+
+  absl::StatusOr<Buffer> batches = segment->Read(from, next, bytes_max, hint, patience);
+  if (batches.ok()) return batches->empty() ? std::nullopt : std::optional(std::move(batches));
+  lock.lock();
+  if (absl::Status removed_meanwhile = CheckReadable(from); !removed_meanwhile.ok()) return removed_meanwhile;
+  return WithContext(batches.status(), Describe());
+}
+
+absl::Status LocalPartition::CheckReadable(Sequence from) const {
+  BRAID_RETURN_IF_ERROR(closed_);
+  const Sequence first = BoundsLocked().first;
+  if (from < first) {
+    return MakeError({.code = ErrorCode::kPositionExpired, .resume = first},
+                     fmt::format("{} no longer has sequence {}: retention has removed everything before {}", Describe(),
+                                 from, first));
+  }
+  if (from > next_) {
+    return MakeError(
+        {.code = ErrorCode::kPositionAhead, .resume = next_},
+        fmt::format("{} has no sequence {} yet: it can be read from {} to {}", Describe(), from, first, next_));
+  }
+  return absl::OkStatus();
+}
+
+void LocalPartition::Seek(Timestamp time, Callback<absl::StatusOr<Sequence>> done) {
+  context_.readers().Post(
+      [self = shared_from_this(), time, done = std::move(done)]() mutable { done(self->SeekNow(time)); });
+}
+
+absl::StatusOr<Sequence> LocalPartition::SeekNow(Timestamp time) {
+  std::unique_lock lock(mutex_);
+  BRAID_RETURN_IF_ERROR(closed_);
+  const LogBounds before = BoundsLocked();
+  if (time > last_enqueued_) return before.next;
+  const std::vector<std::shared_ptr<Segment>> segments = segments_;
+  lock.unlock();
+
+  absl::Status failure;
+  const auto holder = std::ranges::partition_point(segments, [&](const std::shared_ptr<Segment>& segment) {
+    const absl::StatusOr<Timestamp> last = segment->LastEnqueued();
+    failure.Update(last.status());
+    return last.ok() && *last < time;
+  });
+  absl::StatusOr<std::optional<Sequence>> found = std::nullopt;
+  if (holder != segments.end()) found = (*holder)->Seek(time);
+  failure.Update(found.status());
+  if (failure.ok()) return found->value_or(before.next);
+  if (bounds().first == before.first) return failure;
+  return Error(ErrorCode::kUnavailable, "retention removed a segment during the search: {}", MessageOf(failure));
+}
+
+LogBounds LocalPartition::bounds() const {
+  const std::lock_guard lock(mutex_);
+  return BoundsLocked();
+}
+
+LogBounds LocalPartition::BoundsLocked() const {
+  return {.first = segments_.empty() ? next_ : segments_.front()->id().first, .next = next_, .bytes = bytes_};
+}
+
+bool LocalPartition::Wait(Sequence next, const std::shared_ptr<LogWaiter>& waiter) {
+  const std::lock_guard lock(mutex_);
+  if (next != next_ || !closed_.ok()) return false;
+  waiters_[waiter.get()] = waiter;
+  return true;
+}
+
+void LocalPartition::StopWaiting(const LogWaiter* waiter) {
+  const std::lock_guard lock(mutex_);
+  waiters_.erase(waiter);
+}
+
+void LocalPartition::WakeAll(const Waiters& waiters) {
+  for (const auto& [key, weak] : waiters) {
+    if (const std::shared_ptr<LogWaiter> waiter = weak.lock()) waiter->Wake();
+  }
+}
+
+void LocalPartition::Configure(std::shared_ptr<const HubSettings> settings) {
+  const std::lock_guard lock(mutex_);
+  settings_ = std::move(settings);
+}
+
+void LocalPartition::Close(const absl::Status& reason) {
+  std::unique_lock lock(mutex_);
+  closed_ = reason;
+  std::vector<QueuedAppend> queue = std::exchange(queue_, {});
+  const Waiters waiters = std::exchange(waiters_, {});
+  lock.unlock();
+  for (QueuedAppend& append : queue) append.done(reason);
+  WakeAll(waiters);
+}
+
+}  // namespace braid

@@ -1,0 +1,135 @@
+// A PartitionLog in segment files on this machine.
+//
+// Appends wait in a queue for the Committer, whose thread alone gives out sequences and writes segments. Readers share
+// only a short lock with it. The methods are in four files: local_partition.cc (the PartitionLog calls),
+// partition_write.cc (a commit round), partition_upkeep.cc (marks and retention) and partition_recovery.cc.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "broker/log/journal.h"
+#include "broker/log/partition_log.h"
+#include "broker/log/producer_table.h"
+#include "broker/log/segment.h"
+
+namespace braid {
+
+struct QueuedAppend {
+  AppendRequest request;
+  Callback<absl::StatusOr<Appended>> done;
+  absl::StatusOr<Appended> result = Appended();
+  bool is_new = false;  // Written in this round, as opposed to refused or recognised as a retry.
+  StoredPrefix prefix{};
+};
+
+// One partition's part in one commit round.
+struct PartitionWrite {
+  enum class Need : std::uint8_t {
+    kNothing,      // The hub is buffered, or nothing was written.
+    kAnySync,      // The journal's or the segment's.
+    kSegmentSync,  // Earlier bytes of the segment are not durable either.
+  };
+
+  std::vector<QueuedAppend> appends;
+  std::shared_ptr<Segment> segment;
+  SegmentWrite bytes;
+  Need need = Need::kNothing;
+  absl::flat_hash_map<std::int64_t, ProducerState> producers;  // As they will be once this is durable.
+  absl::Status failure;                                        // If not OK, the answer to every append.
+};
+
+class LocalPartition final : public PartitionLog, public std::enable_shared_from_this<LocalPartition> {
+ public:
+  // Asks for a place in the next commit round.
+  using Schedule = std::function<void(std::shared_ptr<LocalPartition>)>;
+
+  LocalPartition(LogContext& context, Schedule schedule, HubId hub, PartitionId id,
+                 std::shared_ptr<const HubSettings> settings);
+
+  void Append(AppendRequest request, Callback<absl::StatusOr<Appended>> done) override;
+  void Read(Sequence from, std::size_t bytes_max, Callback<absl::StatusOr<Buffer>> done) override;
+  void Seek(Timestamp time, Callback<absl::StatusOr<Sequence>> done) override;
+  LogBounds bounds() const override;
+  bool Wait(Sequence next, const std::shared_ptr<LogWaiter>& waiter) override;
+  void StopWaiting(const LogWaiter* waiter) override;
+
+  HubId hub() const { return hub_; }
+  void Configure(std::shared_ptr<const HubSettings> settings);
+  // Answers everything with `reason` from now on.
+  void Close(const absl::Status& reason);
+  // After Close(), once no round or upkeep is under way.
+  absl::Status RemoveFiles();
+
+  // Before anything else. `segments` are those on disk, in order.
+  absl::Status Recover(std::vector<std::shared_ptr<Segment>> segments, const JournalContents& journal);
+
+  // The steps of a commit round, in order.
+  // Makes the next segment's file if one is due; null if not. Its directory must be synced before FinishRoll().
+  absl::StatusOr<std::shared_ptr<Segment>> StartRoll();
+  void FinishRoll(std::shared_ptr<Segment> segment);
+  // Writes queued batches to the segment, taking from `disk_room`. With a `refusal`, answers them with that instead.
+  PartitionWrite Write(const absl::Status& refusal, std::uint64_t& disk_room);
+  // Once `write` is as durable as it needs to be, or has failed: shows it to readers, and answers its producers.
+  void Publish(PartitionWrite write);
+
+  // Syncs what is committed and marks that in the index file, so that the journal need not hold it, and recovery need
+  // not scan it.
+  absl::Status Mark();
+  absl::Status ApplyRetention();
+
+ private:
+  using Waiters = absl::flat_hash_map<const LogWaiter*, std::weak_ptr<LogWaiter>>;
+
+  static void WakeAll(const Waiters& waiters);
+
+  // These need mutex_.
+  LogBounds BoundsLocked() const;
+  absl::Status CheckReadable(Sequence from) const;
+  std::uint64_t SegmentBytesMax() const;
+  void ScheduleRound();
+  std::vector<QueuedAppend> TakeQueued();
+
+  // Nothing if the answer cannot be had with that patience.
+  std::optional<absl::StatusOr<Buffer>> ReadNow(Sequence from, std::size_t bytes_max, Segment::Patience patience);
+  absl::StatusOr<Sequence> SeekNow(Timestamp time);
+  std::string Describe() const;
+
+  void Stage(PartitionWrite& write, std::uint64_t& disk_room);
+  absl::Status WriteStaged(PartitionWrite& write);
+  // Needs mark_mutex_.
+  absl::Status WriteMark(bool sync_index);
+  absl::StatusOr<std::size_t> CountExpired(Timestamp now);
+  absl::Status RecoverSegment(const std::shared_ptr<Segment>& segment, std::optional<SavedIndex> saved, bool last);
+
+  LogContext& context_;
+  const Schedule schedule_;
+  const HubId hub_;
+  const PartitionId id_;
+
+  std::mutex mark_mutex_;  // Taken before mutex_, and held across syncs.
+  MarkCursor mark_cursor_;
+  Position marked_bytes_ = 0;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const HubSettings> settings_;
+  absl::Status closed_;
+  std::uint64_t owner_epoch_ = 0;
+  std::vector<QueuedAppend> queue_;
+  bool scheduled_ = false;
+  bool roll_wanted_ = false;
+  std::vector<std::shared_ptr<Segment>> segments_;  // The last is active. Empty until the first append.
+  Sequence next_ = 0;
+  Timestamp last_enqueued_;
+  std::uint64_t bytes_ = 0;
+  Position durable_bytes_ = 0;      // Of the active segment, by its own sync or the journal's.
+  std::vector<IndexEntry> recent_;  // Where its last few rounds began, which is where tailing readers ask.
+  ProducerTable producers_;
+  Waiters waiters_;
+};
+
+}  // namespace braid

@@ -1,0 +1,218 @@
+#include "broker/log/local_store.h"
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "protocol/error.h"
+
+namespace braid {
+namespace {
+
+constexpr Duration kRetentionInterval = std::chrono::milliseconds(250);
+// These two bound what recovery has to scan, and what a buffered hub can lose.
+constexpr Duration kMarkInterval = std::chrono::seconds(5);
+constexpr std::uint64_t kUnmarkedBytesMax = 256 * kMiB;
+
+// Also true if the clock has been set back.
+bool Elapsed(Duration interval, Timestamp since, Timestamp now) { return now < since || now - since >= interval; }
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<LocalStore>> LocalStore::Open(Disk& disk, LogOptions options) {
+  std::unique_ptr<LocalStore> store(new LocalStore(disk, std::move(options)));
+  BRAID_ASSIGN_OR_RETURN(store->journal_, Journal::Open(store->context_, store->journal_contents_));
+  store->committer_ = std::make_unique<Committer>(store->context_, *store->journal_);
+  return store;
+}
+
+LocalStore::~LocalStore() { StopThreads(); }
+
+absl::StatusOr<std::vector<std::shared_ptr<PartitionLog>>> LocalStore::OpenHub(HubId hub, const HubSettings& settings) {
+  BRAID_RETURN_IF_ERROR(context_.disk().MakeDirectory(HubDirectory(hub)));
+  BRAID_RETURN_IF_ERROR(context_.SyncDirectory(""));
+  BRAID_ASSIGN_OR_RETURN(auto segments, ListSegments(hub, settings.partitions));
+
+  const auto shared_settings = std::make_shared<const HubSettings>(settings);
+  const auto schedule = [this](std::shared_ptr<LocalPartition> partition) {
+    committer_->Schedule(std::move(partition));
+  };
+  Partitions partitions;
+  for (PartitionId id = 0; id < settings.partitions; ++id) {
+    partitions.push_back(std::make_shared<LocalPartition>(context_, schedule, hub, id, shared_settings));
+    BRAID_RETURN_IF_ERROR(partitions.back()->Recover(std::move(segments[id]), journal_contents_));
+  }
+  const std::lock_guard lock(mutex_);
+  hubs_[hub] = partitions;
+  return std::vector<std::shared_ptr<PartitionLog>>(partitions.begin(), partitions.end());
+}
+
+absl::StatusOr<std::vector<std::vector<std::shared_ptr<Segment>>>> LocalStore::ListSegments(HubId hub,
+                                                                                            std::uint32_t partitions) {
+  BRAID_ASSIGN_OR_RETURN(const std::vector<Disk::Entry> files, context_.disk().List(HubDirectory(hub)));
+  // After a kill, the newest names may exist only in memory.
+  if (!files.empty()) BRAID_RETURN_IF_ERROR(context_.SyncDirectory(HubDirectory(hub)));
+  std::map<SegmentId, std::uint64_t> sizes;
+  std::set<SegmentId> indexes;
+  for (const Disk::Entry& file : files) {
+    if (const auto id = SegmentId::Parse(hub, file.name, kSegmentSuffix)) sizes[*id] = file.size;
+    if (const auto id = SegmentId::Parse(hub, file.name, kIndexSuffix)) indexes.insert(*id);
+  }
+  // An index without its segment is left over from retention, unless nothing follows it: then the newest segment has
+  // been lost, and an empty file in its place keeps its sequences from being given out again.
+  for (const SegmentId& id : indexes) {
+    if (sizes.contains(id)) continue;
+    const auto later = sizes.upper_bound(id);
+    if (later != sizes.end() && later->first.partition == id.partition) {
+      BRAID_RETURN_IF_ERROR(context_.disk().Remove(id.Path(kIndexSuffix)));
+      continue;
+    }
+    BRAID_RETURN_IF_ERROR(context_.disk().Open(id.Path(kSegmentSuffix), Disk::IfMissing::kCreate).status());
+    BRAID_RETURN_IF_ERROR(context_.SyncDirectory(HubDirectory(hub)));
+    sizes[id] = 0;
+  }
+
+  std::vector<std::vector<std::shared_ptr<Segment>>> segments(partitions);
+  for (const auto& [id, size] : sizes) {
+    if (id.partition >= partitions || size > UINT32_MAX) {
+      return Error(ErrorCode::kDamaged, "{} cannot be a segment of a hub with {} partitions",
+                   context_.disk().Describe(id.Path(kSegmentSuffix)), partitions);
+    }
+    segments[id.partition].push_back(std::make_shared<Segment>(context_, id, static_cast<Position>(size)));
+  }
+  return segments;
+}
+
+absl::Status LocalStore::FinishRecovery(HubId first_unused) {
+  BRAID_ASSIGN_OR_RETURN(const std::vector<Disk::Entry> entries, context_.disk().List(""));
+  std::vector<HubId> deleted;
+  for (const Disk::Entry& entry : entries) {
+    std::uint64_t number = 0;
+    std::from_chars(entry.name.data(), entry.name.data() + entry.name.size(), number);
+    const HubId hub{number};
+    if (entry.name != HubDirectory(hub) || hubs_.contains(hub)) continue;
+    if (hub >= first_unused) {
+      return Error(ErrorCode::kDamaged,
+                   "{} holds a hub that the catalog has never had; restore the catalog, or move that directory away",
+                   context_.disk().Describe(entry.name));
+    }
+    deleted.push_back(hub);
+  }
+  for (const HubId hub : deleted) BRAID_RETURN_IF_ERROR(RemoveDirectory(hub));
+
+  journal_contents_ = {};
+  BRAID_RETURN_IF_ERROR(journal_->Reset(false));
+  BRAID_RETURN_IF_ERROR(context_.SyncDirectory(""));
+  last_marks_ = context_.options().clock();
+  if (context_.options().threads) {
+    commit_thread_ = std::jthread([this] { RunCommits(); });
+    upkeep_thread_ = std::jthread([this] { RunUpkeep(); });
+  }
+  return absl::OkStatus();
+}
+
+void LocalStore::UpdateHub(HubId hub, const HubSettings& settings) {
+  const auto shared_settings = std::make_shared<const HubSettings>(settings);
+  const std::lock_guard lock(mutex_);
+  for (const auto& partition : hubs_.at(hub)) partition->Configure(shared_settings);
+}
+
+absl::Status LocalStore::RemoveHub(HubId hub) {
+  Partitions partitions;
+  {
+    const std::scoped_lock lock(upkeep_mutex_, mutex_);
+    if (auto node = hubs_.extract(hub)) partitions = std::move(node.mapped());
+  }
+  for (const auto& partition : partitions) partition->Close(Error(ErrorCode::kUnknownHub, "the hub has been deleted"));
+  committer_->AwaitRound();
+  for (const auto& partition : partitions) BRAID_RETURN_IF_ERROR(partition->RemoveFiles());
+  return RemoveDirectory(hub);
+}
+
+absl::Status LocalStore::RemoveDirectory(HubId hub) {
+  const std::string directory = HubDirectory(hub);
+  BRAID_ASSIGN_OR_RETURN(const std::vector<Disk::Entry> files, context_.disk().List(directory));
+  for (const Disk::Entry& file : files) BRAID_RETURN_IF_ERROR(context_.disk().Remove(directory + "/" + file.name));
+  return context_.disk().Remove(directory);
+}
+
+LocalStore::Partitions LocalStore::AllPartitions() {
+  const std::lock_guard lock(mutex_);
+  Partitions all;
+  for (const auto& [hub, partitions] : hubs_) all.insert(all.end(), partitions.begin(), partitions.end());
+  return all;
+}
+
+absl::Status LocalStore::MarkAll() {
+  bytes_written_at_marks_ = committer_->bytes_written();
+  for (const auto& partition : AllPartitions()) BRAID_RETURN_IF_ERROR(partition->Mark());
+  return context_.health();
+}
+
+bool LocalStore::MarksAreUrgent() const {
+  return context_.health().ok() &&
+         (journal_->sealed() || committer_->bytes_written() - bytes_written_at_marks_ >= kUnmarkedBytesMax);
+}
+
+void LocalStore::Maintain() {
+  const std::lock_guard upkeep(upkeep_mutex_);
+  if (!context_.health().ok()) return;
+  const Timestamp now = context_.options().clock();
+  if (MarksAreUrgent() || Elapsed(kMarkInterval, last_marks_, now)) {
+    last_marks_ = now;
+    const bool sealed = journal_->sealed();  // Before the marks, so that they cover all of its entries.
+    if (!MarkAll().ok() || (sealed && !journal_->RetireSealed().ok())) return;  // health() has the cause.
+  }
+  if (!Elapsed(kRetentionInterval, last_retention_, now)) return;
+  last_retention_ = now;
+  absl::Status failure;
+  for (const auto& partition : AllPartitions()) failure.Update(partition->ApplyRetention());
+  if (std::exchange(last_retention_warning_, MessageOf(failure)) != MessageOf(failure) && !failure.ok()) {
+    context_.options().warn("retention is held up: " + MessageOf(failure));
+  }
+}
+
+void LocalStore::RunCommits() {
+  NameThisThread("braid-commit");
+  while (committer_->WaitForWork()) {
+    committer_->CommitRound();
+    if (MarksAreUrgent()) upkeep_wanted_.notify_one();
+  }
+}
+
+void LocalStore::RunUpkeep() {
+  NameThisThread("braid-upkeep");
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    lock.unlock();
+    Maintain();
+    lock.lock();
+    upkeep_wanted_.wait_for(lock, kRetentionInterval, [this] { return stopping_ || MarksAreUrgent(); });
+  }
+}
+
+void LocalStore::StopThreads() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  upkeep_wanted_.notify_one();
+  upkeep_thread_ = {};
+  if (committer_) committer_->Stop();
+  commit_thread_ = {};
+  context_.readers().Stop();
+}
+
+absl::Status LocalStore::Close() {
+  StopThreads();
+  while (CommitRound()) {
+  }
+  const absl::Status marked = MarkAll();
+  for (const auto& partition : AllPartitions()) {
+    partition->Close(Error(ErrorCode::kUnavailable, "the broker is stopping"));
+  }
+  BRAID_RETURN_IF_ERROR(marked);
+  return journal_->Reset(true);
+}
+
+}  // namespace braid

@@ -1,0 +1,76 @@
+// The logs of one machine: segments, one journal, a thread that commits and a thread for upkeep (docs/storage.md).
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "broker/log/committer.h"
+#include "broker/log/partition_log.h"
+
+namespace braid {
+
+// To start: Open(), then OpenHub() for every hub that the catalog has, then FinishRecovery().
+// The store must outlive the logs that it gives out.
+class LocalStore final : public LogStore {
+ public:
+  static absl::StatusOr<std::unique_ptr<LocalStore>> Open(Disk& disk, LogOptions options);
+  // Without Close(), leaves the files as a crash would.
+  ~LocalStore() override;
+
+  absl::StatusOr<std::vector<std::shared_ptr<PartitionLog>>> OpenHub(HubId hub, const HubSettings& settings) override;
+  void UpdateHub(HubId hub, const HubSettings& settings) override;
+  absl::Status RemoveHub(HubId hub) override;
+
+  // Removes the files of deleted hubs, and starts taking appends. Files of a hub from `first_unused` on mean that the
+  // catalog is not this log's own, and are an error.
+  absl::Status FinishRecovery(HubId first_unused);
+
+  // Commits what is queued and syncs everything, so that the next start has nothing to replay or scan.
+  absl::Status Close();
+
+  // Not OK once a failed sync has stopped writes.
+  absl::Status health() const { return context_.health(); }
+
+  // The steps that the two threads take, for a store without threads.
+  bool CommitRound() { return committer_->CommitRound(); }
+  void Maintain();
+
+ private:
+  using Partitions = std::vector<std::shared_ptr<LocalPartition>>;
+
+  LocalStore(Disk& disk, LogOptions options) : context_(disk, std::move(options)) {}
+
+  absl::StatusOr<std::vector<std::vector<std::shared_ptr<Segment>>>> ListSegments(HubId hub, std::uint32_t partitions);
+  absl::Status RemoveDirectory(HubId hub);
+  Partitions AllPartitions();
+  absl::Status MarkAll();
+  bool MarksAreUrgent() const;
+  void RunCommits();
+  void RunUpkeep();
+  void StopThreads();
+
+  LogContext context_;
+  JournalContents journal_contents_;
+  std::unique_ptr<Journal> journal_;
+  std::unique_ptr<Committer> committer_;
+
+  std::mutex upkeep_mutex_;  // Held through Maintain().
+  Timestamp last_marks_;
+  Timestamp last_retention_;
+  std::string last_retention_warning_;
+  std::atomic<std::uint64_t> bytes_written_at_marks_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable upkeep_wanted_;
+  bool stopping_ = false;
+  std::map<HubId, Partitions> hubs_;
+
+  std::jthread commit_thread_;
+  std::jthread upkeep_thread_;
+};
+
+}  // namespace braid

@@ -1,0 +1,53 @@
+#include "broker/log/log_context.h"
+
+#include "protocol/error.h"
+
+namespace braid {
+namespace {
+
+constexpr std::size_t kLoadedIndexesMax = 512;  // Of sealed segments. Each is up to 48 KiB for a 128 MiB segment.
+constexpr unsigned kReaderThreads = 4;
+
+}  // namespace
+
+LogContext::LogContext(Disk& disk, LogOptions options)
+    : disk_(disk),
+      options_(std::move(options)),
+      open_files_(options_.open_files_max),
+      loaded_indexes_(kLoadedIndexesMax),
+      readers_("braid-read", options_.threads ? kReaderThreads : 0) {}
+
+absl::Status LogContext::HaltOnError(const absl::Status& status) {
+  if (status.ok()) return status;
+  std::call_once(halting_, [&] {
+    halt_ = Error(ErrorCode::kStorageFailed, "writes are stopped until the broker restarts: {}", MessageOf(status));
+    halted_ = true;
+    options_.warn(MessageOf(halt_));
+  });
+  return halt_;
+}
+
+absl::Status LogContext::health() const { return halted_ ? halt_ : absl::OkStatus(); }
+
+absl::Status LogContext::Sync(File& file) {
+  BRAID_RETURN_IF_ERROR(health());
+  return HaltOnError(file.Sync());
+}
+
+absl::Status LogContext::SyncDirectory(const std::string& path) {
+  BRAID_RETURN_IF_ERROR(health());
+  return HaltOnError(disk_.SyncDirectory(path));
+}
+
+absl::StatusOr<Buffer> ReadWholeFile(File& file) {
+  BRAID_ASSIGN_OR_RETURN(const std::uint64_t size, file.Size());
+  const Buffer bytes = Buffer::Allocate(size);
+  BRAID_ASSIGN_OR_RETURN(const std::size_t read, file.Read(0, {bytes.data(), bytes.size()}));
+  return bytes.Prefix(read);
+}
+
+absl::Status WriteBytes(File& file, std::uint64_t position, std::string_view bytes) {
+  return file.Write(position, {&bytes, 1});
+}
+
+}  // namespace braid

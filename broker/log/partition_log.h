@@ -1,0 +1,74 @@
+// The seam between hubs and wherever their bytes live.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "braid/types.h"
+#include "protocol/buffer.h"
+#include "protocol/callback.h"
+#include "protocol/messages.h"
+
+namespace braid {
+
+struct LogBounds {
+  Sequence first = 0;  // The earliest retained.
+  Sequence next = 0;   // What the next event will get. Everything before it is committed.
+  std::uint64_t bytes = 0;
+};
+
+struct AppendRequest {
+  Buffer batch;                    // A record batch that has been checked. The log writes its first sequence into it.
+  bool oldest_unanswered = false;  // As in ProduceEntry.
+  std::uint64_t owner_epoch = 0;
+};
+
+class LogWaiter {
+ public:
+  virtual ~LogWaiter() = default;
+  // Called on any thread. It must not block.
+  virtual void Wake() = 0;
+};
+
+// The ordered batches of one partition. Safe to call from any thread, and no call waits for the disk.
+// Only committed batches are visible, so on a durable hub a crash never takes back an event that someone has read.
+class PartitionLog {
+ public:
+  virtual ~PartitionLog() = default;
+
+  // Batches are stored in the order of the calls, each whole or not at all. A producer's retry is answered as its
+  // original was. kNotOwner once a higher owner epoch has been seen. The caller bounds the bytes in flight.
+  virtual void Append(AppendRequest request, Callback<absl::StatusOr<Appended>> done) = 0;
+
+  // Whole stored batches, verified, from the one that holds `from` or follows it. The first may exceed `bytes_max`, so
+  // a reader always advances. Empty at the end. kPositionExpired, kPositionAhead and kDamaged say where to resume.
+  virtual void Read(Sequence from, std::size_t bytes_max, Callback<absl::StatusOr<Buffer>> done) = 0;
+
+  // The first retained sequence enqueued at or after `time`, or the end.
+  virtual void Seek(Timestamp time, Callback<absl::StatusOr<Sequence>> done) = 0;
+
+  virtual LogBounds bounds() const = 0;
+
+  // If the log ends at `next`, wakes `waiter` once that changes, or the log is removed. Otherwise returns false.
+  virtual bool Wait(Sequence next, const std::shared_ptr<LogWaiter>& waiter) = 0;
+  virtual void StopWaiting(const LogWaiter* waiter) = 0;
+};
+
+// The logs of all hubs. These calls may wait for the disk, and the caller makes them one at a time.
+class LogStore {
+ public:
+  virtual ~LogStore() = default;
+
+  // One log for each partition, with whatever was stored before.
+  virtual absl::StatusOr<std::vector<std::shared_ptr<PartitionLog>>> OpenHub(HubId hub,
+                                                                             const HubSettings& settings) = 0;
+  // Applies a new retention or durability.
+  virtual void UpdateHub(HubId hub, const HubSettings& settings) = 0;
+  // The hub's logs answer kUnknownHub from now on, and their space is freed.
+  virtual absl::Status RemoveHub(HubId hub) = 0;
+};
+
+}  // namespace braid

@@ -1,0 +1,96 @@
+// LocalPartition at start. The work is bounded by what was written since the last mark, not by the size of the log.
+#include <algorithm>
+
+#include "broker/log/local_partition.h"
+#include "protocol/error.h"
+
+namespace braid {
+namespace {
+
+// Writes the journal's entries into the segment, except those in its first `trusted` bytes.
+absl::Status Replay(File& file, std::vector<JournalContents::Entry> entries, std::uint64_t trusted) {
+  std::erase_if(entries, [&](const auto& entry) { return entry.position + entry.bytes.size() <= trusted; });
+  std::ranges::sort(entries, {}, &JournalContents::Entry::position);
+  for (auto entry = entries.begin(); entry != entries.end();) {
+    const Position start = entry->position;
+    std::vector<std::string_view> run;
+    for (std::size_t end = start; entry != entries.end() && entry->position == end; ++entry) {
+      run.push_back(entry->bytes);
+      end += entry->bytes.size();
+    }
+    BRAID_RETURN_IF_ERROR(file.Write(start, run));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status LocalPartition::Recover(std::vector<std::shared_ptr<Segment>> segments, const JournalContents& journal) {
+  if (segments.empty()) return absl::OkStatus();
+
+  // Start from the newest index that knows the producers, or failing that from the very beginning.
+  std::size_t start = segments.size();
+  std::optional<SavedIndex> saved;
+  Buffer index_file;
+  while (!saved && start > 0) {
+    index_file = segments[--start]->ReadIndexFile();
+    saved = DecodeMarks(segments[start]->salt(), index_file.view());
+    if (saved && saved->producers.empty()) saved.reset();
+  }
+
+  // Earlier segments were synced before the last was made.
+  if (const auto entries = journal.entries.find(segments.back()->id()); entries != journal.entries.end()) {
+    const Position marked = saved && start + 1 == segments.size() ? saved->index.bytes : 0;
+    BRAID_ASSIGN_OR_RETURN(const auto file, segments.back()->Open());
+    BRAID_RETURN_IF_ERROR(Replay(*file, entries->second, std::min(marked, segments.back()->bytes())));
+  }
+
+  for (std::size_t i = 0; i < segments.size(); ++i) {
+    const bool last = i + 1 == segments.size();
+    segments_.push_back(segments[i]);
+    if (i >= start) {
+      BRAID_RETURN_IF_ERROR(RecoverSegment(segments[i], std::exchange(saved, std::nullopt), last));
+      if (!last) segments[i]->Seal();
+    }
+    bytes_ += segments[i]->bytes();
+  }
+  return absl::OkStatus();
+}
+
+// Makes `segment` the active one, and reads on from its last mark.
+absl::Status LocalPartition::RecoverSegment(const std::shared_ptr<Segment>& segment, std::optional<SavedIndex> saved,
+                                            bool last) {
+  if (!saved) saved = SavedIndex{.index = {.next = segment->id().first, .last_enqueued = last_enqueued_}};
+  for (const std::string_view producers : saved->producers) producers_.Load(producers);
+  SegmentIndex& index = saved->index;
+  mark_cursor_ = saved->cursor;
+  marked_bytes_ = durable_bytes_ = index.bytes;
+
+  const auto add = [&](Position position, StoredBatch batch) {
+    const BatchHeader header = batch.header();
+    index.Add({header.first(), batch.enqueued(), position}, header, context_.options().index_interval_bytes);
+    if (header.producer().id < 0) return;
+    ProducerState producer = producers_.Get(header.producer().id);
+    producer.Record(header, {header.first(), batch.enqueued()});
+    producers_.Put(header.producer().id, std::move(producer));
+  };
+  BRAID_ASSIGN_OR_RETURN(const auto file, segment->Open());
+  BRAID_ASSIGN_OR_RETURN(const std::uint64_t file_bytes, file->Size());
+  BRAID_ASSIGN_OR_RETURN(const ScanResult scan, ScanSegment(*file, segment->salt(), index.bytes, last, add));
+  index.Cover(scan);
+  for (const Position position : scan.damaged) segment->ReportDamage(position);
+  if (file_bytes < scan.end) segment->ReportDamage(static_cast<Position>(file_bytes));
+  if (file_bytes > scan.end) {
+    context_.options().warn(fmt::format("{} had an unfinished write from byte {}; trimmed {} bytes",
+                                        segment->Describe(), scan.end, file_bytes - scan.end));
+    BRAID_RETURN_IF_ERROR(file->Truncate(scan.end));
+    BRAID_RETURN_IF_ERROR(segment->Sync());
+  }
+
+  next_ = index.next;
+  last_enqueued_ = index.last_enqueued;
+  segment->Activate(std::move(index));
+  return Mark();  // After a kill, what was just scanned may exist only in the page cache.
+}
+
+}  // namespace braid

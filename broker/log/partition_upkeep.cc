@@ -1,0 +1,103 @@
+// LocalPartition's background work: marks, and removing segments.
+#include <algorithm>
+#include <utility>
+
+#include "broker/log/local_partition.h"
+#include "protocol/error.h"
+
+namespace braid {
+namespace {
+
+// Retention removes whole segments, so one stays active for only a part of the retention.
+Duration SegmentAgeMax(const HubSettings& settings) {
+  constexpr Duration kLongest = std::chrono::days(7);
+  return settings.retention ? std::min(*settings.retention / 8, kLongest) : kLongest;
+}
+
+}  // namespace
+
+absl::Status LocalPartition::Mark() {
+  const std::lock_guard marking(mark_mutex_);
+  return WriteMark(false);
+}
+
+absl::Status LocalPartition::WriteMark(bool sync_index) {
+  std::unique_lock lock(mutex_);
+  if (segments_.empty() || !closed_.ok()) return absl::OkStatus();
+  const std::shared_ptr<Segment> segment = segments_.back();
+  const Position bytes = segment->bytes();
+  if (bytes == marked_bytes_ && !sync_index) return absl::OkStatus();
+  const std::uint64_t mark_position = mark_cursor_.file_bytes;
+  if (mark_position == 0) producers_.ForgetIdle(context_.options().clock());
+  const std::string producers = producers_.Save(mark_position == 0);
+  std::string mark;
+  segment->WithIndex([&](SegmentIndex& index) { mark = EncodeMark(segment->salt(), mark_cursor_, index, producers); });
+  lock.unlock();
+
+  if (bytes != marked_bytes_) BRAID_RETURN_IF_ERROR(segment->Sync());
+  marked_bytes_ = bytes;
+  if (const absl::Status saved = segment->WriteIndexFile(mark_position, mark, sync_index); !saved.ok()) {
+    context_.options().warn(fmt::format("{}; the index will be rebuilt", MessageOf(saved)));
+    mark_cursor_ = {};
+  }
+  lock.lock();
+  durable_bytes_ = std::max(durable_bytes_, bytes);
+  return absl::OkStatus();
+}
+
+// How many of the oldest segments retention can do without. Also asks for a roll if the active one is old or full.
+absl::StatusOr<std::size_t> LocalPartition::CountExpired(Timestamp now) {
+  std::unique_lock lock(mutex_);
+  if (segments_.empty() || !closed_.ok()) return 0;
+  const std::shared_ptr<const HubSettings> settings = settings_;
+  segments_.back()->WithIndex([&](const SegmentIndex& index) {
+    if (index.entries.empty()) return;
+    roll_wanted_ = now - index.entries.front().enqueued >= SegmentAgeMax(*settings) || index.bytes >= SegmentBytesMax();
+  });
+  if (roll_wanted_) ScheduleRound();
+
+  std::size_t count = 0;
+  for (std::uint64_t removed = 0; count + 1 < segments_.size(); ++count) {
+    const std::shared_ptr<Segment> segment = segments_[count];
+    removed += segment->bytes();
+    if (settings->retention_bytes && bytes_ >= removed + *settings->retention_bytes) continue;
+    if (!settings->retention) break;
+    lock.unlock();
+    BRAID_ASSIGN_OR_RETURN(const Timestamp last_enqueued, segment->LastEnqueued());
+    lock.lock();
+    if (now - last_enqueued < *settings->retention) break;
+  }
+  return count;
+}
+
+absl::Status LocalPartition::ApplyRetention() {
+  BRAID_ASSIGN_OR_RETURN(std::size_t count, CountExpired(context_.options().clock()));
+  if (count == 0) return absl::OkStatus();
+  {
+    // The producers of those segments must be remembered without them.
+    const std::lock_guard marking(mark_mutex_);
+    BRAID_RETURN_IF_ERROR(WriteMark(true));
+  }
+  BRAID_RETURN_IF_ERROR(context_.SyncDirectory(HubDirectory(hub_)));
+  for (; count > 0; --count) {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<Segment> segment = segments_.front();
+    segments_.erase(segments_.begin());
+    bytes_ -= std::min<std::uint64_t>(bytes_, segment->bytes());
+    lock.unlock();
+    // One at a time, so that a power cut cannot bring back a segment without those after it.
+    BRAID_RETURN_IF_ERROR(context_.HaltOnError(segment->RemoveFiles()));
+    BRAID_RETURN_IF_ERROR(context_.SyncDirectory(HubDirectory(hub_)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LocalPartition::RemoveFiles() {
+  std::unique_lock lock(mutex_);
+  const std::vector<std::shared_ptr<Segment>> segments = std::exchange(segments_, {});
+  lock.unlock();
+  for (const std::shared_ptr<Segment>& segment : segments) BRAID_RETURN_IF_ERROR(segment->RemoveFiles());
+  return absl::OkStatus();
+}
+
+}  // namespace braid

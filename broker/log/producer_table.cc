@@ -1,0 +1,102 @@
+#include "broker/log/producer_table.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "protocol/error.h"
+#include "protocol/units.h"
+
+namespace braid {
+
+absl::StatusOr<std::optional<Appended>> ProducerState::Judge(BatchHeader batch, bool oldest_unanswered) const {
+  const ProducerStamp producer = batch.producer();
+  if (batches_.empty() || producer.epoch > epoch_) {
+    if (oldest_unanswered) return std::nullopt;
+    return Error(ErrorCode::kOutOfOrder, "producer {} sent number {}, but its earlier batches are not stored",
+                 producer.id, producer.first_number);
+  }
+  if (producer.epoch < epoch_) {
+    return Error(ErrorCode::kProducerFenced, "producer {} sent epoch {}, but has since used epoch {}", producer.id,
+                 producer.epoch, epoch_);
+  }
+  for (const Stored& stored : batches_) {
+    if (stored.first_number == producer.first_number && stored.span == batch.span()) return stored.where;
+  }
+  const std::int32_t expected = AdvanceNumber(batches_.back().first_number, batches_.back().span);
+  const std::int32_t ahead = AdvanceNumber(producer.first_number, -std::int64_t{expected});
+  if (ahead == 0 || (oldest_unanswered && ahead < INT32_MAX / 2)) return std::nullopt;
+  return Error(ErrorCode::kOutOfOrder, "producer {} sent number {}, but {} is next", producer.id, producer.first_number,
+               expected);
+}
+
+void ProducerState::Record(BatchHeader batch, Appended where) {
+  if (batch.producer().epoch != epoch_) batches_.clear();
+  epoch_ = batch.producer().epoch;
+  if (batches_.size() == kBatchesInFlightMax) batches_.erase(batches_.begin());
+  batches_.push_back({batch.producer().first_number, static_cast<std::int32_t>(batch.span()), where});
+}
+
+ProducerState ProducerTable::Get(std::int64_t id) const {
+  const auto found = states_.find(id);
+  return found == states_.end() ? ProducerState() : found->second;
+}
+
+void ProducerTable::Put(std::int64_t id, ProducerState state) {
+  if (state.batches_.empty()) return;
+  states_[id] = std::move(state);
+  unsaved_.insert(id);
+  if (states_.size() <= kProducersMax + kProducersMax / 4) return;  // Forgetting in bulk keeps Put() cheap.
+
+  std::vector<Timestamp> seen;
+  seen.reserve(states_.size());
+  for (const auto& [other_id, other] : states_) seen.push_back(other.last_seen());
+  const auto oldest_kept = seen.end() - kProducersMax;
+  std::ranges::nth_element(seen, oldest_kept);
+  ForgetBefore(*oldest_kept);
+}
+
+void ProducerTable::ForgetIdle(Timestamp now) { ForgetBefore(now - kProducerIdleMax); }
+
+void ProducerTable::ForgetBefore(Timestamp time) {
+  absl::erase_if(states_, [&](const auto& entry) { return entry.second.last_seen() < time; });
+  absl::erase_if(unsaved_, [&](std::int64_t id) { return !states_.contains(id); });
+}
+
+std::string ProducerTable::Save(bool all) {
+  std::string saved;
+  const auto save = [&](std::int64_t id, const ProducerState& state) {
+    AppendBigEndian(saved, id);
+    AppendBigEndian(saved, state.epoch_);
+    AppendBigEndian(saved, static_cast<std::uint8_t>(state.batches_.size()));
+    for (const ProducerState::Stored& stored : state.batches_) {
+      AppendBigEndian(saved, stored.first_number);
+      AppendBigEndian(saved, stored.span);
+      AppendBigEndian(saved, stored.where.first);
+      AppendBigEndian(saved, Microseconds(stored.where.enqueued));
+    }
+  };
+  if (all) {
+    for (const auto& [id, state] : states_) save(id, state);
+  } else {
+    for (const std::int64_t id : unsaved_) save(id, states_.at(id));
+  }
+  unsaved_.clear();
+  return saved;
+}
+
+void ProducerTable::Load(std::string_view saved) {
+  for (ByteReader reader(saved); reader.ok() && !reader.finished();) {
+    const auto id = reader.Read<std::int64_t>();
+    ProducerState state;
+    state.epoch_ = reader.Read<std::int16_t>();
+    for (auto count = reader.Read<std::uint8_t>(); count > 0; --count) {
+      state.batches_.push_back({reader.Read<std::int32_t>(),
+                                reader.Read<std::int32_t>(),
+                                {reader.Read<Sequence>(), FromMicroseconds(reader.Read<std::int64_t>())}});
+    }
+    Put(id, std::move(state));
+  }
+  unsaved_.clear();
+}
+
+}  // namespace braid

@@ -1,0 +1,61 @@
+// What one partition remembers of its producers, so that a retry is neither stored twice nor out of order.
+// The rules are in docs/protocol.md, under "Retries". Not thread-safe.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/container/inlined_vector.h>
+#include <absl/status/statusor.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "protocol/messages.h"
+#include "protocol/record_batch.h"
+
+namespace braid {
+
+inline constexpr std::size_t kProducersMax = 10'000;
+inline constexpr Duration kProducerIdleMax = std::chrono::days(1);
+
+class ProducerState {
+ public:
+  // The original's result if the batch is a retry, nothing if it should be stored, or why it may not be.
+  absl::StatusOr<std::optional<Appended>> Judge(BatchHeader batch, bool oldest_unanswered) const;
+  void Record(BatchHeader batch, Appended where);
+
+ private:
+  friend class ProducerTable;
+
+  struct Stored {
+    std::int32_t first_number;
+    std::int32_t span;
+    Appended where;
+  };
+
+  Timestamp last_seen() const { return batches_.back().where.enqueued; }
+
+  std::int16_t epoch_ = 0;
+  absl::InlinedVector<Stored, 1> batches_;  // The latest, oldest first. Empty for a stranger.
+};
+
+class ProducerTable {
+ public:
+  // A copy, to be changed and Put() back once the change is durable.
+  ProducerState Get(std::int64_t id) const;
+  void Put(std::int64_t id, ProducerState state);
+  void ForgetIdle(Timestamp now);
+
+  // All producers, or those Put() since the last call.
+  std::string Save(bool all);
+  void Load(std::string_view saved);
+
+ private:
+  void ForgetBefore(Timestamp time);
+
+  absl::flat_hash_map<std::int64_t, ProducerState> states_;
+  absl::flat_hash_set<std::int64_t> unsaved_;
+};
+
+}  // namespace braid

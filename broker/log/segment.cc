@@ -1,0 +1,243 @@
+#include "broker/log/segment.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "protocol/error.h"
+
+namespace braid {
+namespace {
+
+// The good batches in a window, from the one that holds a sequence.
+struct Selection {
+  std::string_view batches;
+  std::size_t fault = 0;           // With no batches: where in the window the trouble starts,
+  std::optional<Sequence> resume;  // and the next sequence that has a good header, if the window shows one.
+};
+
+Selection SelectBatches(std::uint32_t salt, Position begin, std::string_view window, Sequence from,
+                        std::size_t bytes_max) {
+  std::size_t start = 0;  // The end of the last batch before `from`.
+  std::size_t end = 0;    // Of the batches selected so far.
+  for (std::size_t at = 0; at < window.size();) {
+    const Piece piece = NextPiece(salt, static_cast<Position>(begin + at), window.substr(at));
+    const bool selecting = end > start;
+    if (piece.kind != Piece::Kind::kBatch) {
+      if (selecting) break;
+      at += piece.size;
+      continue;
+    }
+    const StoredBatch batch(window.data() + at);
+    if (batch.header().next() <= from) {
+      start = end = at += piece.size;
+      continue;
+    }
+    if (!selecting && at > start && batch.header().first() > from) return {{}, start, batch.header().first()};
+    if (!selecting) start = end = at;
+    if (selecting && end - start + piece.size > bytes_max) break;
+    if (!VerifyBatch(batch.record_batch()).ok()) {
+      if (selecting) break;
+      return {{}, at, batch.header().next()};
+    }
+    end = at += piece.size;
+  }
+  return {window.substr(start, end - start), start, std::nullopt};
+}
+
+}  // namespace
+
+Segment::Segment(LogContext& context, SegmentId id, Position bytes)
+    : context_(context), id_(id), salt_(id.Salt()), sealed_bytes_(bytes) {}
+
+std::string Segment::Describe() const { return context_.disk().Describe(id_.Path(kSegmentSuffix)); }
+
+Position Segment::bytes() const {
+  const std::lock_guard lock(mutex_);
+  return active_index_ ? active_index_->bytes : sealed_bytes_;
+}
+
+std::shared_ptr<File> Segment::OpenedFile() {
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<File> file = file_.lock();
+  lock.unlock();
+  if (file) context_.open_files().Touch(file);
+  return file;
+}
+
+absl::StatusOr<std::shared_ptr<File>> Segment::Open(Disk::IfMissing if_missing) {
+  if (std::shared_ptr<File> file = OpenedFile()) return file;
+  BRAID_ASSIGN_OR_RETURN(std::shared_ptr<File> file, context_.disk().Open(id_.Path(kSegmentSuffix), if_missing));
+  {
+    const std::lock_guard lock(mutex_);
+    if (std::shared_ptr<File> rival = file_.lock()) return rival;
+    file_ = file;
+  }
+  context_.open_files().Touch(file);
+  return file;
+}
+
+absl::Status Segment::Sync() {
+  const absl::StatusOr<std::shared_ptr<File>> file = Open();
+  BRAID_RETURN_IF_ERROR(context_.HaltOnError(file.status()));
+  const std::lock_guard lock(sync_mutex_);
+  return context_.Sync(**file);
+}
+
+absl::Status Segment::RemoveFiles() {
+  const std::lock_guard loading(load_mutex_);
+  removed_ = true;
+  BRAID_RETURN_IF_ERROR(context_.disk().Remove(id_.Path(kSegmentSuffix)));
+  context_.open_files().Forget(OpenedFile().get());  // An open file would keep its space.
+  return context_.disk().Remove(id_.Path(kIndexSuffix));
+}
+
+void Segment::Activate(SegmentIndex index) {
+  const std::lock_guard lock(mutex_);
+  index_ = active_index_ = std::make_shared<SegmentIndex>(std::move(index));
+}
+
+void Segment::WithIndex(absl::FunctionRef<void(SegmentIndex&)> use) {
+  const std::lock_guard lock(mutex_);
+  use(*active_index_);
+}
+
+void Segment::Seal() {
+  const std::lock_guard lock(mutex_);
+  sealed_bytes_ = active_index_->bytes;
+  sealed_last_enqueued_ = active_index_->last_enqueued;
+  context_.loaded_indexes().Touch(std::exchange(active_index_, nullptr));
+}
+
+Buffer Segment::ReadIndexFile() {
+  const auto file = context_.disk().Open(id_.Path(kIndexSuffix), Disk::IfMissing::kFail);
+  return file.ok() ? ReadWholeFile(**file).value_or(Buffer()) : Buffer();
+}
+
+absl::Status Segment::WriteIndexFile(std::uint64_t position, std::string_view mark, bool sync) {
+  BRAID_ASSIGN_OR_RETURN(const auto file, context_.disk().Open(id_.Path(kIndexSuffix), Disk::IfMissing::kCreate));
+  BRAID_RETURN_IF_ERROR(WriteBytes(*file, position, mark));
+  return sync ? file->Sync() : absl::OkStatus();
+}
+
+void Segment::ReportDamage(Position position) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(last_reported_, position) == position) return;
+  }
+  context_.options().warn(
+      fmt::format("{} is damaged at byte {}; the events before and after the damage are kept", Describe(), position));
+}
+
+absl::StatusOr<std::shared_ptr<SegmentIndex>> Segment::Index(Patience patience) {
+  const auto in_memory = [this] {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<SegmentIndex> index = index_.lock();
+    if (index && !active_index_) context_.loaded_indexes().Touch(index);
+    return index;
+  };
+  if (auto index = in_memory(); index || patience == Patience::kMemoryOnly) return index;
+  const std::lock_guard loading(load_mutex_);
+  if (auto index = in_memory()) return index;
+  if (removed_) return Error(ErrorCode::kUnavailable, "{} has been removed", Describe());
+
+  BRAID_ASSIGN_OR_RETURN(SegmentIndex loaded, LoadIndex());
+  const auto index = std::make_shared<SegmentIndex>(std::move(loaded));
+  context_.loaded_indexes().Touch(index);
+  const std::lock_guard lock(mutex_);
+  index_ = index;
+  sealed_last_enqueued_ = index->last_enqueued;
+  return index;
+}
+
+absl::StatusOr<SegmentIndex> Segment::LoadIndex() {
+  SavedIndex saved = DecodeMarks(salt_, ReadIndexFile().view()).value_or(SavedIndex{.index = {.next = id_.first}});
+  SegmentIndex& index = saved.index;
+  if (index.bytes >= bytes()) return std::move(index);
+
+  BRAID_ASSIGN_OR_RETURN(const auto file, Open());
+  const auto add = [&](Position position, StoredBatch batch) {
+    index.Add({batch.header().first(), batch.enqueued(), position}, batch.header(),
+              context_.options().index_interval_bytes);
+  };
+  BRAID_ASSIGN_OR_RETURN(const ScanResult scan, ScanSegment(*file, salt_, index.bytes, false, add));
+  index.Cover(scan);
+  for (const Position position : scan.damaged) ReportDamage(position);
+  MarkCursor cursor;
+  WriteIndexFile(0, EncodeMark(salt_, cursor, index, std::nullopt), false).IgnoreError();  // It only saves a scan.
+  return std::move(index);
+}
+
+absl::StatusOr<std::optional<Buffer>> Segment::ReadWindow(const Window& window, Patience patience) {
+  const Buffer bytes = Buffer::Allocate(window.end - window.begin);
+  const std::span into(bytes.data(), bytes.size());
+  if (patience == Patience::kMemoryOnly) {
+    const std::shared_ptr<File> file = OpenedFile();
+    if (file && file->ReadIfCached(window.begin, into)) return bytes;
+    return std::nullopt;
+  }
+  BRAID_ASSIGN_OR_RETURN(const auto file, Open());
+  BRAID_ASSIGN_OR_RETURN(const std::size_t size, file->Read(window.begin, into));
+  return bytes.Prefix(size);
+}
+
+absl::StatusOr<Buffer> Segment::Read(Sequence from, Sequence next, std::size_t bytes_max, Position hint,
+                                     Patience patience) {
+  BRAID_ASSIGN_OR_RETURN(const auto index, Index(patience));
+  if (!index) return Buffer();
+  std::unique_lock lock(mutex_);
+  const Window window = index->Locate(from, bytes_max, hint);
+  lock.unlock();
+
+  BRAID_ASSIGN_OR_RETURN(const std::optional<Buffer> bytes, ReadWindow(window, patience));
+  if (!bytes) return Buffer();
+  const Selection selection = SelectBatches(salt_, window.begin, bytes->view(), from, bytes_max);
+  if (selection.batches.empty()) {
+    return Damaged(static_cast<Position>(window.begin + selection.fault), from,
+                   selection.resume.value_or(window.next.value_or(next)));
+  }
+  // A small part must not keep a large buffer alive while a slow reader takes it.
+  return selection.batches.size() * 2 < bytes->size() ? Buffer::CopyOf(selection.batches)
+                                                      : bytes->Slice(selection.batches);
+}
+
+absl::Status Segment::Damaged(Position position, Sequence from, Sequence resume) {
+  ReportDamage(position);
+  return MakeError({.code = ErrorCode::kDamaged, .resume = resume},
+                   fmt::format("sequences {} to {} cannot be read: {} is damaged at byte {}; reading can go on from {}",
+                               from, resume - 1, Describe(), position, resume));
+}
+
+absl::StatusOr<std::optional<Sequence>> Segment::Seek(Timestamp time) {
+  BRAID_ASSIGN_OR_RETURN(const auto index, Index(Patience::kMayWait));
+  std::unique_lock lock(mutex_);
+  if (index->entries.empty() || index->last_enqueued < time) return std::nullopt;
+  const Window window = index->Locate(time);
+  lock.unlock();
+
+  // The answer follows the last batch that is known to be earlier, so a reader meets damage instead of skipping it.
+  BRAID_ASSIGN_OR_RETURN(const std::optional<Buffer> bytes, ReadWindow(window, Patience::kMayWait));
+  const std::string_view batches = bytes ? bytes->view() : "";
+  Sequence found = id_.first;
+  for (std::size_t at = 0; at < batches.size();) {
+    const Piece piece = NextPiece(salt_, static_cast<Position>(window.begin + at), batches.substr(at));
+    if (piece.kind == Piece::Kind::kBatch) {
+      const StoredBatch batch(batches.data() + at);
+      if (batch.enqueued() >= time) break;
+      found = batch.header().next();
+    }
+    at += piece.size;
+  }
+  return found;
+}
+
+absl::StatusOr<Timestamp> Segment::LastEnqueued() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (active_index_) return active_index_->last_enqueued;
+    if (sealed_last_enqueued_) return *sealed_last_enqueued_;
+  }
+  BRAID_ASSIGN_OR_RETURN(const auto index, Index(Patience::kMayWait));
+  return index->last_enqueued;
+}
+
+}  // namespace braid

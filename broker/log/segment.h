@@ -1,0 +1,75 @@
+// One segment of a partition: its file and its index, both opened only while in use.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "broker/log/log_context.h"
+#include "broker/log/segment_index.h"
+
+namespace braid {
+
+// A segment is active, and grows, from Activate() to Seal(). A sealed one loads or rebuilds its index when first read.
+// Safe to call from any thread.
+class Segment {
+ public:
+  enum class Patience : std::uint8_t { kMayWait, kMemoryOnly };
+
+  Segment(LogContext& context, SegmentId id, Position bytes);
+
+  const SegmentId& id() const { return id_; }
+  std::uint32_t salt() const { return salt_; }
+  std::string Describe() const;
+  Position bytes() const;
+
+  absl::StatusOr<std::shared_ptr<File>> Open(Disk::IfMissing if_missing = Disk::IfMissing::kFail);
+  absl::Status Sync();
+  absl::Status RemoveFiles();
+
+  void Activate(SegmentIndex index);
+  // Runs `use` on the active segment's index, under its lock.
+  void WithIndex(absl::FunctionRef<void(SegmentIndex&)> use);
+  void Seal();
+
+  // The bytes of the index file, or none if it is missing or cannot be read.
+  Buffer ReadIndexFile();
+  absl::Status WriteIndexFile(std::uint64_t position, std::string_view mark, bool sync);
+  void ReportDamage(Position position);
+
+  // As PartitionLog::Read, but empty if the answer cannot be had with that `patience`.
+  // `next` is the first sequence after this segment, and `hint` is as for SegmentIndex::Locate.
+  absl::StatusOr<Buffer> Read(Sequence from, Sequence next, std::size_t bytes_max, Position hint, Patience patience);
+  // As PartitionLog::Seek; nothing if all of this segment is earlier.
+  absl::StatusOr<std::optional<Sequence>> Seek(Timestamp time);
+  absl::StatusOr<Timestamp> LastEnqueued();
+
+ private:
+  // Null if it is not in memory and `patience` forbids loading it.
+  absl::StatusOr<std::shared_ptr<SegmentIndex>> Index(Patience patience);
+  absl::StatusOr<SegmentIndex> LoadIndex();
+  std::shared_ptr<File> OpenedFile();
+  // Shorter than the window if the file is. Nothing if `patience` forbids reading it.
+  absl::StatusOr<std::optional<Buffer>> ReadWindow(const Window& window, Patience patience);
+  absl::Status Damaged(Position position, Sequence from, Sequence resume);
+
+  LogContext& context_;
+  const SegmentId id_;
+  const std::uint32_t salt_;
+
+  std::mutex sync_mutex_;  // Linux reports a failed write to only one of two concurrent syncs.
+  std::mutex load_mutex_;  // Held while the index is loaded, or the files are removed.
+  bool removed_ = false;
+
+  mutable std::mutex mutex_;
+  Position sealed_bytes_;
+  std::optional<Timestamp> sealed_last_enqueued_;
+  std::optional<Position> last_reported_;
+  std::weak_ptr<File> file_;
+  std::weak_ptr<SegmentIndex> index_;
+  std::shared_ptr<SegmentIndex> active_index_;
+};
+
+}  // namespace braid

@@ -1,0 +1,71 @@
+// A segment file is stored batches, end to end. This names such files, stamps their batches, and tells good bytes from
+// bad ones.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+
+#include <array>
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "broker/log/disk.h"
+#include "protocol/stored_batch.h"
+
+namespace braid {
+
+inline constexpr std::string_view kSegmentSuffix = ".segment";
+inline constexpr std::string_view kIndexSuffix = ".index";
+
+std::string HubDirectory(HubId hub);
+
+struct SegmentId {
+  HubId hub{};
+  PartitionId partition = 0;
+  Sequence first = 0;
+
+  // From a file's name, if it is that of a segment (or of an index, by `suffix`).
+  static std::optional<SegmentId> Parse(HubId hub, std::string_view name, std::string_view suffix);
+  std::string Path(std::string_view suffix) const;
+  // Goes into every checksum, so that bytes from another file, or quoted inside an event, never pass as this file's.
+  std::uint32_t Salt() const;
+
+  friend auto operator<=>(const SegmentId&, const SegmentId&) = default;
+};
+
+// A batch's place in a segment. Segments stay well below 4 GiB.
+using Position = std::uint32_t;
+
+using StoredPrefix = std::array<char, kStoredPrefixBytes>;
+
+// The bytes that go before `record_batch`, which already has its first sequence.
+StoredPrefix StampBatch(std::uint32_t salt, Position position, Timestamp enqueued, Position durable_bytes,
+                        std::string_view record_batch);
+
+// What lies at the front of some bytes of a segment.
+struct Piece {
+  enum class Kind : std::uint8_t {
+    kBatch,     // A good header, and all of its batch. The records may still be damaged: see VerifyBatch.
+    kCutShort,  // More bytes are needed: `size` of them in all. The header is good if that is more than a header.
+    kGarbage,   // No batch starts in these bytes.
+  };
+  Kind kind;
+  std::size_t size;
+};
+Piece NextPiece(std::uint32_t salt, Position position, std::string_view bytes);
+
+struct ScanResult {
+  Position end = 0;               // Where the file should end. Anything after it was being written at a crash.
+  Sequence next_min = 0;          // Sequences below this were given out, even if their batches are damaged.
+  std::vector<Position> damaged;  // Where each run of bad bytes before `end` starts.
+};
+
+// Visits the good batches from `from` on. In a partition's last segment, bad bytes are a torn tail unless a later batch
+// says that they were already durable when it was written. In any other, they are damage.
+absl::StatusOr<ScanResult> ScanSegment(File& file, std::uint32_t salt, Position from, bool last_segment,
+                                       absl::FunctionRef<void(Position, StoredBatch)> visit);
+
+}  // namespace braid
