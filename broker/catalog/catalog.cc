@@ -1,0 +1,142 @@
+#include "broker/catalog/catalog.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
+#include "protocol/bytes.h"
+#include "protocol/error.h"
+#include "protocol/hub_settings.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+constexpr const char* kNextHubKey = "next/hub";
+constexpr const char* kNextProducerKey = "next/producer";
+constexpr std::int64_t kProducersPerReservation = 1024;
+
+// Numbers have a fixed width, so that no key is a prefix of another.
+std::string HubKey(HubId hub) { return fmt::format("hub/{:020}", static_cast<std::uint64_t>(hub)); }
+std::string CheckpointPrefix(HubId hub) { return fmt::format("checkpoint/{:020}\t", static_cast<std::uint64_t>(hub)); }
+// A group's name has no control characters.
+std::string CheckpointPrefix(const GroupKey& group) { return CheckpointPrefix(group.hub) + group.name + '\t'; }
+
+absl::Status Unreadable(const MetaEntry& entry) {
+  return Error(ErrorCode::kDamaged, "catalog entry {} cannot be read", Quote(entry.key));
+}
+
+MetaEntry EncodeHub(const HubRecord& hub) {
+  json::object object = HubSettingsToJson(hub.settings);
+  object["id"] = static_cast<std::uint64_t>(hub.id);
+  object["created_us"] = Microseconds(hub.created);
+  return {HubKey(hub.id), json::serialize(object)};
+}
+
+absl::StatusOr<HubRecord> DecodeHub(const MetaEntry& entry) {
+  BRAID_ASSIGN_OR_RETURN(const json::object object, ParseJsonObject(entry.value));
+  JsonFields fields(object);
+  HubRecord hub{HubId{fields.Integer<std::uint64_t>("id")},
+                FromMicroseconds(fields.Integer<std::int64_t>("created_us"))};
+  BRAID_ASSIGN_OR_RETURN(hub.settings, HubSettingsFromJson(fields));
+  return hub;
+}
+
+template <typename Number>
+absl::Status LoadCounter(MetaStore& store, const char* key, Number& counter) {
+  BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store.Range(key));
+  return entries.empty() || absl::SimpleAtoi(entries[0].value, &counter) ? absl::OkStatus() : Unreadable(entries[0]);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(MetaStore& store) {
+  std::unique_ptr<Catalog> catalog(new Catalog(store));
+  BRAID_RETURN_IF_ERROR(LoadCounter(store, kNextHubKey, catalog->next_hub_));
+  BRAID_RETURN_IF_ERROR(LoadCounter(store, kNextProducerKey, catalog->next_producer_));
+  catalog->producers_reserved_ = catalog->next_producer_;
+  return catalog;
+}
+
+absl::Status Catalog::CommitAndWait(MetaTransaction transaction) {
+  return AwaitCallback<absl::Status>([&](auto done) { store_.Commit(std::move(transaction), std::move(done)); });
+}
+
+absl::StatusOr<std::vector<HubRecord>> Catalog::LoadHubs() {
+  BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store_.Range("hub/"));
+  std::vector<HubRecord> hubs;
+  for (const MetaEntry& entry : entries) {
+    absl::StatusOr<HubRecord> hub = DecodeHub(entry);
+    if (!hub.ok()) return Unreadable(entry);
+    hubs.push_back(*std::move(hub));
+  }
+  return hubs;
+}
+
+absl::StatusOr<HubRecord> Catalog::AddHub(const HubSettings& settings, Timestamp now) {
+  const HubRecord hub{HubId{next_hub_++}, now, settings};  // A failed commit may yet be on disk, so its id is spent.
+  BRAID_RETURN_IF_ERROR(CommitAndWait(
+      {.expect = {{HubKey(hub.id), std::nullopt}}, .put = {EncodeHub(hub), {kNextHubKey, std::to_string(next_hub_)}}}));
+  return hub;
+}
+
+absl::Status Catalog::SaveHub(const HubRecord& hub) { return CommitAndWait({.put = {EncodeHub(hub)}}); }
+
+absl::Status Catalog::RemoveHub(HubId hub) {
+  return CommitAndWait({.erase_prefixes = {HubKey(hub), CheckpointPrefix(hub)}});
+}
+
+absl::StatusOr<std::map<GroupKey, Checkpoints>> Catalog::LoadCheckpoints() {
+  const std::string prefix = "checkpoint/";
+  BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store_.Range(prefix));
+  std::map<GroupKey, Checkpoints> groups;
+  for (const MetaEntry& entry : entries) {
+    const std::vector<std::string> parts = absl::StrSplit(entry.key.substr(prefix.size()), '\t');
+    std::uint64_t hub = 0;
+    PartitionId partition = 0;
+    ByteReader value(entry.value);
+    const auto sequence = value.Read<Sequence>();
+    if (parts.size() != 3 || !absl::SimpleAtoi(parts[0], &hub) || !absl::SimpleAtoi(parts[2], &partition) ||
+        !value.ok()) {
+      return Unreadable(entry);
+    }
+    groups[{HubId{hub}, parts[1]}][partition] = {sequence, std::string(value.rest())};
+  }
+  return groups;
+}
+
+void Catalog::SaveCheckpoints(const GroupKey& group, const Checkpoints& changed, Callback<absl::Status> done) {
+  MetaTransaction transaction;
+  for (const auto& [partition, checkpoint] : changed) {
+    std::string value;
+    AppendBigEndian(value, checkpoint.sequence);
+    transaction.put.push_back(
+        {fmt::format("{}{:05}", CheckpointPrefix(group), partition), value + checkpoint.metadata});
+  }
+  store_.Commit(std::move(transaction), std::move(done));
+}
+
+void Catalog::RemoveGroup(const GroupKey& group, Callback<absl::Status> done) {
+  store_.Commit({.erase_prefixes = {CheckpointPrefix(group)}}, std::move(done));
+}
+
+void Catalog::NewProducerId(Callback<absl::StatusOr<std::int64_t>> done) {
+  std::unique_lock lock(producer_mutex_);
+  const std::int64_t id = next_producer_++;
+  if (id < producers_reserved_) {
+    lock.unlock();
+    done(id);
+    return;
+  }
+  // Queued under the lock, so that the stored number only grows.
+  const std::int64_t reserved = id + kProducersPerReservation;
+  store_.Commit({.put = {{kNextProducerKey, std::to_string(reserved)}}},
+                [this, id, reserved, done = std::move(done)](const absl::Status& saved) mutable {
+                  if (saved.ok()) {
+                    const std::lock_guard reserving(producer_mutex_);
+                    producers_reserved_ = reserved;
+                  }
+                  done(saved.ok() ? absl::StatusOr<std::int64_t>(id) : saved);
+                });
+}
+
+}  // namespace braid

@@ -1,0 +1,69 @@
+// Hubs, checkpoints and producer ids, as entries of a MetaStore (docs/storage.md has the keys).
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "braid/types.h"
+#include "broker/catalog/meta_store.h"
+
+namespace braid {
+
+struct HubRecord {
+  HubId id{};
+  Timestamp created;
+  HubSettings settings;
+};
+
+struct Checkpoint {
+  Sequence sequence = 0;  // The next to read.
+  std::string metadata;
+};
+
+using Checkpoints = std::map<PartitionId, Checkpoint>;
+
+struct GroupKey {
+  HubId hub{};
+  std::string name;
+
+  friend auto operator<=>(const GroupKey&, const GroupKey&) = default;
+};
+
+// Calls with a callback are for any thread. The others wait for the disk, and are made one at a time.
+// The store must finish its commits before the catalog is destroyed.
+class Catalog {
+ public:
+  static absl::StatusOr<std::unique_ptr<Catalog>> Open(MetaStore& store);
+
+  absl::StatusOr<std::vector<HubRecord>> LoadHubs();
+  HubId first_unused_hub() const { return HubId{next_hub_}; }
+  // Gives the hub an id that no hub has ever had.
+  absl::StatusOr<HubRecord> AddHub(const HubSettings& settings, Timestamp now);
+  absl::Status SaveHub(const HubRecord& hub);
+  // With its checkpoints.
+  absl::Status RemoveHub(HubId hub);
+
+  absl::StatusOr<std::map<GroupKey, Checkpoints>> LoadCheckpoints();
+  void SaveCheckpoints(const GroupKey& group, const Checkpoints& changed, Callback<absl::Status> done);
+  void RemoveGroup(const GroupKey& group, Callback<absl::Status> done);
+
+  // Never the same twice, even across a crash.
+  void NewProducerId(Callback<absl::StatusOr<std::int64_t>> done);
+
+ private:
+  explicit Catalog(MetaStore& store) : store_(store) {}
+
+  absl::Status CommitAndWait(MetaTransaction transaction);
+
+  MetaStore& store_;
+  std::uint64_t next_hub_ = 1;
+
+  std::mutex producer_mutex_;
+  std::int64_t next_producer_ = 1;
+  std::int64_t producers_reserved_ = 1;  // Ids below this are recorded as used.
+};
+
+}  // namespace braid

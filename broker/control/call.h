@@ -1,0 +1,45 @@
+// What the handler of a control call is given, and how handlers are listed.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "broker/control/control.h"
+
+namespace braid {
+
+struct ControlCall {
+  const Services& services;
+  JsonFields arguments;
+  std::optional<CallerPresence> caller;
+  Callback<ControlReply> done;
+
+  // The hub named by the argument "hub". Read the other arguments first: this also reports any fault in them.
+  Hubs::Result FindHub();
+  // The argument "partition" alone, or without it every partition.
+  absl::StatusOr<std::vector<PartitionId>> ChosenPartitions(const Hub& hub);
+
+  absl::Status Reply(json::object reply);
+  // Takes `done`, to give it `reply` once something has succeeded.
+  Callback<absl::Status> ReplyAfter(json::object reply = {});
+  // Takes `done`, to give it what `to_json` makes of a result.
+  template <typename T, typename ToJson>
+  Callback<absl::StatusOr<T>> ReplyWith(ToJson to_json) {
+    return [done = std::move(done), to_json = std::move(to_json)](absl::StatusOr<T> result) mutable {
+      done(result.ok() ? ControlReply(to_json(*std::move(result))) : result.status());
+    };
+  }
+};
+
+struct CallDefinition {
+  std::string_view name;
+  std::vector<std::string_view> arguments;
+  // Either replies, now or later, and returns OK; or returns an error for the caller to reply with.
+  absl::Status (*run)(ControlCall&);
+};
+
+std::vector<CallDefinition> HubCalls();
+std::vector<CallDefinition> GroupCalls();
+
+}  // namespace braid

@@ -1,0 +1,68 @@
+#include "broker/control/control.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "broker/control/call.h"
+#include "protocol/error.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+const std::vector<CallDefinition>& AllCalls() {
+  static const std::vector<CallDefinition> kCalls = [] {
+    std::vector<CallDefinition> calls = HubCalls();
+    std::ranges::move(GroupCalls(), std::back_inserter(calls));
+    return calls;
+  }();
+  return kCalls;
+}
+
+absl::Status Dispatch(std::string_view name, ControlCall& call) {
+  const auto definition = std::ranges::find(AllCalls(), name, &CallDefinition::name);
+  if (definition == AllCalls().end()) {
+    std::vector<std::string_view> names;
+    std::ranges::transform(AllCalls(), std::back_inserter(names), &CallDefinition::name);
+    return Error(ErrorCode::kUnsupported, "there is no call {}{}", Quote(name), DidYouMean(name, names));
+  }
+  call.arguments.AllowOnly(definition->arguments);
+  BRAID_RETURN_IF_ERROR(call.arguments.status());
+  return definition->run(call);
+}
+
+}  // namespace
+
+void RunControlCall(const Services& services, std::string_view name, const json::object& arguments,
+                    std::optional<CallerPresence> caller, Callback<ControlReply> done) {
+  ControlCall call{services, JsonFields(arguments), std::move(caller), std::move(done)};
+  if (absl::Status refusal = Dispatch(name, call); !refusal.ok()) call.done(std::move(refusal));
+}
+
+Hubs::Result ControlCall::FindHub() {
+  const std::string name = arguments.String("hub");
+  BRAID_RETURN_IF_ERROR(arguments.status());
+  return services.hubs.Find(name);
+}
+
+absl::StatusOr<std::vector<PartitionId>> ControlCall::ChosenPartitions(const Hub& hub) {
+  std::vector<PartitionId> partitions(hub.partition_count());
+  std::iota(partitions.begin(), partitions.end(), 0);
+  if (arguments.Has("partition")) partitions = {arguments.Integer<PartitionId>("partition")};
+  BRAID_RETURN_IF_ERROR(arguments.status());
+  for (const PartitionId partition : partitions) BRAID_RETURN_IF_ERROR(hub.CheckPartition(partition));
+  return partitions;
+}
+
+absl::Status ControlCall::Reply(json::object reply) {
+  done(std::move(reply));
+  return absl::OkStatus();
+}
+
+Callback<absl::Status> ControlCall::ReplyAfter(json::object reply) {
+  return [done = std::move(done), reply = std::move(reply)](const absl::Status& status) mutable {
+    done(status.ok() ? ControlReply(std::move(reply)) : status);
+  };
+}
+
+}  // namespace braid

@@ -1,0 +1,115 @@
+#include "broker/control/call.h"
+#include "protocol/error.h"
+#include "protocol/hub_settings.h"
+
+namespace braid {
+namespace {
+
+json::object HubToJson(const Hub& hub, bool with_partitions) {
+  const HubRecord record = hub.record();
+  json::object object = HubSettingsToJson(record.settings);
+  json::array partitions;
+  std::int64_t events = 0;
+  std::uint64_t bytes = 0;
+  for (PartitionId id = 0; id < hub.partition_count(); ++id) {
+    const LogBounds bounds = hub.log(id).bounds();
+    events += bounds.next - bounds.first;
+    bytes += bounds.bytes;
+    if (!with_partitions) continue;
+    partitions.push_back(
+        json::object{{"id", id}, {"first", bounds.first}, {"next", bounds.next}, {"bytes", bounds.bytes}});
+  }
+  object["id"] = static_cast<std::uint64_t>(record.id);
+  object["created"] = FormatTime(record.created);
+  object["events"] = events;
+  object["bytes"] = bytes;
+  if (with_partitions) object["partitions"] = std::move(partitions);
+  return object;
+}
+
+Callback<Hubs::Result> ReplyWithHub(ControlCall& call) {
+  return call.ReplyWith<std::shared_ptr<Hub>>([](const std::shared_ptr<Hub>& hub) { return HubToJson(*hub, true); });
+}
+
+absl::Status CreateHub(ControlCall& call) {
+  call.arguments.String("name");
+  BRAID_ASSIGN_OR_RETURN(HubSettings settings, HubSettingsFromJson(call.arguments));
+  call.services.hubs.Create(std::move(settings), ReplyWithHub(call));
+  return absl::OkStatus();
+}
+
+absl::Status UpdateHub(ControlCall& call) {
+  BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
+  auto change = [arguments = call.arguments.object()](HubSettings settings) {
+    return HubSettingsFromJson(JsonFields(arguments), std::move(settings));
+  };
+  call.services.hubs.Update(hub->name(), std::move(change), ReplyWithHub(call));
+  return absl::OkStatus();
+}
+
+absl::Status ShowHub(ControlCall& call) {
+  BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
+  return call.Reply(HubToJson(*hub, true));
+}
+
+absl::Status ListHubs(ControlCall& call) {
+  json::object reply;
+  json::array& hubs = reply["hubs"].emplace_array();
+  for (const auto& hub : call.services.hubs.List()) hubs.push_back(HubToJson(*hub, false));
+  return call.Reply(std::move(reply));
+}
+
+absl::Status DeleteHub(ControlCall& call) {
+  BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
+  const auto forget_groups = [&groups = call.services.groups](const std::shared_ptr<Hub>& deleted) {
+    groups.ForgetHub(deleted->id());
+    return json::object();
+  };
+  call.services.hubs.Delete(hub->name(), call.ReplyWith<std::shared_ptr<Hub>>(forget_groups));
+  return absl::OkStatus();
+}
+
+absl::Status SeekHub(ControlCall& call) {
+  const Timestamp time = FromMicroseconds(call.arguments.Integer<std::int64_t>("time_us"));
+  BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
+  BRAID_ASSIGN_OR_RETURN(const std::vector<PartitionId> partitions, call.ChosenPartitions(*hub));
+  const auto to_json = [partitions](const std::vector<Sequence>& sequences) {
+    json::object reply;
+    json::array& found = reply["partitions"].emplace_array();
+    for (std::size_t i = 0; i < partitions.size(); ++i) {
+      found.push_back(json::object{{"partition", partitions[i]}, {"sequence", sequences[i]}});
+    }
+    return reply;
+  };
+  hub->Seek(partitions, time, call.ReplyWith<std::vector<Sequence>>(to_json));
+  return absl::OkStatus();
+}
+
+absl::Status OpenProducer(ControlCall& call) {
+  BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
+  call.services.catalog.NewProducerId(call.ReplyWith<std::int64_t>([hub](std::int64_t id) {
+    return json::object{
+        {"producer_id", id}, {"round_robin_start", hub->NextRoundRobinStart()}, {"hub", HubToJson(*hub, false)}};
+  }));
+  return absl::OkStatus();
+}
+
+std::vector<std::string_view> SettingsAnd(std::string_view argument) {
+  return {argument, "partition_count", "partitioner", "retention_ms", "retention_bytes", "durability", "description"};
+}
+
+}  // namespace
+
+std::vector<CallDefinition> HubCalls() {
+  return {
+      {"hub.create", SettingsAnd("name"), CreateHub},
+      {"hub.update", SettingsAnd("hub"), UpdateHub},
+      {"hub.show", {"hub"}, ShowHub},
+      {"hub.list", {}, ListHubs},
+      {"hub.delete", {"hub"}, DeleteHub},
+      {"hub.seek", {"hub", "time_us", "partition"}, SeekHub},
+      {"producer.open", {"hub"}, OpenProducer},
+  };
+}
+
+}  // namespace braid

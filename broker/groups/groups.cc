@@ -1,0 +1,318 @@
+#include "broker/groups/groups.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "protocol/error.h"
+#include "protocol/hub_settings.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+std::string GroupTitle(const Hub& hub, const std::string& name) {
+  return fmt::format("group {} of hub '{}'", Quote(name), hub.name());
+}
+
+absl::Status UnknownGroup(const Hub& hub, const std::string& name, const std::vector<std::string>& known) {
+  const std::vector<std::string_view> names(known.begin(), known.end());
+  return Error(ErrorCode::kUnknownGroup, "hub '{}' has no group {}{}", hub.name(), Quote(name),
+               DidYouMean(name, names));
+}
+
+absl::Status UnknownMember(const std::string& title, const std::string& member) {
+  return Error(ErrorCode::kUnknownMember, "{} has no member {}: it left or timed out, or the broker restarted", title,
+               Quote(member));
+}
+
+absl::Status CheckCheckpoints(const Hub& hub, const Checkpoints& checkpoints) {
+  for (const auto& [partition, checkpoint] : checkpoints) {
+    BRAID_RETURN_IF_ERROR(hub.CheckPartition(partition));
+    if (const Sequence next = hub.log(partition).bounds().next; checkpoint.sequence > next) {
+      return MakeError({.code = ErrorCode::kPositionAhead, .resume = next},
+                       fmt::format("checkpoint {} is past the end of partition {} of hub '{}', which is {}",
+                                   checkpoint.sequence, partition, hub.name(), next));
+    }
+    if (checkpoint.metadata.size() > kCheckpointMetadataBytesMax) {
+      return Error(ErrorCode::kLimitExceeded, "a checkpoint's metadata is {} bytes, over the limit of {}",
+                   checkpoint.metadata.size(), FormatSize(kCheckpointMetadataBytesMax));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+class Groups::Locked {
+ public:
+  explicit Locked(std::mutex& mutex) : lock_(mutex) {}
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+  ~Locked() {
+    lock_.unlock();
+    for (Job& answer : answers_) answer();
+  }
+
+  template <typename T, typename Result>
+  void AnswerLater(Callback<T> done, Result result) {
+    answers_.emplace_back([done = std::move(done), result = std::move(result)]() mutable { done(std::move(result)); });
+  }
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+  std::vector<Job> answers_;
+};
+
+Groups::Groups(Catalog& catalog, const Ownership& ownership, Options options)
+    : catalog_(catalog), ownership_(ownership), options_(std::move(options)) {}
+
+absl::Status Groups::Load(const Hubs& hubs) {
+  BRAID_ASSIGN_OR_RETURN(auto stored, catalog_.LoadCheckpoints());
+  for (auto& entry : stored) {
+    const GroupKey& key = entry.first;
+    const Hubs::Result hub = hubs.Find(key.hub);
+    if (!hub.ok()) {  // Committed while its hub was being deleted.
+      BRAID_RETURN_IF_ERROR(
+          AwaitCallback<absl::Status>([&](auto done) { catalog_.RemoveGroup(key, std::move(done)); }));
+      continue;
+    }
+    Group& group = groups_[key] = {.title = GroupTitle(**hub, key.name), .checkpoints = std::move(entry.second)};
+    Checkpoints pulled_back;
+    for (auto& [partition, checkpoint] : group.checkpoints) {
+      const Sequence next = (*hub)->log(partition).bounds().next;
+      if (checkpoint.sequence <= next) continue;
+      options_.warn(fmt::format("partition {} lost its tail, so the checkpoint of {} goes back from {} to {}",
+                                partition, group.title, checkpoint.sequence, next));
+      checkpoint.sequence = next;
+      pulled_back[partition] = checkpoint;
+    }
+    if (pulled_back.empty()) continue;
+    BRAID_RETURN_IF_ERROR(
+        AwaitCallback<absl::Status>([&](auto done) { catalog_.SaveCheckpoints(key, pulled_back, std::move(done)); }));
+  }
+  return absl::OkStatus();
+}
+
+void Groups::Tick() {
+  Locked locked(mutex_);
+  const Instant now = options_.clock();
+  for (auto key = with_members_.begin(); key != with_members_.end();) {
+    const auto place = groups_.find(*key++);
+    Group& group = place->second;
+    for (const auto& [member, contact] : group.contacts) {
+      if (contact.caller && contact.caller->expired()) group.membership->Disconnect(member, now);
+    }
+    for (const std::string& member : group.membership->Expire(now)) {
+      options_.warn(fmt::format("member {} of {} timed out, and its partitions go to the others", member, group.title));
+    }
+    AfterChange(locked, place);
+  }
+}
+
+void Groups::StopWaiting() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  Tick();
+}
+
+void Groups::ForgetHub(HubId hub) {
+  Locked locked(mutex_);
+  for (auto place = groups_.lower_bound({hub, ""}); place != groups_.end() && place->first.hub == hub;) {
+    place->second.checkpoints.clear();
+    place->second.membership.reset();
+    AfterChange(locked, place++);
+  }
+}
+
+void Groups::Answer(Locked& locked, const Group& group, const std::string& member, Contact& contact) {
+  if (!contact.waiting) return;
+  if (!group.membership || !group.membership->members().contains(member)) {
+    locked.AnswerLater(std::exchange(contact.waiting, nullptr), UnknownMember(group.title, member));
+    return;
+  }
+  Assignment assignment{group.membership->members().at(member).version, group.membership->ShareOf(member)};
+  for (const Membership::Held& held : assignment.share.held) {
+    const auto checkpoint = group.checkpoints.find(held.grant.partition);
+    if (checkpoint != group.checkpoints.end()) assignment.checkpoints.insert(*checkpoint);
+  }
+  locked.AnswerLater(std::exchange(contact.waiting, nullptr), std::move(assignment));
+}
+
+void Groups::AfterChange(Locked& locked, GroupMap::iterator group) {
+  Group& state = group->second;
+  const Instant now = options_.clock();
+  for (auto place = state.contacts.begin(); place != state.contacts.end();) {
+    auto& [member, contact] = *place;
+    const bool gone = !state.membership || !state.membership->members().contains(member);
+    if (gone || stopping_ || contact.answer_by <= now ||
+        contact.version != state.membership->members().at(member).version) {
+      Answer(locked, state, member, contact);
+    }
+    place = gone ? state.contacts.erase(place) : std::next(place);
+  }
+  if (!state.contacts.empty()) return;
+  state.membership.reset();
+  with_members_.erase(group->first);
+  if (state.checkpoints.empty()) groups_.erase(group);
+}
+
+absl::StatusOr<Groups::GroupMap::iterator> Groups::FindOrAdd(const Hub& hub, const std::string& name) {
+  BRAID_RETURN_IF_ERROR(CheckGroupName(name));
+  BRAID_RETURN_IF_ERROR(ownership_.OwnerOf(name).CheckLocal());
+  const GroupKey key{hub.id(), name};
+  if (groups_.size() >= kGroupsMax && !groups_.contains(key)) {
+    return Error(ErrorCode::kLimitExceeded, "{} would pass the limit of {} groups; delete some", GroupTitle(hub, name),
+                 kGroupsMax);
+  }
+  return groups_.try_emplace(key, Group{.title = GroupTitle(hub, name)}).first;
+}
+
+absl::StatusOr<Groups::GroupMap::iterator> Groups::FindMember(const Hub& hub, const std::string& name,
+                                                              const std::string& member) {
+  BRAID_RETURN_IF_ERROR(ownership_.OwnerOf(name).CheckLocal());
+  const auto group = groups_.find({hub.id(), name});
+  if (group != groups_.end() && group->second.contacts.contains(member)) return group;
+  return UnknownMember(GroupTitle(hub, name), member);
+}
+
+absl::StatusOr<std::string> Groups::Join(const Hub& hub, const std::string& name, const std::string& client,
+                                         Duration session_timeout, std::optional<CallerPresence> caller) {
+  if (session_timeout < kSessionTimeoutMin || session_timeout > kSessionTimeoutMax) {
+    return Error(ErrorCode::kInvalidArgument, "a session timeout of {} is outside the range of {} to {}",
+                 FormatDuration(session_timeout), FormatDuration(kSessionTimeoutMin),
+                 FormatDuration(kSessionTimeoutMax));
+  }
+  if (client.size() > kClientNameBytesMax) {
+    return Error(ErrorCode::kLimitExceeded, "the client's name is {} bytes, over the limit of {}", client.size(),
+                 kClientNameBytesMax);
+  }
+  Locked locked(mutex_);
+  BRAID_ASSIGN_OR_RETURN(const auto place, FindOrAdd(hub, name));
+  Group& group = place->second;
+  if (group.contacts.size() >= kMembersMax) {
+    return Error(ErrorCode::kLimitExceeded, "{} is at the limit of {} members", group.title, kMembersMax);
+  }
+  if (!group.membership) group.membership.emplace(hub.partition_count());
+  with_members_.insert(place->first);
+  std::string member = fmt::format("{:016x}", random_());
+  group.membership->Join(member, client, session_timeout, options_.clock());
+  group.contacts[member].caller = std::move(caller);
+  AfterChange(locked, place);
+  return member;
+}
+
+void Groups::Heartbeat(const Hub& hub, const std::string& name, HeartbeatRequest request,
+                       Callback<absl::StatusOr<Assignment>> done) {
+  Locked locked(mutex_);
+  const auto place = FindMember(hub, name, request.member);
+  if (!place.ok()) {
+    locked.AnswerLater(std::move(done), place.status());
+    return;
+  }
+  Group& group = (*place)->second;
+  const Instant now = options_.clock();
+  group.membership->Heartbeat(request.member, request.release, now);
+  Contact& contact = group.contacts.at(request.member);
+  Answer(locked, group, request.member, contact);
+  const Duration wait = std::min(request.wait, group.membership->members().at(request.member).session_timeout / 3);
+  contact = {std::move(request.caller), std::move(done), request.version, now + wait};
+  AfterChange(locked, *place);
+}
+
+absl::Status Groups::Leave(const Hub& hub, const std::string& name, const std::string& member) {
+  Locked locked(mutex_);
+  BRAID_ASSIGN_OR_RETURN(const auto place, FindMember(hub, name, member));
+  place->second.membership->Leave(member, options_.clock());
+  AfterChange(locked, place);
+  return absl::OkStatus();
+}
+
+void Groups::Commit(const Hub& hub, const std::string& name, const std::string& member,
+                    const std::vector<Grant>& grants, const Checkpoints& checkpoints, Callback<absl::Status> done) {
+  Locked locked(mutex_);
+  const auto place = FindMember(hub, name, member);
+  absl::Status refusal = place.ok() ? CheckCheckpoints(hub, checkpoints) : place.status();
+  for (auto grant = grants.begin(); grant != grants.end() && refusal.ok(); ++grant) {
+    if ((*place)->second.membership->Holds(member, *grant)) continue;
+    refusal = Error(ErrorCode::kPartitionLost, "member {} of {} does not hold partition {} under epoch {}", member,
+                    (*place)->second.title, grant->partition, grant->epoch);
+  }
+  if (refusal.ok()) {
+    Save(*place, checkpoints, std::move(done));
+  } else {
+    locked.AnswerLater(std::move(done), std::move(refusal));
+  }
+}
+
+// Under the lock, so that the catalog gets checkpoints in the order that they took effect.
+void Groups::Save(GroupMap::iterator group, const Checkpoints& checkpoints, Callback<absl::Status> done) {
+  for (const auto& [partition, checkpoint] : checkpoints) group->second.checkpoints[partition] = checkpoint;
+  catalog_.SaveCheckpoints(group->first, checkpoints, std::move(done));
+}
+
+absl::Status Groups::CheckIdle(const Group& group) {
+  if (group.contacts.empty()) return absl::OkStatus();
+  return Error(ErrorCode::kGroupActive, "{} has {} running; stop its consumers first", group.title,
+               group.contacts.size() == 1 ? "a member" : fmt::format("{} members", group.contacts.size()));
+}
+
+void Groups::Reset(const Hub& hub, const std::string& name, const Checkpoints& checkpoints,
+                   Callback<absl::Status> done) {
+  Locked locked(mutex_);
+  const absl::Status valid = CheckCheckpoints(hub, checkpoints);
+  const absl::StatusOr<GroupMap::iterator> place = valid.ok() ? FindOrAdd(hub, name) : valid;
+  if (const absl::Status refusal = place.ok() ? CheckIdle((*place)->second) : place.status(); !refusal.ok()) {
+    locked.AnswerLater(std::move(done), refusal);
+    return;
+  }
+  Save(*place, checkpoints, std::move(done));
+}
+
+void Groups::Delete(const Hub& hub, const std::string& name, Callback<absl::Status> done) {
+  const std::vector<std::string> known = Names(hub.id());
+  Locked locked(mutex_);
+  const auto place = groups_.find({hub.id(), name});
+  const absl::Status refusal = place == groups_.end() ? UnknownGroup(hub, name, known) : CheckIdle(place->second);
+  if (!refusal.ok()) {
+    locked.AnswerLater(std::move(done), refusal);
+    return;
+  }
+  catalog_.RemoveGroup(place->first, std::move(done));
+  groups_.erase(place);
+}
+
+std::vector<std::string> Groups::Names(HubId hub) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> names;
+  for (auto place = groups_.lower_bound({hub, ""}); place != groups_.end() && place->first.hub == hub; ++place) {
+    names.push_back(place->first.name);
+  }
+  return names;
+}
+
+absl::StatusOr<GroupReport> Groups::Report(const Hub& hub, const std::string& name) const {
+  std::unique_lock lock(mutex_);
+  const auto place = groups_.find({hub.id(), name});
+  if (place == groups_.end()) {
+    lock.unlock();
+    return UnknownGroup(hub, name, Names(hub.id()));
+  }
+  const Group& group = place->second;
+  GroupReport report{.name = name, .partitions = std::vector<GroupReport::Partition>(hub.partition_count())};
+  for (const auto& [partition, checkpoint] : group.checkpoints) report.partitions[partition].checkpoint = checkpoint;
+  for (PartitionId id = 0; id < hub.partition_count(); ++id) {
+    GroupReport::Partition& partition = report.partitions[id];
+    partition.bounds = hub.log(id).bounds();
+    partition.lag =
+        partition.bounds.next - std::max(partition.bounds.first, partition.checkpoint.value_or(Checkpoint()).sequence);
+    if (group.membership) partition.holder = group.membership->HolderOf(id);
+  }
+  if (group.membership) {
+    for (const auto& [member, state] : group.membership->members()) report.clients[member] = state.client;
+  }
+  return report;
+}
+
+}  // namespace braid

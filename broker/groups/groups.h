@@ -1,0 +1,129 @@
+// The consumer groups of a node: their members, which are not stored, and their checkpoints, which are.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <random>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "broker/groups/membership.h"
+#include "broker/hub/hubs.h"
+
+namespace braid {
+
+inline constexpr std::size_t kGroupsMax = 20'000;  // A group counts once for each hub that it reads.
+inline constexpr std::size_t kMembersMax = 2'048;  // In one group.
+inline constexpr std::size_t kCheckpointMetadataBytesMax = kKiB;
+inline constexpr std::size_t kClientNameBytesMax = 256;
+inline constexpr Duration kSessionTimeoutMin = std::chrono::milliseconds(100);
+inline constexpr Duration kSessionTimeoutDefault = std::chrono::seconds(10);
+inline constexpr Duration kSessionTimeoutMax = std::chrono::minutes(30);
+
+// Expires when the connection that a request came on closes.
+using CallerPresence = std::weak_ptr<const void>;
+
+struct HeartbeatRequest {
+  std::string member;
+  std::uint64_t version = 0;
+  Duration wait{};
+  std::vector<Grant> release;
+  std::optional<CallerPresence> caller;
+};
+
+struct Assignment {
+  std::uint64_t version = 0;
+  Membership::Share share;
+  Checkpoints checkpoints;  // Of the partitions held.
+};
+
+struct GroupReport {
+  struct Partition {
+    std::optional<Checkpoint> checkpoint;
+    LogBounds bounds;
+    std::int64_t lag = 0;  // Retained events from the checkpoint on.
+    std::string holder;
+  };
+  std::string name;
+  std::map<std::string, std::string> clients;  // By member id.
+  std::vector<Partition> partitions;
+};
+
+// Safe to call from any thread, and only Load() waits for the disk.
+// A checkpoint takes effect when it is accepted, so that a partition's next holder starts from it, and is answered once
+// it is durable.
+class Groups {
+ public:
+  struct Options {
+    std::function<Instant()> clock = std::chrono::steady_clock::now;
+    std::function<void(const std::string&)> warn = [](const std::string&) {};
+  };
+
+  Groups(Catalog& catalog, const Ownership& ownership, Options options);
+
+  // Also pulls back any checkpoint that is past the end of a log that lost its tail.
+  absl::Status Load(const Hubs& hubs);
+  // Expires members and answers heartbeats whose wait is over. Call it several times a second.
+  void Tick();
+  // No heartbeat waits from now on, so that connections can close.
+  void StopWaiting();
+  void ForgetHub(HubId hub);
+
+  // Returns the member's id.
+  absl::StatusOr<std::string> Join(const Hub& hub, const std::string& name, const std::string& client,
+                                   Duration session_timeout, std::optional<CallerPresence> caller);
+  void Heartbeat(const Hub& hub, const std::string& name, HeartbeatRequest request,
+                 Callback<absl::StatusOr<Assignment>> done);
+  absl::Status Leave(const Hub& hub, const std::string& name, const std::string& member);
+  // `grants` has the epoch under which the member holds each partition of `checkpoints`.
+  void Commit(const Hub& hub, const std::string& name, const std::string& member, const std::vector<Grant>& grants,
+              const Checkpoints& checkpoints, Callback<absl::Status> done);
+
+  std::vector<std::string> Names(HubId hub) const;
+  absl::StatusOr<GroupReport> Report(const Hub& hub, const std::string& name) const;
+  // These two need a group without members. Reset() makes the group if there is none.
+  void Reset(const Hub& hub, const std::string& name, const Checkpoints& checkpoints, Callback<absl::Status> done);
+  void Delete(const Hub& hub, const std::string& name, Callback<absl::Status> done);
+
+ private:
+  struct Contact {
+    std::optional<CallerPresence> caller;
+    Callback<absl::StatusOr<Assignment>> waiting;  // A heartbeat that has not been answered,
+    std::uint64_t version = 0;                     // the version that it knew,
+    Instant answer_by;                             // and the end of its wait.
+  };
+  struct Group {
+    std::string title;  // For messages.
+    Checkpoints checkpoints;
+    std::optional<Membership> membership;  // While there are members.
+    std::map<std::string, Contact> contacts;
+  };
+  using GroupMap = std::map<GroupKey, Group>;
+
+  // The lock, with the answers to give once it is released.
+  class Locked;
+
+  absl::StatusOr<GroupMap::iterator> FindOrAdd(const Hub& hub, const std::string& name);
+  absl::StatusOr<GroupMap::iterator> FindMember(const Hub& hub, const std::string& name, const std::string& member);
+  static absl::Status CheckIdle(const Group& group);
+  static void Answer(Locked& locked, const Group& group, const std::string& member, Contact& contact);
+  // Answers the heartbeats that are due, and drops what a group without members no longer needs.
+  void AfterChange(Locked& locked, GroupMap::iterator group);
+  void Save(GroupMap::iterator group, const Checkpoints& checkpoints, Callback<absl::Status> done);
+
+  Catalog& catalog_;
+  const Ownership& ownership_;
+  const Options options_;
+
+  mutable std::mutex mutex_;
+  bool stopping_ = false;
+  GroupMap groups_;
+  std::set<GroupKey> with_members_;
+  std::mt19937_64 random_{std::random_device()()};
+};
+
+}  // namespace braid

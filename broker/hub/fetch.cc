@@ -1,0 +1,61 @@
+#include "broker/hub/fetch.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace braid {
+
+Fetch::Fetch(std::shared_ptr<const Hub> hub, std::vector<FetchEntry> entries, std::size_t bytes_max)
+    : hub_(std::move(hub)),
+      entries_(std::move(entries)),
+      bytes_max_(std::clamp<std::size_t>(bytes_max, 1, kFetchBytesMax)) {}
+
+bool Fetch::Wait(Job wake) {
+  wake_ = std::move(wake);
+  const std::shared_ptr<LogWaiter> self = shared_from_this();
+  for (const FetchEntry& entry : entries_) {
+    if (!hub_->CheckPartition(entry.partition).ok() || !hub_->log(entry.partition).Wait(entry.from, self)) {
+      StopWaiting();
+      return false;
+    }
+    ++waiting_on_;
+  }
+  return true;
+}
+
+void Fetch::Wake() {
+  if (!woken_.exchange(true)) wake_();
+}
+
+void Fetch::StopWaiting() {
+  woken_ = true;
+  for (; waiting_on_ > 0; --waiting_on_) hub_->log(entries_[waiting_on_ - 1].partition).StopWaiting(this);
+}
+
+void Fetch::Read(Callback<FetchReply> done) {
+  done_ = std::move(done);
+  ReadOn();
+}
+
+void Fetch::ReadOn() {
+  while (next_entry_ < entries_.size() && bytes_ < bytes_max_) {
+    const FetchEntry entry = entries_[next_entry_++];
+    if (absl::Status refusal = hub_->CheckPartition(entry.partition); !refusal.ok()) {
+      reply_.push_back({entry.partition, -1, std::move(refusal)});
+      continue;
+    }
+    PartitionLog& log = hub_->log(entry.partition);
+    one_arrived_ = false;
+    log.Read(entry.from, bytes_max_ - bytes_, [self = shared_from_this(), entry, &log](absl::StatusOr<Buffer> batches) {
+      if (batches.ok()) self->bytes_ += batches->size();
+      if (!batches.ok() || !batches->empty()) {
+        self->reply_.push_back({entry.partition, log.bounds().next, std::move(batches)});
+      }
+      if (self->one_arrived_.exchange(true)) self->ReadOn();
+    });
+    if (!one_arrived_.exchange(true)) return;
+  }
+  std::exchange(done_, nullptr)(std::move(reply_));
+}
+
+}  // namespace braid

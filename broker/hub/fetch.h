@@ -1,0 +1,47 @@
+// Reading from several partitions of a hub at once, and waiting until that would give something.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "broker/hub/hub.h"
+
+namespace braid {
+
+inline constexpr std::size_t kFetchBytesMax = 8 * kMiB;
+
+// Used from one thread, in the order Wait (optional), StopWaiting, Read (once).
+class Fetch final : public LogWaiter, public std::enable_shared_from_this<Fetch> {
+ public:
+  Fetch(std::shared_ptr<const Hub> hub, std::vector<FetchEntry> entries, std::size_t bytes_max);
+
+  std::size_t bytes_max() const { return bytes_max_; }
+
+  // False if there is something to read already. Otherwise calls `wake` once there is, from any thread.
+  bool Wait(Job wake);
+  void StopWaiting();
+
+  // Reads partitions in order until it has bytes_max(), which the last batch may overshoot.
+  void Read(Callback<FetchReply> done);
+
+ private:
+  void Wake() override;
+  void ReadOn();
+
+  const std::shared_ptr<const Hub> hub_;
+  const std::vector<FetchEntry> entries_;
+  const std::size_t bytes_max_;
+
+  Job wake_;
+  std::atomic<bool> woken_ = false;
+  std::size_t waiting_on_ = 0;  // How many of the entries.
+
+  Callback<FetchReply> done_;
+  FetchReply reply_;
+  std::size_t next_entry_ = 0;
+  std::size_t bytes_ = 0;
+  std::atomic<bool> one_arrived_ = false;  // Of the read's result and the return of its call. The later one goes on.
+};
+
+}  // namespace braid

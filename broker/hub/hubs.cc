@@ -1,0 +1,143 @@
+#include "broker/hub/hubs.h"
+
+#include <absl/strings/ascii.h>
+
+#include "protocol/error.h"
+#include "protocol/hub_settings.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+std::string LowerName(std::string_view name) { return absl::AsciiStrToLower(std::string(name)); }
+
+absl::Status CheckFixedSettings(const HubSettings& before, const HubSettings& after) {
+  if (after.partitions != before.partitions) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "hub '{}' has {} partitions and cannot have {}: the count never changes, because keys would move; "
+                 "make a new hub",
+                 before.name, before.partitions, after.partitions);
+  }
+  if (after.partitioner != before.partitioner) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "hub '{}' has the {} partitioner and cannot have {}: it never changes, because keys would move; "
+                 "make a new hub",
+                 before.name, NameOf(before.partitioner), NameOf(after.partitioner));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Hubs::Hubs(Catalog& catalog, LogStore& logs, const Ownership& ownership, const Limits& limits, std::size_t hubs_max)
+    : catalog_(catalog), logs_(logs), ownership_(ownership), limits_(limits), hubs_max_(hubs_max) {}
+
+absl::Status Hubs::Load() {
+  BRAID_ASSIGN_OR_RETURN(const std::vector<HubRecord> records, catalog_.LoadHubs());
+  for (const HubRecord& record : records) {
+    BRAID_RETURN_IF_ERROR(WithContext(OpenHub(record).status(), fmt::format("hub '{}'", record.settings.name)));
+  }
+  return absl::OkStatus();
+}
+
+Hubs::Result Hubs::OpenHub(const HubRecord& record) {
+  BRAID_ASSIGN_OR_RETURN(auto logs, logs_.OpenHub(record.id, record.settings));
+  const auto hub = std::make_shared<Hub>(record, std::move(logs), limits_, ownership_);
+  const std::lock_guard lock(mutex_);
+  by_lower_name_[LowerName(hub->name())] = by_id_[hub->id()] = hub;
+  partitions_ += hub->partition_count();
+  return hub;
+}
+
+Hubs::Result Hubs::Find(std::string_view name) const {
+  const std::shared_lock lock(mutex_);
+  if (const auto found = by_lower_name_.find(LowerName(name)); found != by_lower_name_.end()) return found->second;
+  constexpr std::size_t kNamesComparedMax = 1000;
+  std::vector<std::string_view> names;
+  if (by_id_.size() <= kNamesComparedMax) {
+    for (const auto& [lower, hub] : by_lower_name_) names.push_back(hub->name());
+  }
+  return Error(ErrorCode::kUnknownHub, "there is no hub {}{}", Quote(name), DidYouMean(name, names));
+}
+
+Hubs::Result Hubs::Find(HubId id) const {
+  const std::shared_lock lock(mutex_);
+  if (const auto found = by_id_.find(id); found != by_id_.end()) return found->second;
+  return Error(ErrorCode::kUnknownHub, "there is no hub with id {}; it may have been deleted",
+               static_cast<std::uint64_t>(id));
+}
+
+std::vector<std::shared_ptr<Hub>> Hubs::List() const {
+  const std::shared_lock lock(mutex_);
+  std::vector<std::shared_ptr<Hub>> hubs;
+  hubs.reserve(by_lower_name_.size());
+  for (const auto& [lower, hub] : by_lower_name_) hubs.push_back(hub);
+  return hubs;
+}
+
+void Hubs::Create(HubSettings settings, Callback<Result> done) {
+  changes_.Post(
+      [this, settings = std::move(settings), done = std::move(done)]() mutable { done(CreateNow(settings)); });
+}
+
+Hubs::Result Hubs::CreateNow(const HubSettings& settings) {
+  BRAID_RETURN_IF_ERROR(CheckHubSettings(settings, limits_));
+  if (const auto found = by_lower_name_.find(LowerName(settings.name)); found != by_lower_name_.end()) {
+    return Error(ErrorCode::kHubExists, "hub '{}' already exists{}", found->second->name(),
+                 found->second->name() == settings.name ? "" : ", and names must differ by more than case");
+  }
+  if (by_id_.size() >= hubs_max_) {
+    return Error(ErrorCode::kLimitExceeded, "hub '{}' would pass the limit of {} hubs (limits.hubs_max)", settings.name,
+                 hubs_max_);
+  }
+  if (partitions_ + settings.partitions > kNodePartitionsMax) {
+    return Error(ErrorCode::kLimitExceeded, "hub '{}' would pass the limit of {} partitions in all hubs together",
+                 settings.name, kNodePartitionsMax);
+  }
+  BRAID_ASSIGN_OR_RETURN(const HubRecord record, catalog_.AddHub(settings, Now()));
+  Result hub = OpenHub(record);
+  if (!hub.ok()) catalog_.RemoveHub(record.id).IgnoreError();  // If this fails too, the hub is there after a restart.
+  return hub;
+}
+
+void Hubs::Update(std::string name, Change change, Callback<Result> done) {
+  changes_.Post([this, name = std::move(name), change = std::move(change), done = std::move(done)]() mutable {
+    done(UpdateNow(name, change));
+  });
+}
+
+Hubs::Result Hubs::UpdateNow(const std::string& name, Change& change) {
+  BRAID_ASSIGN_OR_RETURN(const std::shared_ptr<Hub> hub, Find(name));
+  HubRecord record = hub->record();
+  BRAID_ASSIGN_OR_RETURN(HubSettings settings, change(record.settings));
+  settings.name = hub->name();
+  if (settings == record.settings) return hub;
+  BRAID_RETURN_IF_ERROR(CheckFixedSettings(record.settings, settings));
+  // A hub made under a higher limit keeps its partitions.
+  BRAID_RETURN_IF_ERROR(CheckHubSettings(settings, {.partitions_max = settings.partitions}));
+  record.settings = settings;
+  BRAID_RETURN_IF_ERROR(catalog_.SaveHub(record));
+  logs_.UpdateHub(record.id, settings);
+  hub->Configure(std::move(settings));
+  return hub;
+}
+
+void Hubs::Delete(std::string name, Callback<Result> done) {
+  changes_.Post([this, name = std::move(name), done = std::move(done)]() mutable { done(DeleteNow(name)); });
+}
+
+Hubs::Result Hubs::DeleteNow(const std::string& name) {
+  BRAID_ASSIGN_OR_RETURN(const std::shared_ptr<Hub> hub, Find(name));
+  BRAID_RETURN_IF_ERROR(catalog_.RemoveHub(hub->id()));
+  {
+    const std::lock_guard lock(mutex_);
+    by_lower_name_.erase(LowerName(name));
+    by_id_.erase(hub->id());
+    partitions_ -= hub->partition_count();
+  }
+  BRAID_RETURN_IF_ERROR(WithContext(logs_.RemoveHub(hub->id()),
+                                    fmt::format("hub '{}' is deleted, but its files stay until a restart", name)));
+  return hub;
+}
+
+}  // namespace braid

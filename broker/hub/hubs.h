@@ -1,0 +1,65 @@
+// All the hubs of a node: finding, making, changing and deleting them.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
+#include <memory>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "broker/hub/hub.h"
+#include "broker/log/worker_pool.h"
+
+namespace braid {
+
+inline constexpr std::size_t kNodePartitionsMax = 200'000;
+
+// Safe to call from any thread. Changes are made one at a time, on a thread of their own.
+class Hubs {
+ public:
+  using Result = absl::StatusOr<std::shared_ptr<Hub>>;
+  // From the settings in force to the ones wanted.
+  using Change = absl::AnyInvocable<absl::StatusOr<HubSettings>(HubSettings)>;
+
+  Hubs(Catalog& catalog, LogStore& logs, const Ownership& ownership, const Limits& limits, std::size_t hubs_max);
+
+  // Opens the hubs in the catalog. Before any other call.
+  absl::Status Load();
+  // Finishes the changes that were asked for.
+  void Stop() { changes_.Stop(); }
+
+  const Limits& limits() const { return limits_; }
+  // By name, in any case.
+  Result Find(std::string_view name) const;
+  Result Find(HubId id) const;
+  // In order of name.
+  std::vector<std::shared_ptr<Hub>> List() const;
+
+  void Create(HubSettings settings, Callback<Result> done);
+  void Update(std::string name, Change change, Callback<Result> done);
+  // Gives the hub that was deleted.
+  void Delete(std::string name, Callback<Result> done);
+
+ private:
+  Result OpenHub(const HubRecord& record);
+  Result CreateNow(const HubSettings& settings);
+  Result UpdateNow(const std::string& name, Change& change);
+  Result DeleteNow(const std::string& name);
+
+  Catalog& catalog_;
+  LogStore& logs_;
+  const Ownership& ownership_;
+  const Limits limits_;
+  const std::size_t hubs_max_;
+
+  mutable std::shared_mutex mutex_;  // The changing thread reads without it.
+  std::map<std::string, std::shared_ptr<Hub>> by_lower_name_;
+  absl::flat_hash_map<HubId, std::shared_ptr<Hub>> by_id_;
+  std::size_t partitions_ = 0;
+
+  WorkerPool changes_{"braid-hubs", 1};
+};
+
+}  // namespace braid
