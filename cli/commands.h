@@ -5,6 +5,7 @@
 
 namespace braid::cli {
 
+Command ServeCommand();
 // One declaration for each command, such as: Command ServeCommand();
 
 }  // namespace braid::cli

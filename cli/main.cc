@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
       .subcommands =
           {
               // In the order that help lists them.
+              cli::ServeCommand(),
           },
   };
   return cli::Run(program, std::vector<std::string>(argv + 1, argv + argc));

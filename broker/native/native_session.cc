@@ -1,0 +1,274 @@
+#include "broker/native/native_session.h"
+
+#include <utility>
+
+#include "protocol/error.h"
+#include "protocol/gather.h"
+
+namespace braid {
+namespace {
+
+// Above this, the session starts nothing that would add to it.
+constexpr std::size_t kUnsentBytesMax = 256 * kKiB;
+// Smaller requests, unless they carry events, do not queue behind producers for memory.
+constexpr std::size_t kUnbudgetedBytesMax = 64 * kKiB;
+// What a produce request costs beyond its bytes.
+constexpr std::size_t kRequestOverheadBytes = 512;
+// A frame that arrives by less than this in a stall timeout has stalled.
+constexpr std::size_t kHeadwayBytes = 16 * kKiB;
+
+absl::StatusOr<OutgoingBytes> JsonBody(const ControlReply& reply) {
+  BRAID_RETURN_IF_ERROR(reply.status());
+  OutgoingBytes body;
+  body.Append(json::serialize(*reply));
+  return body;
+}
+
+}  // namespace
+
+NativeSession::NativeSession(const NativeContext& context, Loop& loop, absl::Status refusal)
+    : context_(context), loop_(loop), finishing_(std::move(refusal)) {}
+
+void NativeSession::Opened(Transport& transport) {
+  transport_ = &transport;
+  Advance();
+}
+
+std::span<char> NativeSession::Room() { return wants_bytes_ ? decoder_.Room() : std::span<char>(); }
+
+void NativeSession::Received(std::size_t size) {
+  decoder_.Received(size);
+  bytes_received_ += size;
+  Advance();
+}
+
+std::optional<std::uint64_t> NativeSession::AwaitedProgress() const {
+  if (!wants_bytes_ || (greeted_ && !decoder_.mid_frame())) return std::nullopt;
+  return frames_taken_ + bytes_received_ / kHeadwayBytes;
+}
+
+void NativeSession::Finish(absl::Status reason) {
+  finishing_.Update(std::move(reason));
+  Advance();
+}
+
+void NativeSession::Closed() {
+  transport_ = nullptr;
+  wants_bytes_ = false;
+  presence_.reset();
+  admitted_.reset();
+  for (auto& [id, pending] : waiting_) pending.fetch->StopWaiting();
+  waiting_.clear();
+  ready_.clear();
+}
+
+void NativeSession::Advance() {
+  if (transport_ == nullptr || std::exchange(advancing_, true)) return;
+  while (ReadNextFetch() || TakeFrame()) {
+  }
+  advancing_ = false;
+  if (finishing_.ok()) {
+    transport_->ResumeReading();
+  } else if (unanswered_calls_ == 0) {
+    OutgoingBytes goodbye;
+    AppendErrorFrame(goodbye, FrameType::kHello, 0, finishing_);
+    transport_->Send(std::move(goodbye), {});
+    transport_->CloseAfterSending();
+    Closed();
+  }
+}
+
+bool NativeSession::TakeFrame() {
+  wants_bytes_ = false;
+  if (!finishing_.ok()) return false;
+  const std::optional<FrameHeader> header = decoder_.header();
+  if (header && !admitted_) {
+    finishing_ = CheckHeader(*header);
+    if (!finishing_.ok() || !Admit(*header)) return false;
+  }
+  const std::optional<Frame> frame = header ? decoder_.Take() : std::nullopt;
+  if (!frame || !admitted_) {
+    wants_bytes_ = true;
+    return false;
+  }
+  ++frames_taken_;
+  ++unanswered_;
+  Request request{frame->header, *std::move(admitted_)};
+  admitted_.reset();
+  const bool awaited = frame->header.type != FrameType::kFetch;
+  if (awaited) ++unanswered_calls_;
+  finishing_ = Start(std::move(request), frame->body);
+  if (awaited && !finishing_.ok()) --unanswered_calls_;
+  return true;
+}
+
+absl::Status NativeSession::CheckHeader(const FrameHeader& header) const {
+  if (!greeted_ && (header.type != FrameType::kHello || header.body_bytes > kHelloBytesMax)) {
+    return Error(ErrorCode::kMalformed,
+                 "this is braid's native port, and its first frame must be a hello of at most {}",
+                 FormatSize(kHelloBytesMax));
+  }
+  if (greeted_ && (header.type < FrameType::kControl || header.type > FrameType::kFetch)) {
+    return Error(ErrorCode::kUnsupported, "a frame of type {} cannot come here", static_cast<int>(header.type));
+  }
+  if (header.status != ErrorCode::kOk || header.request_id == 0) {
+    return Error(ErrorCode::kMalformed, "a request must have status 0, and an id other than 0");
+  }
+  if (const std::size_t limit = context_.services.hubs.limits().frame_bytes_max; header.body_bytes > limit) {
+    return Error(ErrorCode::kLimitExceeded, "a frame of {} bytes is over the limit of {} (limits.frame_bytes_max)",
+                 header.body_bytes, FormatSize(limit));
+  }
+  if (header.type == FrameType::kControl && header.body_bytes > kControlBytesMax) {
+    return Error(ErrorCode::kLimitExceeded, "a control call of {} bytes is over the limit of {}", header.body_bytes,
+                 FormatSize(kControlBytesMax));
+  }
+  return absl::OkStatus();
+}
+
+// Back-pressure: a frame that is not admitted stays in the socket.
+bool NativeSession::Admit(const FrameHeader& header) {
+  if (awaiting_memory_ || unanswered_ >= kUnansweredRequestsMax || transport_->unsent_bytes() > kUnsentBytesMax) {
+    return false;
+  }
+  if (header.type != FrameType::kProduce && header.body_bytes <= kUnbudgetedBytesMax) {
+    admitted_.emplace();
+    return true;
+  }
+  const auto granted_later = [self = shared_from_this()](Lease memory) {
+    self->loop_.Post([self, memory = std::move(memory)]() mutable {
+      self->awaiting_memory_ = false;
+      if (self->transport_ != nullptr) self->admitted_ = std::move(memory);
+      self->Advance();
+    });
+  };
+  admitted_ = context_.request_memory.Acquire(header.body_bytes + kRequestOverheadBytes, granted_later);
+  awaiting_memory_ = !admitted_;
+  return admitted_.has_value();
+}
+
+absl::Status NativeSession::Start(Request request, const Buffer& body) {
+  switch (request.header.type) {
+    case FrameType::kControl:
+      return StartControl(std::move(request), body);
+    case FrameType::kProduce:
+      return StartProduce(std::move(request), body);
+    case FrameType::kFetch:
+      return StartFetch(std::move(request), body);
+    case FrameType::kHello:
+      break;
+  }
+  const ControlReply reply = AnswerHello(context_, body.view());
+  greeted_ = reply.ok();
+  Reply(std::move(request), JsonBody(reply));
+  return absl::OkStatus();
+}
+
+absl::Status NativeSession::StartControl(Request request, const Buffer& body) {
+  BRAID_ASSIGN_OR_RETURN(const json::object object, ParseJsonObject(body.view()));
+  JsonFields fields(object);
+  const std::string name = fields.String("call");
+  const json::object none;
+  const json::object& arguments = fields.Has("arguments") ? fields.Object("arguments").object() : none;
+  if (!fields.status().ok()) {
+    Reply(std::move(request), fields.status());
+    return absl::OkStatus();
+  }
+  RunControlCall(context_.services, name, arguments, presence_,
+                 [self = shared_from_this(), request = std::move(request)](const ControlReply& reply) mutable {
+                   self->Reply(std::move(request), JsonBody(reply));
+                 });
+  return absl::OkStatus();
+}
+
+absl::Status NativeSession::StartProduce(Request request, const Buffer& body) {
+  BRAID_ASSIGN_OR_RETURN(ProduceRequest produce, DecodeProduceRequest(body));
+  const Hubs::Result hub = context_.services.hubs.Find(produce.hub);
+  if (!hub.ok()) {
+    Reply(std::move(request), hub.status());
+    return absl::OkStatus();
+  }
+  Gather<absl::StatusOr<Appended>> gather(
+      produce.entries.size(),
+      [self = shared_from_this(), request = std::move(request)](const ProduceReply& reply) mutable {
+        self->Reply(std::move(request), Encode(reply));
+      });
+  for (ProduceEntry& entry : produce.entries) (*hub)->Append(std::move(entry), gather.Next());
+  return absl::OkStatus();
+}
+
+absl::Status NativeSession::StartFetch(Request request, const Buffer& body) {
+  BRAID_ASSIGN_OR_RETURN(FetchRequest wanted, DecodeFetchRequest(body));
+  Hubs::Result hub = context_.services.hubs.Find(wanted.hub);
+  if (!hub.ok()) {
+    Reply(std::move(request), hub.status());
+    return absl::OkStatus();
+  }
+  PendingFetch pending{std::move(request),
+                       std::make_shared<Fetch>(*std::move(hub), std::move(wanted.entries), wanted.bytes_max)};
+  const auto end_wait = [weak = weak_from_this(), id = frames_taken_] {
+    if (const auto self = weak.lock()) self->EndWait(id);
+  };
+  if (wanted.wait > Duration(0) && pending.fetch->Wait([&loop = loop_, end_wait] { loop.Post(end_wait); })) {
+    pending.timer = loop_.After(std::min(wanted.wait, kWaitMax), end_wait);
+    waiting_.emplace(frames_taken_, std::move(pending));
+  } else {
+    ready_.push_back(std::move(pending));
+  }
+  return absl::OkStatus();
+}
+
+void NativeSession::EndWait(std::uint64_t fetch) {
+  auto node = waiting_.extract(fetch);
+  if (node.empty()) return;
+  node.mapped().fetch->StopWaiting();
+  node.mapped().timer.reset();
+  ready_.push_back(std::move(node.mapped()));
+  Advance();
+}
+
+bool NativeSession::ReadNextFetch() {
+  if (ready_.empty() || reading_ || !finishing_.ok() || transport_->unsent_bytes() > kUnsentBytesMax) return false;
+  reading_ = true;
+  const auto granted_later = [self = shared_from_this()](Lease memory) {
+    self->loop_.Post([self, memory = std::move(memory)]() mutable { self->ReadFetch(std::move(memory)); });
+  };
+  if (auto memory = context_.reply_memory.Acquire(ready_.front().fetch->bytes_max(), granted_later)) {
+    ReadFetch(*std::move(memory));
+  }
+  return true;
+}
+
+void NativeSession::ReadFetch(Lease memory) {
+  if (ready_.empty()) return;  // The connection has closed.
+  PendingFetch pending = std::move(ready_.front());
+  ready_.pop_front();
+  pending.fetch->Read([self = shared_from_this(), request = std::move(pending.request),
+                       memory = std::move(memory)](const FetchReply& reply) mutable {
+    OutgoingBytes body = Encode(reply);
+    memory.Resize(body.size());
+    self->loop_.Dispatch(
+        [self, request = std::move(request), body = std::move(body), memory = std::move(memory)]() mutable {
+          self->reading_ = false;
+          self->Reply(std::move(request), std::move(body), std::move(memory));
+        });
+  });
+}
+
+void NativeSession::Reply(Request request, absl::StatusOr<OutgoingBytes> body, Lease reply_memory) {
+  OutgoingBytes frame;
+  if (body.ok()) {
+    AppendFrame(frame, request.header.type, request.header.request_id, *std::move(body));
+  } else {
+    AppendErrorFrame(frame, request.header.type, request.header.request_id, body.status());
+  }
+  request.memory = {};
+  loop_.Dispatch([self = shared_from_this(), type = request.header.type, frame = std::move(frame),
+                  memory = std::move(reply_memory)]() mutable {
+    --self->unanswered_;
+    if (type != FrameType::kFetch) --self->unanswered_calls_;
+    if (self->transport_ != nullptr) self->transport_->Send(std::move(frame), std::move(memory));
+    self->Advance();
+  });
+}
+
+}  // namespace braid

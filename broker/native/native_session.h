@@ -1,0 +1,85 @@
+// One client of the native protocol (docs/protocol.md): frames in, calls, frames out.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "broker/hub/fetch.h"
+#include "broker/native/native_context.h"
+#include "broker/net/session.h"
+
+namespace braid {
+
+inline constexpr std::size_t kUnansweredRequestsMax = 1024;
+
+class NativeSession final : public Session, public std::enable_shared_from_this<NativeSession> {
+ public:
+  // With a `refusal`, the session only tells the client that.
+  NativeSession(const NativeContext& context, Loop& loop, absl::Status refusal);
+
+  void Opened(Transport& transport) override;
+  std::span<char> Room() override;
+  void Received(std::size_t size) override;
+  void Sent() override { Advance(); }
+  std::optional<std::uint64_t> AwaitedProgress() const override;
+  void Finish(absl::Status reason) override;
+  void Closed() override;
+
+ private:
+  using Lease = MemoryBudget::Lease;
+
+  // A request that has not been answered, with the memory that it was admitted under.
+  struct Request {
+    FrameHeader header;
+    Lease memory;
+  };
+  struct PendingFetch {
+    Request request;
+    std::shared_ptr<Fetch> fetch;
+    std::unique_ptr<Loop::Timer> timer;
+  };
+
+  // Does whatever has become possible. Everything that changes the session's state ends by calling it.
+  void Advance();
+  // Each returns whether it did something.
+  bool TakeFrame();
+  bool ReadNextFetch();
+
+  absl::Status CheckHeader(const FrameHeader& header) const;
+  bool Admit(const FrameHeader& header);
+  // An error means that the frame was malformed, and gets no reply of its own.
+  absl::Status Start(Request request, const Buffer& body);
+  absl::Status StartControl(Request request, const Buffer& body);
+  absl::Status StartProduce(Request request, const Buffer& body);
+  absl::Status StartFetch(Request request, const Buffer& body);
+
+  void EndWait(std::uint64_t fetch);
+  void ReadFetch(Lease memory);
+  // From any thread.
+  void Reply(Request request, absl::StatusOr<OutgoingBytes> body, Lease reply_memory = {});
+
+  const NativeContext& context_;
+  Loop& loop_;
+  Transport* transport_ = nullptr;  // Null before Opened(), and once there is nothing more to say.
+  std::shared_ptr<const void> presence_ = std::make_shared<char>();
+  absl::Status finishing_;
+
+  FrameDecoder decoder_;
+  bool greeted_ = false;
+  bool advancing_ = false;
+  bool wants_bytes_ = false;
+  bool awaiting_memory_ = false;
+  std::optional<Lease> admitted_;  // For the frame that is arriving.
+  std::uint64_t bytes_received_ = 0;
+  std::uint64_t frames_taken_ = 0;
+
+  std::size_t unanswered_ = 0;
+  std::size_t unanswered_calls_ = 0;               // Of those, all but the fetches.
+  std::map<std::uint64_t, PendingFetch> waiting_;  // Long polls, by frames_taken_.
+  std::deque<PendingFetch> ready_;
+  bool reading_ = false;  // One fetch at a time, so that a client that stops reading holds one reply at most.
+};
+
+}  // namespace braid

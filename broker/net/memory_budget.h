@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "protocol/callback.h"
+
+namespace braid {
+
+// Bytes shared by all connections, handed out in the order asked for. Safe to call from any thread.
+class MemoryBudget {
+ public:
+  // Gives its bytes back when destroyed.
+  class Lease {
+   public:
+    Lease() = default;
+    Lease(Lease&& other) noexcept : budget_(std::exchange(other.budget_, nullptr)), bytes_(other.bytes_) {}
+    Lease& operator=(Lease&& other) noexcept;
+    ~Lease() { Resize(0); }
+
+    // Growing never waits, and may overdraw the budget.
+    void Resize(std::size_t bytes);
+
+   private:
+    friend class MemoryBudget;
+    Lease(MemoryBudget* budget, std::size_t bytes) : budget_(budget), bytes_(bytes) {}
+
+    MemoryBudget* budget_ = nullptr;
+    std::size_t bytes_ = 0;
+  };
+
+  explicit MemoryBudget(std::size_t bytes_max) : bytes_max_(bytes_max) {}
+
+  // The lease, if it can be had now. Otherwise nothing, and `later` gets it. More than the whole budget is granted once
+  // nothing else is out.
+  std::optional<Lease> Acquire(std::size_t bytes, Callback<Lease> later);
+  // Forgets those who wait.
+  void Abandon();
+
+ private:
+  struct Request {
+    std::size_t bytes;
+    Callback<Lease> granted;
+  };
+
+  bool Fits(std::size_t bytes) const { return used_ == 0 || used_ + bytes <= bytes_max_; }
+  void Adjust(std::size_t from, std::size_t to);
+
+  const std::size_t bytes_max_;
+  std::mutex mutex_;
+  std::size_t used_ = 0;
+  std::deque<Request> waiting_;
+};
+
+}  // namespace braid

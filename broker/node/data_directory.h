@@ -1,0 +1,32 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+#include <memory>
+
+namespace braid {
+
+// A broker's exclusive hold on its data directory, which ends with the object or the process.
+class DataDirectory {
+ public:
+  // Makes the directory if it is missing. Refuses, untouched, one that is in use or of another format.
+  static absl::StatusOr<std::unique_ptr<DataDirectory>> Open(const std::filesystem::path& path);
+  DataDirectory(const DataDirectory&) = delete;
+  DataDirectory& operator=(const DataDirectory&) = delete;
+  ~DataDirectory();
+
+  std::filesystem::path catalog() const { return path_ / "catalog.db"; }
+  std::filesystem::path log() const { return path_ / "log"; }
+
+ private:
+  DataDirectory(std::filesystem::path path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
+
+  absl::Status Lock() const;
+  absl::Status Prepare() const;
+
+  std::filesystem::path path_;
+  int descriptor_;
+};
+
+}  // namespace braid

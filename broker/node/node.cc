@@ -1,0 +1,198 @@
+#include "broker/node/node.h"
+
+#include <sched.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+
+#include <future>
+
+#include "broker/http/http_connection.h"
+#include "broker/log/local_store.h"
+#include "broker/native/native_session.h"
+#include "broker/net/listener.h"
+#include "broker/node/data_directory.h"
+#include "protocol/error.h"
+#include "protocol/hub_settings.h"
+
+namespace braid {
+namespace {
+
+constexpr Duration kGroupTickInterval = std::chrono::milliseconds(50);
+constexpr Duration kMemoryReleaseInterval = std::chrono::seconds(2);
+constexpr Duration kDrainTimeout = std::chrono::seconds(10);
+
+void LogWarning(const std::string& message) { spdlog::warn("{}", message); }
+
+unsigned UsableCores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+// Connections must never take the descriptors that the log needs.
+struct DescriptorPlan {
+  std::size_t segments;
+  std::size_t connections;
+};
+
+DescriptorPlan PlanDescriptors(std::size_t connections_wanted, unsigned threads) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const std::size_t fixed = 48 + ConnectionSlots::kRefusalsMax + std::size_t{4} * threads;
+  const std::size_t spare = limit.rlim_cur - std::min<std::size_t>(limit.rlim_cur, fixed);
+  const std::size_t segments = std::clamp<std::size_t>(spare / 3, 4, 2048);
+  const std::size_t connections = std::clamp<std::size_t>(spare - std::min(spare, segments), 1, connections_wanted);
+  if (connections < connections_wanted) {
+    spdlog::warn("the limit of {} open files allows {} connections, not the {} of limits.connections_max",
+                 limit.rlim_cur, connections, connections_wanted);
+  }
+  return {segments, connections};
+}
+
+Address Advertised(const ListenerConfig& config, const Listener& listener) {
+  Address address = config.advertise.value_or(Address{config.bind.host, 0});
+  if (address.port == 0) address.port = listener.port();
+  return address;
+}
+
+class RunningNode final : public Node {
+ public:
+  explicit RunningNode(NodeConfig config)
+      : config_(std::move(config)), request_memory_(config_.request_memory), reply_memory_(config_.reply_memory) {}
+  ~RunningNode() override { Stop().IgnoreError(); }
+
+  absl::Status Start() {
+    const unsigned threads = config_.threads == 0 ? UsableCores() : config_.threads;
+    const DescriptorPlan descriptors = PlanDescriptors(config_.connections_max, threads);
+    slots_.emplace(descriptors.connections);
+    for (unsigned i = 0; i < threads; ++i) loops_.push_back(std::make_unique<IoLoop>(config_.stall_timeout));
+    if (!config_.native.tls_certificate.empty()) {
+      BRAID_ASSIGN_OR_RETURN(native_tls_, LoadServerTls(config_.native.tls_certificate, config_.native.tls_key));
+    }
+    BRAID_ASSIGN_OR_RETURN(directory_, DataDirectory::Open(config_.data));
+    BRAID_ASSIGN_OR_RETURN(native_listener_, Listener::Bind(config_.native.bind, loops_));
+    BRAID_ASSIGN_OR_RETURN(http_listener_, Listener::Bind(config_.http.bind, loops_));
+    BRAID_RETURN_IF_ERROR(OpenStores(descriptors.segments));
+    for (const HubSettings& settings : config_.hubs) BRAID_RETURN_IF_ERROR(ApplyConfiguredHub(settings));
+    Serve();
+    return absl::OkStatus();
+  }
+
+  Address native_address() const override { return Advertised(config_.native, *native_listener_); }
+  Address http_address() const override { return Advertised(config_.http, *http_listener_); }
+
+  absl::Status Stop() override {
+    if (std::exchange(stopped_, true)) return absl::OkStatus();
+    if (native_context_) DrainConnections();
+    for (const auto& loop : loops_) loop->Stop();
+    if (hubs_) hubs_->Stop();
+    absl::Status closed = recovered_ ? logs_->Close() : absl::OkStatus();
+    meta_store_.reset();
+    request_memory_.Abandon();
+    reply_memory_.Abandon();
+    return closed;
+  }
+
+ private:
+  absl::Status OpenStores(std::size_t open_files_max) {
+    BRAID_ASSIGN_OR_RETURN(meta_store_, OpenSqliteStore(directory_->catalog()));
+    BRAID_ASSIGN_OR_RETURN(catalog_, Catalog::Open(*meta_store_));
+    disk_ = OpenPosixDisk(directory_->log());
+    BRAID_ASSIGN_OR_RETURN(logs_, LocalStore::Open(*disk_, {.segment_bytes = config_.segment_bytes,
+                                                            .journal_bytes = config_.journal_bytes,
+                                                            .disk_reserve = config_.disk_reserve,
+                                                            .open_files_max = open_files_max,
+                                                            .warn = LogWarning}));
+    hubs_ = std::make_unique<Hubs>(*catalog_, *logs_, ownership_, config_.limits, config_.hubs_max);
+    BRAID_RETURN_IF_ERROR(hubs_->Load());
+    BRAID_RETURN_IF_ERROR(logs_->FinishRecovery(catalog_->first_unused_hub()));
+    recovered_ = true;
+    groups_ = std::make_unique<Groups>(*catalog_, ownership_, Groups::Options{.warn = LogWarning});
+    BRAID_RETURN_IF_ERROR(groups_->Load(*hubs_));
+    Buffer::ReleaseIdle();  // Twice, for all that recovery used.
+    Buffer::ReleaseIdle();
+    return absl::OkStatus();
+  }
+
+  absl::Status ApplyConfiguredHub(const HubSettings& settings) {
+    const Hubs::Result hub = AwaitCallback<Hubs::Result>([&](auto done) {
+      if (hubs_->Find(settings.name).ok()) {
+        hubs_->Update(settings.name, [&](const HubSettings& /*stored*/) { return settings; }, std::move(done));
+      } else {
+        hubs_->Create(settings, std::move(done));
+      }
+    });
+    BRAID_RETURN_IF_ERROR(WithContext(hub.status(), "in the configuration's hubs"));
+    spdlog::info("hub '{}': {} partitions, retention {}, retention_bytes {}, {}, {} partitioner", settings.name,
+                 settings.partitions, settings.retention ? FormatDuration(*settings.retention) : "none",
+                 settings.retention_bytes ? FormatSize(*settings.retention_bytes) : "none", NameOf(settings.durability),
+                 NameOf(settings.partitioner));
+    return absl::OkStatus();
+  }
+
+  void Serve() {
+    native_context_.emplace(
+        NativeContext{{*catalog_, *hubs_, *groups_}, request_memory_, reply_memory_, FormatAddress(native_address())});
+    native_listener_->Start(*slots_, [this, &context = *native_context_](IoLoop& loop, asio::ip::tcp::socket socket,
+                                                                         ConnectionSlots::Slot slot) {
+      loop.Serve(Stream::Wrap(std::move(socket), native_tls_),
+                 std::make_shared<NativeSession>(context, loop, slot.refusal), std::move(slot.held));
+    });
+    http_listener_->Start(*slots_, [this](IoLoop& /*loop*/, asio::ip::tcp::socket socket, ConnectionSlots::Slot slot) {
+      // At the limit of connections, monitors are still told that this is what is wrong.
+      const auto health = [this, refusal = slot.refusal] { return refusal.ok() ? logs_->health() : refusal; };
+      ServeHttp(std::move(socket), {.health = health,
+                                    .stall_timeout = config_.stall_timeout,
+                                    .loopback_only = http_listener_->loopback(),
+                                    .advertised_host = http_address().host,
+                                    .slot = std::move(slot.held)});
+    });
+    loops_[0]->Every(kGroupTickInterval, [this] { groups_->Tick(); });
+    loops_[0]->Every(kMemoryReleaseInterval, Buffer::ReleaseIdle);
+  }
+
+  void DrainConnections() {
+    native_listener_->Stop();
+    http_listener_->Stop();
+    std::vector<std::future<void>> drained;
+    for (const auto& loop : loops_) {
+      std::promise<void> promise;
+      drained.push_back(promise.get_future());
+      loop->Drain(Error(ErrorCode::kUnavailable, "the broker is stopping"),
+                  [promise = std::move(promise)]() mutable { promise.set_value(); });
+    }
+    groups_->StopWaiting();
+    const auto deadline = std::chrono::steady_clock::now() + kDrainTimeout;
+    for (const std::future<void>& loop : drained) loop.wait_until(deadline);
+  }
+
+  // Destroyed from the bottom up. The loops' queues hold sessions, which hold hubs and memory, so the loops go first.
+  const NodeConfig config_;
+  std::unique_ptr<DataDirectory> directory_;
+  MemoryBudget request_memory_;
+  MemoryBudget reply_memory_;
+  SingleNode ownership_;
+  std::unique_ptr<MetaStore> meta_store_;
+  std::unique_ptr<Catalog> catalog_;
+  std::unique_ptr<Disk> disk_;
+  std::unique_ptr<LocalStore> logs_;
+  std::unique_ptr<Hubs> hubs_;
+  std::unique_ptr<Groups> groups_;
+  std::optional<NativeContext> native_context_;
+  std::shared_ptr<TlsContext> native_tls_;
+  std::optional<ConnectionSlots> slots_;
+  std::vector<std::unique_ptr<IoLoop>> loops_;
+  std::unique_ptr<Listener> native_listener_;
+  std::unique_ptr<Listener> http_listener_;
+  bool recovered_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Node>> Node::Start(const NodeConfig& config) {
+  auto node = std::make_unique<RunningNode>(config);
+  BRAID_RETURN_IF_ERROR(node->Start());
+  return node;
+}
+
+}  // namespace braid
