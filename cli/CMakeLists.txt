@@ -1,7 +1,15 @@
+add_subdirectory(input)
 add_subdirectory(shell)
 add_subdirectory(serve)
 
+braid_library(connection SOURCES connection.cc LINKS braid::shell braid::client)
+braid_library(client_commands
+  SOURCES input_options.cc manage/group.cc manage/hub.cc manage/hub_report.cc receive/consume.cc receive/dead_letter.cc
+          receive/event_text.cc receive/exec_handler.cc receive/member.cc receive/options.cc receive/read.cc
+          receive/shell_command.cc send/ledger.cc send/send.cc send/sender.cc
+  LINKS braid::connection braid::consumer braid::input braid::producer)
+
 braid_program(braid
   SOURCES main.cc
-  LINKS braid::serve braid::shell)
+  LINKS braid::client_commands braid::serve)
 set_target_properties(braid PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -6,6 +6,10 @@
 namespace braid::cli {
 
 Command ServeCommand();
-// One declaration for each command, such as: Command ServeCommand();
+Command HubCommand();
+Command SendCommand();
+Command ReadCommand();
+Command ConsumeCommand();
+Command GroupCommand();
 
 }  // namespace braid::cli

@@ -16,6 +16,11 @@ int main(int argc, char** argv) {
           {
               // In the order that help lists them.
               cli::ServeCommand(),
+              cli::HubCommand(),
+              cli::SendCommand(),
+              cli::ReadCommand(),
+              cli::ConsumeCommand(),
+              cli::GroupCommand(),
           },
   };
   return cli::Run(program, std::vector<std::string>(argv + 1, argv + argc));

@@ -7,3 +7,5 @@ target_include_directories(braid_protocol PUBLIC include)
 braid_library(stream ASIO SOURCES stream.cc LINKS braid::protocol OpenSSL::SSL)
 
 add_subdirectory(client)
+
+braid_library(key_path SOURCES key_path.cc LINKS braid::protocol simdjson::simdjson)

@@ -25,8 +25,15 @@ std::atomic<bool>& StatusLineShown() {
   return shown;
 }
 
-// Removes from `text` what it writes. Returns an errno value, or 0.
-int WriteFully(int descriptor, std::string_view& text) {
+absl::Status CannotPrint(int error) {
+  absl::Status status = Error(ErrorCode::kCancelled, "cannot write to standard output: {}", SystemMessage(error));
+  if (error == EPIPE) status.SetPayload(kClosedPipeMark, absl::Cord());
+  return status;
+}
+
+}  // namespace
+
+int WriteFully(int descriptor, std::string_view text) {
   while (!text.empty()) {
     const ssize_t size = ::write(descriptor, text.data(), text.size());
     if (size >= 0) {
@@ -41,16 +48,14 @@ int WriteFully(int descriptor, std::string_view& text) {
   return 0;
 }
 
-}  // namespace
+absl::Status Print(std::string_view text) {
+  const int error = WriteFully(STDOUT_FILENO, text);
+  return error == 0 ? absl::OkStatus() : CannotPrint(error);
+}
 
-absl::Status Print(std::string_view text, std::size_t* written) {
-  std::string_view rest = text;
-  const int error = WriteFully(STDOUT_FILENO, rest);
-  if (written != nullptr) *written = text.size() - rest.size();
-  if (error == 0) return absl::OkStatus();
-  absl::Status status = Error(ErrorCode::kCancelled, "cannot write to standard output: {}", SystemMessage(error));
-  if (error == EPIPE) status.SetPayload(kClosedPipeMark, absl::Cord());
-  return status;
+absl::Status CheckOutputIsRead() {
+  pollfd output{.fd = STDOUT_FILENO};
+  return ::poll(&output, 1, 0) > 0 && (output.revents & POLLERR) != 0 ? CannotPrint(EPIPE) : absl::OkStatus();
 }
 
 absl::Status PrintJson(const json::object& object) { return Print(json::serialize(object) + "\n"); }

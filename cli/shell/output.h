@@ -11,18 +11,23 @@
 
 namespace braid::cli {
 
-// Writes all of `text` to standard output. After a failure, `written` (if given) says how much went out.
-absl::Status Print(std::string_view text, std::size_t* written = nullptr);
+// Writes all of `text` to standard output.
+absl::Status Print(std::string_view text);
 // One line.
 absl::Status PrintJson(const json::object& object);
 // Whether Print failed because its reader has gone. A command that returns this failure ends quietly.
 bool IsClosedPipe(const absl::Status& status);
+// Fails as Print would if its reader has gone, for a command that has nothing to print just now.
+absl::Status CheckOutputIsRead();
 
 // Writes "braid: message" as one printable line on standard error, over the progress bar if there is one.
 void Say(std::string_view message);
 // Replaces the unfinished last line of a terminal. Empty text clears it.
 void ShowStatusLine(std::string_view text);
 void WriteToStandardError(std::string_view text);
+
+// Returns an errno value, or 0.
+int WriteFully(int descriptor, std::string_view text);
 
 // "1,234,567".
 std::string FormatCount(std::uint64_t count);

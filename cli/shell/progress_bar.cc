@@ -35,9 +35,8 @@ ProgressBar::ProgressBar(std::string label, bool wanted)
 ProgressBar::~ProgressBar() { Finish(); }
 
 void ProgressBar::Update(std::uint64_t events, std::optional<double> fraction) {
-  if (!enabled_) return;
+  if (!due()) return;
   const Clock::time_point now = Clock::now();
-  if (now < next_drawing_) return;
   next_drawing_ = now + kRedrawInterval;
 
   const double seconds = std::chrono::duration<double>(now - started_).count();

@@ -19,6 +19,8 @@ class ProgressBar {
 
   // Cheap enough to call for each batch. Without `fraction` (from 0 to 1), it shows only the count and the rate.
   void Update(std::uint64_t events, std::optional<double> fraction = std::nullopt);
+  // Whether Update would draw, for a caller whose figures are costly.
+  bool due() const { return enabled_ && Clock::now() >= next_drawing_; }
   // Erases the bar for good. Call it before printing a result.
   void Finish();
 

@@ -1,0 +1,34 @@
+// What the client commands share: finding the broker, naming places, and saying what to do about common failures.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <string_view>
+
+#include "braid/connection.h"
+#include "braid/position.h"
+#include "cli/shell/command.h"
+
+namespace braid::cli {
+
+// From --broker or BRAID_BROKER, --tls and --tls-ca. A wrong address is remembered in `arguments`.
+ConnectionOptions ConnectionOptionsFrom(Arguments& arguments);
+// The same, for a command that outlives a lost connection and says so on standard error.
+ConnectionOptions LastingConnectionOptionsFrom(Arguments& arguments);
+
+// "earliest", "latest", a sequence or a time.
+absl::StatusOr<Position> ParsePosition(std::string_view text);
+std::optional<PartitionId> PartitionFrom(Arguments& arguments);
+
+inline Option HubOperand() { return {.name = "HUB", .help = "The hub's name", .required = true}; }
+
+// For a failure to connect, or to open `hub`: adds how to start a broker or create the hub, if that is what is missing.
+absl::Status WithAdvice(const absl::Status& status, std::string_view hub = "");
+
+template <typename T>
+absl::StatusOr<T> WithAdvice(absl::StatusOr<T> result, std::string_view hub = "") {
+  if (!result.ok()) return WithAdvice(result.status(), hub);
+  return result;
+}
+
+}  // namespace braid::cli

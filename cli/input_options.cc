@@ -1,0 +1,74 @@
+#include "cli/input_options.h"
+
+#include <array>
+
+#include "cli/input/decoding.h"
+#include "protocol/text.h"
+
+namespace braid::cli {
+namespace {
+
+absl::StatusOr<char> ParseDelimiter(std::string_view text) {
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text.size() == 1 && IsUtf8(text) && text.find_first_of("\"\r\n") == std::string_view::npos) return text.front();
+  return Error(ErrorCode::kInvalidArgument, "{} is not 'tab', or one ASCII character other than a quote or a line end",
+               Quote(text));
+}
+
+std::vector<Option> CsvOptionDeclarations() {
+  return {{"--delimiter", "CHARACTER", "CSV: what separates columns, or 'tab' (detected among , ; | and tab)"},
+          {"--header-line", "N", "CSV: the line that names the columns; those above it are ignored"},
+          {.name = "--no-header",
+           .help = "CSV: the first row is data, and columns are column_1, column_2 and so on",
+           .excludes = {"--header-line"}},
+          {"--auto-names", "", "CSV: call a column without a name column_N, and number repeated names"},
+          {"--allow-ragged", "", "CSV: accept rows with too few or too many cells"},
+          {"--no-quotes", "", "CSV: double quotes are text like any other"}};
+}
+
+}  // namespace
+
+std::vector<Option> InputOptionDeclarations() {
+  std::vector<Option> options{
+      {"--format", "FORMAT", "lines, json, jsonl or csv (by the file's extension, or else lines)"},
+      {"--encoding", "NAME", "Such as windows-1252 (UTF-8, or UTF-16 after a byte-order mark)"},
+      {"--from-line", "N", "Leave out the events that start before line N, or before LINE:COLUMN"}};
+  for (Option& option : CsvOptionDeclarations()) options.push_back(std::move(option));
+  return options;
+}
+
+InputOptions InputOptionsFrom(Arguments& arguments) {
+  constexpr std::array kFormats{InputFormat::kLines, InputFormat::kJson, InputFormat::kJsonLines, InputFormat::kCsv};
+  InputOptions options = InputOptionsForFile(arguments.Text("FILE"));
+  if (const auto format = arguments.Choice("--format", {"lines", "json", "jsonl", "csv"})) {
+    options.format = kFormats.at(*format);
+  }
+  options.encoding = arguments.Parsed("--encoding", ParseEncoding).value_or("");
+  options.from = arguments.Parsed("--from-line", ParseInputPosition).value_or(InputPosition());
+  options.csv = {.delimiter = arguments.Parsed("--delimiter", ParseDelimiter),
+                 .header_line = arguments.Integer("--header-line", 1),
+                 .no_header = arguments.Has("--no-header"),
+                 .auto_names = arguments.Has("--auto-names"),
+                 .allow_ragged = arguments.Has("--allow-ragged"),
+                 .no_quotes = arguments.Has("--no-quotes")};
+  for (const Option& option : CsvOptionDeclarations()) {
+    if (options.format != InputFormat::kCsv && arguments.Has(option.name)) {
+      arguments.Fail(option.name, "it is only for CSV; add --format csv");
+    }
+  }
+  return options;
+}
+
+std::vector<KeyPath> KeyPathsFrom(Arguments& arguments) {
+  std::vector<KeyPath> paths;
+  for (const std::string& text : arguments.All("--key-path")) {
+    if (absl::StatusOr<KeyPath> path = ParseKeyPath(text); path.ok()) {
+      paths.push_back(*std::move(path));
+    } else {
+      arguments.Fail("--key-path", MessageOf(path.status()));
+    }
+  }
+  return paths;
+}
+
+}  // namespace braid::cli

@@ -1,0 +1,153 @@
+// braid group list, show, reset and delete.
+#include <algorithm>
+
+#include "braid/admin.h"
+#include "cli/commands.h"
+#include "cli/connection.h"
+#include "cli/manage/admin.h"
+#include "cli/shell/output.h"
+#include "cli/shell/table.h"
+#include "protocol/text.h"
+
+namespace braid::cli {
+namespace {
+
+template <typename T>
+json::value OrNull(const std::optional<T>& value) {
+  return value ? json::value(*value) : json::value();
+}
+
+std::string OrDash(std::optional<Sequence> sequence) { return sequence ? std::to_string(*sequence) : "-"; }
+
+absl::Status ListGroups(Arguments& arguments) {
+  BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
+  const std::string hub = arguments.Text("HUB");
+  BRAID_ASSIGN_OR_RETURN(const std::vector<GroupSummary> groups, WithAdvice(admin.ListGroups(hub), hub));
+  if (arguments.json()) {
+    for (const GroupSummary& group : groups) {
+      BRAID_RETURN_IF_ERROR(PrintJson({{"name", group.name}, {"members", group.members}, {"lag", group.lag}}));
+    }
+    return absl::OkStatus();
+  }
+  if (groups.empty()) {
+    Say(fmt::format("hub {} has no groups yet ('braid consume' starts one)", Quote(hub)));
+    return absl::OkStatus();
+  }
+  Table table({{"NAME"}, {"MEMBERS", Table::Align::kRight}, {"LAG", Table::Align::kRight}});
+  for (const GroupSummary& group : groups)
+    table.Add({group.name, std::to_string(group.members), FormatCount(group.lag)});
+  return Print(table.Render());
+}
+
+std::string DescribeOwner(const GroupInfo& group, const GroupPartition& partition) {
+  if (!partition.owner) return "-";
+  const auto member = std::ranges::find(group.members, *partition.owner, &GroupMember::id);
+  if (member == group.members.end() || member->client.empty()) return *partition.owner;
+  return fmt::format("{} ({})", member->id, member->client);
+}
+
+std::string RenderGroup(const GroupInfo& group) {
+  constexpr auto kRight = Table::Align::kRight;
+  Table table({{"PARTITION", kRight}, {"CHECKPOINT", kRight}, {"NEXT", kRight}, {"LAG", kRight}, {"OWNER"}});
+  std::uint64_t lag = 0;
+  std::uint64_t expired = 0;
+  for (const GroupPartition& partition : group.partitions) {
+    table.Add({std::to_string(partition.partition), OrDash(partition.checkpoint), std::to_string(partition.next),
+               FormatCount(partition.lag), DescribeOwner(group, partition)});
+    lag += partition.lag;
+    expired += std::max<Sequence>(0, partition.first - partition.checkpoint.value_or(partition.first));
+  }
+  return fmt::format("Group {} has {}, and {} to read.{}\n\n{}", Quote(group.name),
+                     Counted(group.members.size(), "member"), Counted(lag, "event"),
+                     expired == 0 ? "" : fmt::format(" Retention removed {} unread.", Counted(expired, "event")),
+                     table.Render());
+}
+
+absl::Status ShowGroup(Arguments& arguments) {
+  BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
+  const std::string hub = arguments.Text("HUB");
+  BRAID_ASSIGN_OR_RETURN(const GroupInfo group, WithAdvice(admin.ShowGroup(hub, arguments.Text("GROUP")), hub));
+  if (!arguments.json()) return Print(RenderGroup(group));
+  for (const GroupPartition& partition : group.partitions) {
+    BRAID_RETURN_IF_ERROR(PrintJson({{"partition", partition.partition},
+                                     {"checkpoint", OrNull(partition.checkpoint)},
+                                     {"first", partition.first},
+                                     {"next", partition.next},
+                                     {"lag", partition.lag},
+                                     {"owner", OrNull(partition.owner)}}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ResetGroup(Arguments& arguments) {
+  const Position to = arguments.Parsed("--to", ParsePosition).value_or(Position());
+  const ResetOptions options{.partition = PartitionFrom(arguments), .dry_run = arguments.Has("--dry-run")};
+  BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
+  const std::string group = arguments.Text("GROUP");
+  BRAID_ASSIGN_OR_RETURN(const auto changes, admin.ResetGroup(arguments.Text("HUB"), group, to, options));
+  if (options.dry_run) Say("this is a dry run, and nothing was changed");
+  if (arguments.json()) {
+    for (const CheckpointChange& change : changes) {
+      BRAID_RETURN_IF_ERROR(PrintJson(
+          {{"partition", change.partition}, {"previous", OrNull(change.previous)}, {"checkpoint", change.checkpoint}}));
+    }
+    return absl::OkStatus();
+  }
+  constexpr auto kRight = Table::Align::kRight;
+  Table table({{"PARTITION", kRight}, {"PREVIOUS", kRight}, {"CHECKPOINT", kRight}});
+  for (const CheckpointChange& change : changes) {
+    table.Add({std::to_string(change.partition), OrDash(change.previous), std::to_string(change.checkpoint)});
+  }
+  return Print(table.Render());
+}
+
+absl::Status DeleteGroup(Arguments& arguments) {
+  BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
+  const std::string group = arguments.Text("GROUP");
+  BRAID_RETURN_IF_ERROR(admin.DeleteGroup(arguments.Text("HUB"), group));
+  return arguments.json() ? PrintJson({{"deleted", group}}) : Print(fmt::format("Deleted group {}.\n", Quote(group)));
+}
+
+Option GroupOperand() { return {.name = "GROUP", .help = "The group's name", .required = true}; }
+
+Command GroupResetCommand() {
+  return {
+      .name = "reset",
+      .summary = "Move the checkpoints of a group that has no members",
+      .details =
+          "A sequence outside what a partition holds becomes its nearest end. A group that does not exist is made.",
+      .options = {HubOperand(),
+                  GroupOperand(),
+                  {"--to", "POSITION", "earliest, latest, a sequence number or a time", true},
+                  {"--partition", "N", "Move only this partition's checkpoint"},
+                  {"--dry-run", "", "Print what would change, and change nothing"}},
+      .examples = {{"Read everything again", "braid group reset orders billing --to earliest"},
+                   {"See where a time falls", "braid group reset orders billing --to 2026-01-31T09:30:00Z --dry-run"}},
+      .run = ResetGroup};
+}
+
+}  // namespace
+
+Command GroupCommand() {
+  return {.name = "group",
+          .summary = "List, show, reset and delete consumer groups",
+          .examples = {{"See how far behind a group is", "braid group show orders billing"}},
+          .subcommands = {{.name = "list",
+                           .summary = "List a hub's groups, with their lag",
+                           .options = {HubOperand()},
+                           .examples = {{"List the groups of a hub", "braid group list orders"}},
+                           .run = ListGroups},
+                          {.name = "show",
+                           .summary = "Show a group's checkpoint, lag and owner for each partition",
+                           .options = {HubOperand(), GroupOperand()},
+                           .examples = {{"See how far behind a group is", "braid group show orders billing"}},
+                           .run = ShowGroup},
+                          GroupResetCommand(),
+                          {.name = "delete",
+                           .summary = "Delete the checkpoints of a group that has no members",
+                           .options = {HubOperand(), GroupOperand()},
+                           .examples = {{"Forget a group", "braid group delete orders billing"}},
+                           .run = DeleteGroup}}};
+}
+
+}  // namespace braid::cli

@@ -1,0 +1,143 @@
+// braid hub create, list, show, update and delete.
+#include "braid/admin.h"
+#include "cli/commands.h"
+#include "cli/connection.h"
+#include "cli/manage/admin.h"
+#include "cli/manage/hub_report.h"
+#include "cli/shell/output.h"
+#include "protocol/hub_settings.h"
+#include "protocol/text.h"
+
+namespace braid::cli {
+namespace {
+
+HubUpdate HubUpdateFrom(Arguments& arguments) {
+  return {
+      .retention = arguments.Parsed("--retention", ParseRetention),
+      .retention_bytes = arguments.Parsed("--retention-bytes", ParseRetentionBytes),
+      .durability = arguments.Parsed("--durability", ParseDurability),
+      .description = arguments.Has("--description") ? std::optional(arguments.Text("--description")) : std::nullopt};
+}
+
+absl::Status PrintSettings(const Arguments& arguments, std::string_view done, const HubInfo& hub) {
+  if (arguments.json()) return PrintJson(HubToJson(hub));
+  return Print(fmt::format("{} hub {}.\n{}", done, Quote(hub.settings.name), RenderHubSettings(hub.settings)));
+}
+
+absl::Status CreateHub(Arguments& arguments) {
+  HubSettings settings{.name = arguments.Text("HUB")};
+  const HubUpdate chosen = HubUpdateFrom(arguments);
+  settings.partitions =
+      static_cast<std::uint32_t>(arguments.Integer("--partitions", 1, INT32_MAX).value_or(settings.partitions));
+  settings.partitioner = arguments.Parsed("--partitioner", ParsePartitioner).value_or(settings.partitioner);
+  settings.retention = chosen.retention.value_or(settings.retention);
+  settings.retention_bytes = chosen.retention_bytes.value_or(settings.retention_bytes);
+  settings.durability = chosen.durability.value_or(settings.durability);
+  settings.description = chosen.description.value_or("");
+  BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
+  BRAID_ASSIGN_OR_RETURN(const HubInfo hub, admin.CreateHub(settings));
+  return PrintSettings(arguments, "Created", hub);
+}
+
+absl::Status ListHubs(Arguments& arguments) {
+  BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
+  BRAID_ASSIGN_OR_RETURN(const std::vector<HubInfo> hubs, admin.ListHubs());
+  if (arguments.json()) {
+    for (const HubInfo& hub : hubs) BRAID_RETURN_IF_ERROR(PrintJson(HubToJson(hub)));
+    return absl::OkStatus();
+  }
+  if (!hubs.empty()) return Print(RenderHubList(hubs));
+  Say("there are no hubs yet (create one with: braid hub create NAME)");
+  return absl::OkStatus();
+}
+
+absl::Status ShowHub(Arguments& arguments) {
+  BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
+  const std::string name = arguments.Text("HUB");
+  BRAID_ASSIGN_OR_RETURN(const HubInfo hub, WithAdvice(admin.ShowHub(name), name));
+  return arguments.json() ? PrintJson(HubToJson(hub)) : Print(RenderHub(hub));
+}
+
+absl::Status UpdateHub(Arguments& arguments) {
+  if (arguments.Has("--partitions") || arguments.Has("--partitioner")) {
+    return UsageError(
+        "a hub's partitions and partitioner never change, because that would move keys and break their order; create "
+        "a new hub instead");
+  }
+  const HubUpdate update = HubUpdateFrom(arguments);
+  BRAID_RETURN_IF_ERROR(arguments.status());
+  if (!update.retention && !update.retention_bytes && !update.durability && !update.description) {
+    return UsageError("nothing to change: give --retention, --retention-bytes, --durability or --description");
+  }
+  BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
+  BRAID_ASSIGN_OR_RETURN(const HubInfo hub, admin.UpdateHub(arguments.Text("HUB"), update));
+  return PrintSettings(arguments, "Updated", hub);
+}
+
+absl::Status DeleteHub(Arguments& arguments) {
+  const std::string name = arguments.Text("HUB");
+  if (!arguments.Has("--yes")) {
+    return UsageError(
+        fmt::format("this deletes hub {} with its events and checkpoints; confirm with --yes", Quote(name)));
+  }
+  BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
+  BRAID_RETURN_IF_ERROR(admin.DeleteHub(name));
+  return arguments.json() ? PrintJson({{"deleted", name}}) : Print(fmt::format("Deleted hub {}.\n", Quote(name)));
+}
+
+Command HubCreateCommand() {
+  return {.name = "create",
+          .summary = "Create a hub, and print the settings in force",
+          .options = {HubOperand(),
+                      {"--partitions", "N", "How many partitions (4). It never changes, and bounds a group's members"},
+                      {"--retention", "D", "Delete events older than this, or none (7d)"},
+                      {"--retention-bytes", "SIZE", "Delete the oldest events of a partition larger than this (none)"},
+                      {"--durability", "MODE",
+                       "durable (the default), or buffered: a power cut can lose the newest events"},
+                      {"--partitioner", "NAME", "How keys are hashed: eventhubs (the default), murmur2 or crc32"},
+                      {"--description", "TEXT", "Free text, such as why the hub's key was chosen"}},
+          .examples = {{"Keep a month of orders", "braid hub create orders --partitions 8 --retention 30d"},
+                       {"Bound a hub by size alone", "braid hub create logs --retention none --retention-bytes 10GB"}},
+          .run = CreateHub};
+}
+
+Command HubUpdateCommand() {
+  return {
+      .name = "update",
+      .summary = "Change a hub's retention, durability or description",
+      .options = {HubOperand(),
+                  {"--retention", "D", "Delete events older than this, or none"},
+                  {"--retention-bytes", "SIZE", "Delete the oldest events of a partition larger than this, or none"},
+                  {"--durability", "MODE", "durable, or buffered: a power cut can lose the newest events"},
+                  {"--description", "TEXT", "Free text"},
+                  {"--partitions", "N", "Refused: it never changes"},
+                  {"--partitioner", "NAME", "Refused: it never changes"}},
+      .examples = {{"Keep events whatever their age", "braid hub update orders --retention none"}},
+      .run = UpdateHub};
+}
+
+}  // namespace
+
+Command HubCommand() {
+  return {.name = "hub",
+          .summary = "Create, list, show, update and delete hubs",
+          .examples = {{"Create a hub and look at it", "braid hub create orders && braid hub show orders"}},
+          .subcommands = {HubCreateCommand(),
+                          {.name = "list",
+                           .summary = "List the hubs",
+                           .examples = {{"Print only their names", "braid hub list --json | jq -r .name"}},
+                           .run = ListHubs},
+                          {.name = "show",
+                           .summary = "Show a hub's settings and partitions",
+                           .options = {HubOperand()},
+                           .examples = {{"See how evenly events are spread", "braid hub show orders"}},
+                           .run = ShowHub},
+                          HubUpdateCommand(),
+                          {.name = "delete",
+                           .summary = "Delete a hub, with its events and checkpoints",
+                           .options = {HubOperand(), {"--yes", "", "Confirm. It cannot be undone"}},
+                           .examples = {{"Delete a hub", "braid hub delete orders --yes"}},
+                           .run = DeleteHub}}};
+}
+
+}  // namespace braid::cli

@@ -1,0 +1,85 @@
+#include "cli/manage/hub_report.h"
+
+#include "cli/shell/output.h"
+#include "cli/shell/table.h"
+#include "protocol/hub_settings.h"
+#include "protocol/text.h"
+
+namespace braid::cli {
+namespace {
+
+std::string RetentionInBrief(const HubSettings& settings) {
+  std::vector<std::string> limits;
+  if (settings.retention) limits.push_back(FormatDuration(*settings.retention));
+  if (settings.retention_bytes) limits.push_back(FormatSize(*settings.retention_bytes) + " per partition");
+  return limits.empty() ? "none" : fmt::to_string(fmt::join(limits, " or "));
+}
+
+std::string_view RetentionMeaning(const HubSettings& settings) {
+  if (!settings.retention && !settings.retention_bytes) return "events are kept until the hub is deleted";
+  return "older events are deleted, whether or not they were read";
+}
+
+std::string_view DurabilityMeaning(Durability durability) {
+  return durability == Durability::kDurable ? "an acknowledged event is on disk"
+                                            : "a power cut can lose acknowledged events";
+}
+
+}  // namespace
+
+json::object HubToJson(const HubInfo& hub) {
+  json::object object = HubSettingsToJson(hub.settings);
+  object["id"] = static_cast<std::uint64_t>(hub.id);
+  object["created"] = FormatTime(hub.created);
+  object["events"] = hub.events;
+  object["bytes"] = hub.bytes;
+  if (hub.partitions.empty()) return object;
+  json::array& partitions = object["partitions"].emplace_array();
+  for (const PartitionInfo& partition : hub.partitions) {
+    partitions.push_back(json::object{
+        {"id", partition.id}, {"first", partition.first}, {"next", partition.next}, {"bytes", partition.bytes}});
+  }
+  return object;
+}
+
+std::string RenderHubSettings(const HubSettings& settings) {
+  Table table({{}, {}});
+  table.Add({"  Retention", fmt::format("{} ({})", RetentionInBrief(settings), RetentionMeaning(settings))});
+  table.Add({"  Partitions", fmt::format("{} (the count never changes)", settings.partitions)});
+  table.Add(
+      {"  Durability", fmt::format("{} ({})", NameOf(settings.durability), DurabilityMeaning(settings.durability))});
+  table.Add({"  Partitioner", std::string(NameOf(settings.partitioner))});
+  if (!settings.description.empty()) table.Add({"  Description", settings.description});
+  return table.Render();
+}
+
+std::string RenderHub(const HubInfo& hub) {
+  constexpr auto kRight = Table::Align::kRight;
+  Table table({{"PARTITION", kRight}, {"FIRST", kRight}, {"NEXT", kRight}, {"EVENTS", kRight}, {"SIZE", kRight}});
+  for (const PartitionInfo& partition : hub.partitions) {
+    table.Add({std::to_string(partition.id), std::to_string(partition.first), std::to_string(partition.next),
+               FormatCount(static_cast<std::uint64_t>(partition.next - partition.first)), FormatSize(partition.bytes)});
+  }
+  return fmt::format("Hub {}, created {}, holds {} in {}.\n{}\n{}", Quote(hub.settings.name), FormatTime(hub.created),
+                     Counted(hub.events, "event"), FormatSize(hub.bytes), RenderHubSettings(hub.settings),
+                     table.Render());
+}
+
+std::string RenderHubList(std::span<const HubInfo> hubs) {
+  constexpr auto kRight = Table::Align::kRight;
+  Table table({{"NAME"},
+               {"PARTITIONS", kRight},
+               {"EVENTS", kRight},
+               {"SIZE", kRight},
+               {"RETENTION"},
+               {"DURABILITY"},
+               {"DESCRIPTION"}});
+  for (const HubInfo& hub : hubs) {
+    const HubSettings& settings = hub.settings;
+    table.Add({settings.name, std::to_string(settings.partitions), FormatCount(hub.events), FormatSize(hub.bytes),
+               RetentionInBrief(settings), std::string(NameOf(settings.durability)), settings.description});
+  }
+  return table.Render();
+}
+
+}  // namespace braid::cli

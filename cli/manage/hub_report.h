@@ -1,0 +1,18 @@
+// Hubs as people and scripts read them.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "braid/admin.h"
+#include "protocol/json.h"
+
+namespace braid::cli {
+
+json::object HubToJson(const HubInfo& hub);
+
+std::string RenderHubSettings(const HubSettings& settings);
+std::string RenderHub(const HubInfo& hub);
+std::string RenderHubList(std::span<const HubInfo> hubs);
+
+}  // namespace braid::cli

@@ -1,0 +1,49 @@
+#include "cli/receive/options.h"
+
+#include <unistd.h>
+
+#include "cli/shell/output.h"
+
+namespace braid::cli {
+namespace {
+
+LossPolicy LossPolicyFrom(Arguments& arguments, std::string_view name) {
+  return arguments.Choice(name, {"error", "skip"}).value_or(0) == 0 ? LossPolicy::kFail : LossPolicy::kSkip;
+}
+
+void ReportSkipped(const SkippedEvents& skipped) {
+  Say(fmt::format("skipped {} of partition {}, from sequence {}: {}",
+                  Counted(static_cast<std::uint64_t>(skipped.resume - skipped.from), "event"), skipped.partition,
+                  skipped.from, MessageOf(skipped.cause)));
+}
+
+}  // namespace
+
+std::vector<Option> WithReceiveOptions(std::vector<Option> options) {
+  options.push_back({.name = "--raw", .help = "Print only each event's body", .excludes = {"--json"}});
+  options.push_back({"--on-expired", "POLICY", "If retention removed the next event: error (the default) or skip"});
+  options.push_back({"--on-damaged", "POLICY", "If the next event is damaged on disk: error (the default) or skip"});
+  return options;
+}
+
+EventStyle EventStyleFrom(const Arguments& arguments) {
+  if (arguments.json()) return EventStyle::kJson;
+  if (!arguments.Has("--raw")) return EventStyle::kReadable;
+  return ::isatty(STDOUT_FILENO) == 1 ? EventStyle::kPrintableBody : EventStyle::kBody;
+}
+
+FetchOptions FetchOptionsFrom(Arguments& arguments) {
+  return {.when_expired = LossPolicyFrom(arguments, "--on-expired"),
+          .when_damaged = LossPolicyFrom(arguments, "--on-damaged"),
+          .on_skipped = ReportSkipped,
+          .outage_timeout = arguments.Interval("--broker-timeout", Duration(1))};
+}
+
+absl::Status WithLossAdvice(const absl::Status& status) {
+  const ErrorCode code = CodeOf(status);
+  if (code != ErrorCode::kPositionExpired && code != ErrorCode::kDamaged) return status;
+  return Error(code, "{} (to go on without those events, use --on-{} skip)", MessageOf(status),
+               code == ErrorCode::kDamaged ? "damaged" : "expired");
+}
+
+}  // namespace braid::cli

@@ -1,0 +1,130 @@
+// braid send: its options, and what it says at the end.
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/connection.h"
+#include "cli/input_options.h"
+#include "cli/send/sender.h"
+#include "cli/shell/output.h"
+#include "protocol/hub_settings.h"
+#include "protocol/text.h"
+
+namespace braid::cli {
+namespace {
+
+constexpr Duration kSendTimeout = std::chrono::seconds(60);
+constexpr std::size_t kSendMemoryBytes = 32 * kMiB;
+
+std::vector<Property> PropertiesFrom(Arguments& arguments) {
+  std::vector<Property> properties;
+  for (const std::string& text : arguments.All("--property")) {
+    const std::size_t equals = text.find('=');
+    const std::string name = text.substr(0, equals);
+    if (equals == std::string::npos || name.empty()) {
+      arguments.Fail("--property", fmt::format("{} is not NAME=VALUE", Quote(text)));
+    } else if (std::ranges::find(properties, name, &Property::name) != properties.end()) {
+      arguments.Fail("--property", fmt::format("{} is given more than once", Quote(name)));
+    } else {
+      properties.push_back({name, text.substr(equals + 1)});
+    }
+  }
+  return properties;
+}
+
+SendPlan SendPlanFrom(Arguments& arguments) {
+  SendPlan plan{
+      .hub = arguments.Text("HUB"),
+      .file = arguments.Text("FILE", "-"),
+      .input = InputOptionsFrom(arguments),
+      .producer = {.connection = LastingConnectionOptionsFrom(arguments),
+                   .compression = arguments.Parsed("--compression", ParseCompression).value_or(Compression::kNone),
+                   .memory_bytes_max = kSendMemoryBytes,
+                   .delivery_timeout = arguments.Interval("--broker-timeout", Duration(1)).value_or(kSendTimeout)},
+      .key_paths = KeyPathsFrom(arguments),
+      .missing_key = static_cast<MissingKey>(arguments.Choice("--missing-key", {"stop", "spread", "skip"}).value_or(0)),
+      .partition = PartitionFrom(arguments),
+      .properties = PropertiesFrom(arguments)};
+  if (arguments.Has("--key")) plan.key = arguments.Text("--key");
+  if (plan.key == "") arguments.Fail("--key", "the key is empty; leave the option out to send without one");
+  return plan;
+}
+
+absl::Status ExplainStop(const SendPlan& plan, std::uint64_t acknowledged, const SendStop& stop) {
+  const InputPosition at = stop.position;
+  std::string message = fmt::format("stopped at line {}{} of {}: {}. {} {} acknowledged. Resume{} with --from-line {}",
+                                    at.line, at.column == 0 ? "" : fmt::format(", column {}", at.column),
+                                    plan.file == "-" ? "standard input" : Quote(plan.file), MessageOf(stop.cause),
+                                    Counted(acknowledged, "event"), acknowledged == 1 ? "was" : "were",
+                                    stop.input_at_fault ? ", once that is settled," : "", FormatInputPosition(at));
+  std::vector<std::string> repeats;
+  if (stop.stored_after > 0) repeats.push_back(fmt::format("will repeat {} of those", FormatCount(stop.stored_after)));
+  if (stop.unanswered > 0)
+    repeats.push_back(fmt::format("may repeat {} that got no answer", Counted(stop.unanswered, "event")));
+  if (!repeats.empty()) message += fmt::format(", which {}", fmt::join(repeats, " and "));
+  return MakeError({.code = CodeOf(stop.cause)}, message);
+}
+
+json::object OutcomeToJson(const SendPlan& plan, const SendOutcome& outcome) {
+  json::object result{{"sent", outcome.acknowledged}};
+  if (plan.missing_key != MissingKey::kStop) {
+    result[plan.missing_key == MissingKey::kSkip ? "skipped" : "spread"] = outcome.without_key;
+  }
+  if (outcome.stop) result["from_line"] = FormatInputPosition(outcome.stop->position);
+  return result;
+}
+
+std::string DescribeOutcome(const SendPlan& plan, const SendOutcome& outcome) {
+  std::string text = fmt::format("Sent {} to {}hub {}.", Counted(outcome.acknowledged, "event"),
+                                 outcome.durability == Durability::kBuffered ? "buffered " : "", Quote(plan.hub));
+  if (outcome.without_key > 0) {
+    text += fmt::format(" {} {} without a key.", plan.missing_key == MissingKey::kSkip ? "Skipped" : "Spread",
+                        FormatCount(outcome.without_key));
+  }
+  return text + "\n";
+}
+
+absl::Status Send(Arguments& arguments) {
+  const SendPlan plan = SendPlanFrom(arguments);
+  BRAID_RETURN_IF_ERROR(arguments.status());
+  BRAID_ASSIGN_OR_RETURN(const SendOutcome outcome, SendInput(plan));
+  const absl::Status printed = arguments.json() ? PrintJson(OutcomeToJson(plan, outcome)) : absl::OkStatus();
+  if (outcome.stop) return ExplainStop(plan, outcome.acknowledged, *outcome.stop);
+  return arguments.json() ? printed : Print(DescribeOutcome(plan, outcome));
+}
+
+}  // namespace
+
+Command SendCommand() {
+  Command command{
+      .name = "send",
+      .summary = "Send lines, JSON or CSV to a hub",
+      .details =
+          "Each line, JSON value, element of a JSON array or CSV row becomes an event; a row becomes a JSON object of "
+          "strings. Events with one key stay in order, and those without are spread evenly.\n"
+          "At a bad line, send stores what came before it, and says how to resume.",
+      .options =
+          {HubOperand(),
+           {"FILE", "", "What to send (standard input)"},
+           {.name = "--key", .value = "K", .help = "The key of every event", .excludes = {"--key-path", "--partition"}},
+           {.name = "--key-path",
+            .value = "P",
+            .help = "Take each event's key from this JSON pointer, such as /id. Repeat it for a composite key",
+            .repeated = true,
+            .excludes = {"--partition"}},
+           {.name = "--missing-key",
+            .value = "POLICY",
+            .help = "For an event that lacks its key: stop (the default), spread or skip",
+            .needs = {"--key-path"}},
+           {"--partition", "N", "Send every event to this partition"},
+           {.name = "--property", .value = "NAME=VALUE", .help = "Add a property. Can be repeated", .repeated = true},
+           {"--compression", "CODEC", "none (the default), gzip, snappy, lz4 or zstd"},
+           {"--broker-timeout", "D", "Stop if an event is not acknowledged in this time (1m)"}},
+      .examples = {{"Send one event with a key", "echo hello | braid send orders --key customer-7"},
+                   {"Send a CSV file, keyed by a column", "braid send flights flights.csv --key-path /tailnum"},
+                   {"Send a log as it grows", "tail -F app.log | braid send logs --property host=web-1"}},
+      .run = Send};
+  for (Option& option : InputOptionDeclarations()) command.options.push_back(std::move(option));
+  return command;
+}
+
+}  // namespace braid::cli

@@ -1,0 +1,139 @@
+#include "cli/send/sender.h"
+
+#include <unistd.h>
+
+#include <condition_variable>
+#include <thread>
+
+#include "cli/connection.h"
+#include "cli/send/ledger.h"
+#include "cli/shell/progress_bar.h"
+#include "cli/shell/stop_signal.h"
+#include "protocol/text.h"
+
+namespace braid::cli {
+namespace {
+
+constexpr auto kWatchInterval = std::chrono::milliseconds(100);
+// How long answers are awaited after a signal.
+constexpr auto kStopGrace = std::chrono::seconds(3);
+
+absl::Status Interrupted() { return Error(ErrorCode::kCancelled, "interrupted by a signal"); }
+
+class Sender {
+ public:
+  Sender(SendPlan plan, Producer producer) : plan_(std::move(plan)), producer_(std::move(producer)) {
+    if (!plan_.key_paths.empty()) keys_.emplace(plan_.key_paths);
+    plan_.input.event_bytes_max = producer_.event_bytes_max();
+  }
+
+  absl::Status OpenInput() {
+    BRAID_ASSIGN_OR_RETURN(auto source, OpenFile(plan_.file, [this] { return CheckGoingOn(); }));
+    auto reader = OpenEventReader(std::move(source), plan_.input);
+    absl::Status status = reader.status();
+    if (status.ok()) reader_ = *std::move(reader);
+    for (const KeyPath& path : plan_.key_paths) {
+      if (status.ok()) status = reader_->CheckKeyPath(path);
+    }
+    if (status.ok()) return status;
+    return Error(CodeOf(status), "nothing was sent from {}: {}",
+                 plan_.file == "-" ? "standard input" : Quote(plan_.file), MessageOf(status));
+  }
+
+  SendOutcome Run() {
+    const std::jthread watcher([this](const std::stop_token& done) { Watch(done); });
+    const absl::Status cause = SendAll();
+    producer_.Close().IgnoreError();  // The ledger has every failure, with its place.
+
+    SendOutcome outcome{ledger_.acknowledged(), without_key_, producer_.hub().durability};
+    if (const std::optional<Ledger::Failure> failure = ledger_.failure()) {
+      outcome.stop = {failure->position, aborted_ ? Interrupted() : failure->cause, false, failure->stored_after,
+                      failure->unanswered};
+    } else if (!cause.ok()) {
+      outcome.stop = {std::max(reader_->position(), plan_.input.from), cause, CodeOf(cause) != ErrorCode::kCancelled};
+    }
+    return outcome;
+  }
+
+ private:
+  absl::Status CheckGoingOn() const {
+    if (StopRequested()) return Interrupted();
+    return ledger_.failed() ? Error(ErrorCode::kCancelled, "an earlier event failed") : absl::OkStatus();
+  }
+
+  // On a failure, the reader's position is that of the first event that was not handed to the producer.
+  absl::Status SendAll() {
+    for (;;) {
+      BRAID_ASSIGN_OR_RETURN(const std::optional<std::string_view> body, reader_->Next());
+      if (!body) return absl::OkStatus();
+      BRAID_RETURN_IF_ERROR(CheckGoingOn());
+      BRAID_RETURN_IF_ERROR(SendOne(*body));
+      fraction_.store(reader_->fraction().value_or(-1), std::memory_order_relaxed);
+    }
+  }
+
+  absl::Status SendOne(std::string_view body) {
+    SendOptions route{.partition_key = plan_.key, .partition = plan_.partition};
+    if (keys_) {
+      BRAID_ASSIGN_OR_RETURN(route.partition_key, KeyOf(*keys_, body));
+      if (!route.partition_key) ++without_key_;
+      if (!route.partition_key && plan_.missing_key == MissingKey::kSkip) return absl::OkStatus();
+    }
+    absl::Status accepted = producer_.Send({body, plan_.properties}, route, ledger_.Add(reader_->position()));
+    if (!accepted.ok()) ledger_.RemoveLast();
+    return accepted;
+  }
+
+  absl::StatusOr<std::optional<std::string_view>> KeyOf(KeyExtractor& keys, std::string_view body) const {
+    auto key = keys.Extract(body);
+    if (!key.ok() && CodeOf(key.status()) == ErrorCode::kMalformed && plan_.input.format == InputFormat::kLines) {
+      return Error(ErrorCode::kMalformed,
+                   "{}, so it has no key path; if the input is CSV or indented JSON, name its --format",
+                   MessageOf(key.status()));
+    }
+    if (!key.ok() || key->has_value() || plan_.missing_key != MissingKey::kStop) return key;
+    return Error(ErrorCode::kInvalidArgument, "the key at {}; to go on without one, use --missing-key spread or skip",
+                 keys.WhyMissing());
+  }
+
+  // Has a thread of its own, because the sending one can be held up by the input or by the broker.
+  void Watch(const std::stop_token& done) {
+    ProgressBar bar("Sending", plan_.file != "-" || ::isatty(STDIN_FILENO) == 0);
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any never;
+    for (Duration since_signal{0};
+         !never.wait_for(lock, done, kWatchInterval, [&] { return done.stop_requested(); });) {
+      const double fraction = fraction_.load(std::memory_order_relaxed);
+      bar.Update(ledger_.acknowledged(), fraction < 0 ? std::nullopt : std::optional(fraction));
+      if (StopRequested()) since_signal += kWatchInterval;
+      if (since_signal >= kStopGrace && !aborted_.exchange(true)) producer_.Abort();
+    }
+  }
+
+  SendPlan plan_;
+  Ledger ledger_;
+  Producer producer_;
+  std::unique_ptr<EventReader> reader_;
+  std::optional<KeyExtractor> keys_;
+  std::uint64_t without_key_ = 0;
+  std::atomic<double> fraction_ = -1;  // Negative while unknown.
+  std::atomic<bool> aborted_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<SendOutcome> SendInput(SendPlan plan) {
+  plan.producer.stop_on_failure = true;
+  BRAID_ASSIGN_OR_RETURN(Producer producer, WithAdvice(Producer::Open(plan.hub, plan.producer), plan.hub));
+  if (const std::uint32_t partitions = producer.hub().partitions; plan.partition >= partitions) {
+    return Error(ErrorCode::kUnknownPartition, "hub {} has no partition {}; it has 0 to {}", Quote(plan.hub),
+                 plan.partition.value_or(0), partitions - 1);
+  }
+  CatchStopSignals();
+  Sender sender(std::move(plan), std::move(producer));
+  BRAID_RETURN_IF_ERROR(sender.OpenInput());
+  return sender.Run();
+}
+
+}  // namespace braid::cli

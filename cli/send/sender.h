@@ -1,0 +1,49 @@
+// Streaming one input into one hub.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "braid/producer.h"
+#include "cli/input/event_reader.h"
+
+namespace braid::cli {
+
+enum class MissingKey : std::uint8_t { kStop, kSpread, kSkip };
+
+struct SendPlan {
+  std::string hub;
+  std::string file;  // "-" for standard input.
+  InputOptions input;
+  ProducerOptions producer;
+  std::optional<std::string> key;
+  std::vector<KeyPath> key_paths;
+  MissingKey missing_key = MissingKey::kStop;
+  std::optional<PartitionId> partition;
+  std::vector<Property> properties;
+};
+
+// Why a send ended before its input did. Every event before `position` is stored.
+struct SendStop {
+  InputPosition position;
+  absl::Status cause;
+  bool input_at_fault = false;
+  std::uint64_t stored_after = 0;  // Events past `position` that are stored too.
+  std::uint64_t unanswered = 0;    // Events from `position` on that may be.
+};
+
+struct SendOutcome {
+  std::uint64_t acknowledged = 0;
+  std::uint64_t without_key = 0;  // Spread or skipped, as the plan says.
+  Durability durability = Durability::kDurable;
+  std::optional<SendStop> stop;
+};
+
+// Fails only if nothing was sent. SIGINT and SIGTERM stop it in good order.
+absl::StatusOr<SendOutcome> SendInput(SendPlan plan);
+
+}  // namespace braid::cli

@@ -1,0 +1,53 @@
+// Taking an event's key from its JSON body.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace braid {
+
+inline constexpr std::size_t kKeyPathStepsMax = 64;
+
+// A JSON pointer (RFC 6901) with at least one step.
+struct KeyPath {
+  std::string text;                // As written, such as "/device/id".
+  std::vector<std::string> steps;  // Field names or array indexes, unescaped.
+};
+
+absl::StatusOr<KeyPath> ParseKeyPath(std::string_view text);
+// The path to a field at the top of an object.
+std::string KeyPathToField(std::string_view name);
+
+// A string is a key, and so is a number, by its own text: 1.0 and 1 differ. Null, an empty string and a field that is
+// not there are all a missing key. Several paths make a composite key: the parts joined with ':', with a '\' before
+// each ':' or '\' inside a part. It is missing if any part is.
+//
+// A body is checked only as far as finding the key needs. Of two fields with one name, the first counts.
+// For one thread at a time.
+class KeyExtractor {
+ public:
+  // Needs at least one path.
+  explicit KeyExtractor(std::vector<KeyPath> paths);
+  KeyExtractor(KeyExtractor&&) noexcept;
+  KeyExtractor& operator=(KeyExtractor&&) noexcept;
+  ~KeyExtractor();
+
+  // The key, valid until the next call, or nothing if it is missing. kMalformed if the body is not JSON, and
+  // kInvalidArgument if a path leads to an object, an array or a boolean.
+  absl::StatusOr<std::optional<std::string_view>> Extract(std::string_view body);
+  // After Extract gave nothing: which path had no key, and why, such as "'/id' is null".
+  std::string WhyMissing();
+
+  const std::vector<KeyPath>& paths() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace braid

@@ -1,0 +1,58 @@
+"""What the tests of commands share."""
+
+import json
+import re
+from collections import defaultdict
+
+
+def create(broker, hub="events", partitions=1, *options):
+    broker.run("hub", "create", hub, "--partitions", partitions, *options)
+
+
+def send_numbers(broker, numbers, *options, hub="events"):
+    broker.run("send", hub, *options, input="".join(f"{number}\n" for number in numbers))
+
+
+def read(broker, *options, hub="events"):
+    return broker.run("read", hub, "--json", *options).json_lines()
+
+
+def bodies(events):
+    return [event["body"] for event in events]
+
+
+def numbers(events):
+    return [int(event["body"]) for event in events]
+
+
+def stored(broker, hub="events"):
+    return broker.run("hub", "show", hub, "--json").json()["events"]
+
+
+def group(broker, name="workers"):
+    """A line for each partition, or none before the group exists."""
+    return broker.run("group", "show", "events", name, "--json", status=None).json_lines()
+
+
+def checkpoints(broker, name="workers"):
+    return [line["checkpoint"] or 0 for line in group(broker, name)]
+
+
+def owners(broker):
+    return {line["owner"] for line in group(broker)}
+
+
+def resume_point(message):
+    return re.search(r"--from-line ([\d:]+)", message)[1]
+
+
+def rows_by_key(events):
+    rows = defaultdict(list)
+    for event in events:
+        rows[event["key"]].append(json.loads(event["body"]))
+    return rows
+
+
+def feed(process, text):
+    process.popen.stdin.write(text.encode())
+    process.popen.stdin.flush()

@@ -1,0 +1,86 @@
+"""braid hub and braid group."""
+
+import re
+
+import pytest
+
+from cli.helpers import checkpoints, create, group, numbers, owners, read, send_numbers
+from support.waiting import wait_until
+
+
+def test_creation_prints_the_settings_in_force(broker):
+    text = broker.run("hub", "create", "plain").stdout
+    assert re.search(r"Retention +7d .*deleted", text)
+    assert re.search(r"Partitions +4 ", text)
+    assert "10 GB per partition" in broker.run("hub", "create", "sized", "--retention-bytes", "10GB").stdout
+
+
+def test_a_hub_is_created_updated_and_deleted(broker):
+    create(broker, "events", 2, "--retention", "1h", "--partitioner", "murmur2", "--description", "by device")
+    send_numbers(broker, range(3), "--partition", 1)
+    hub = broker.run("hub", "show", "events", "--json").json()
+    assert (hub["name"], hub["retention_ms"], hub["partitioner"]) == ("events", 3_600_000, "murmur2")
+    assert [(p["id"], p["first"], p["next"], p["bytes"] > 0) for p in hub["partitions"]] == [
+        (0, 0, 0, False),
+        (1, 0, 3, True),
+    ]
+
+    hub = broker.run("hub", "update", "events", "--retention", "none", "--json").json()
+    assert (hub["retention_ms"], hub["description"]) == (None, "by device")
+    assert broker.run("hub", "update", "events", "--description=", "--json").json()["description"] == ""
+
+    assert "events" in broker.run("hub", "create", "events", status=1).stderr
+    assert broker.run("hub", "list", "--json").json()["events"] == 3
+    broker.run("hub", "delete", "events", "--yes")
+    assert broker.run("hub", "list", "--json").stdout == ""
+
+
+def test_a_buffered_hub_says_so_wherever_it_is_shown(broker):
+    for line in ["hub create a --durability buffered", "hub show a", "hub list", "hub update a --retention 1d"]:
+        assert "buffered" in broker.run(*line.split()).stdout
+
+
+def test_a_description_cannot_drive_the_terminal(broker):
+    create(broker, "events", 1, "--description", "one\n\x1b[2Jtwo")
+    for line in ["hub show events", "hub list"]:
+        assert r"one\n\x1b[2Jtwo" in broker.run(*line.split()).stdout
+
+
+@pytest.mark.parametrize("line", ["send nope", "read nope", "consume nope --group g", "hub show nope"])
+def test_an_unknown_hub_is_named_with_the_way_to_create_it(broker, line):
+    message = broker.run(*line.split(), status=1).stderr
+    assert "'nope'" in message
+    assert "braid hub create nope" in message
+
+
+def test_a_group_is_listed_shown_reset_and_deleted(broker):
+    create(broker, partitions=2)
+    send_numbers(broker, range(10))
+    broker.run("consume", "events", "--group", "workers", "--count", 10)
+    send_numbers(broker, range(10, 14))
+    assert broker.run("group", "list", "events", "--json").json() == {"name": "workers", "members": 0, "lag": 4}
+    assert group(broker)[1] == {"partition": 1, "checkpoint": 5, "first": 0, "next": 7, "lag": 2, "owner": None}
+    assert "4 events to read" in broker.run("group", "show", "events", "workers").stdout
+
+    def reset(*options):
+        return broker.run("group", "reset", "events", "workers", "--json", "--to", *options).json_lines()
+
+    assert reset("earliest", "--dry-run")[0] == {"partition": 0, "previous": 5, "checkpoint": 0}
+    assert checkpoints(broker) == [5, 5]
+    reset(2, "--partition", 1)
+    assert checkpoints(broker) == [5, 2]
+    reset("latest")
+    assert checkpoints(broker) == [7, 7]
+    reset(min(event["enqueued"] for event in read(broker, "--from", 5)))
+    again = broker.run("consume", "events", "--group", "workers", "--count", 4, "--json").json_lines()
+    assert sorted(numbers(again)) == [10, 11, 12, 13]
+
+    broker.run("group", "delete", "events", "workers")
+    assert "workers" in broker.run("group", "show", "events", "workers", status=1).stderr
+
+
+def test_a_group_with_members_is_not_reset(broker):
+    create(broker)
+    broker.spawn("consume", "events", "--group", "workers")
+    wait_until(lambda: owners(broker) - {None}, "the member to hold the partition")
+    assert "member" in broker.run("group", "reset", "events", "workers", "--to", "latest", status=1).stderr

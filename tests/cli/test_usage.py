@@ -1,0 +1,87 @@
+"""Help, wrong usage and finding the broker."""
+
+import re
+import socket
+
+import pytest
+
+
+def listed_commands(text):
+    section = re.search(r"^Commands:\n((?:  .*\n)+)", text, re.MULTILINE)
+    return re.findall(r"^  (\w+)", section[1], re.MULTILINE) if section else []
+
+
+def test_every_command_has_help_with_an_example(braid):
+    paths = [[]]
+    for path in paths:
+        text = braid.run(*path, "--help").stdout
+        assert f"Usage: {' '.join(['braid', *path])} " in text
+        assert "Examples:" in text
+        paths += [[*path, name] for name in listed_commands(text)]
+    assert ["group", "reset"] in paths
+    assert braid.run("help", "send").stdout == braid.run("send", "-h").stdout
+
+
+def test_version(braid):
+    assert re.fullmatch(r"braid \d+\.\d+\.\d+\n", braid.run("--version").stdout)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("cosume a", "did you mean 'consume'?"),
+        ("hub craete a", "did you mean 'create'?"),
+        ("hub frobnicate", "choose from create, list"),
+        ("hub create a --partitons 2", "did you mean '--partitions'?"),
+        ("--jsn hub list", "did you mean '--json'?"),
+        ("hub create", "HUB is required"),
+        ("hub create a b", "unexpected argument 'b'"),
+        ("hub create a --partitions 0", "--partitions: '0' is not a whole number"),
+        ("hub create a --retention 7", "--retention: "),
+        ("hub create a --retention", "--retention needs a value"),
+        ("hub update a", "nothing to change"),
+        ("hub update a --partitions 8", "never change"),
+        ("hub delete a", "--yes"),
+        ("hub delete a --yes=no", "--yes takes no value"),
+        ("hub list --broker a:port", "--broker: "),
+        ("send a --key k --key-path /k", "--key cannot be used with --key-path"),
+        ("send a --key k --key j", "more than once"),
+        ("send a --key=", "the key is empty"),
+        ("send a --key-path tailnum", "write it as '/tailnum'"),
+        ("send a --missing-key skip", "needs --key-path"),
+        ("send a --property colour", "NAME=VALUE"),
+        ("send a --format cvs", "not one of lines, json, jsonl, csv"),
+        ("send a --delimiter ;", "--format csv"),
+        ("send a --encoding klingon", "not a known encoding"),
+        ("read a --from lastest", "did you mean 'latest'?"),
+        ("read a --count -1", "--count: "),
+        ("consume a", "--group G is required"),
+        ("consume a --group g --dead-letter b", "needs --exec"),
+        ("consume a --group g --exec cat --dead-letter A", "another hub"),
+        ("consume a --group g --exec=", "the command is empty"),
+        ("group reset a g", "--to POSITION is required"),
+        ("\x1b[2J", r"'\x1b[2J'"),
+    ],
+)
+def test_wrong_usage_is_one_line_and_exits_2(braid, line, words):
+    result = braid.run(*line.split(" "), status=2)
+    assert words in result.stderr
+    assert result.stderr.count("\n") == 1
+    assert result.stdout == ""
+
+
+@pytest.mark.parametrize("line", ["hub list", "send a", "read a", "consume a --group g"])
+def test_a_missing_broker_is_named(braid, line):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        message = braid.run(*line.split(), "--broker", address, status=1).stderr
+    assert address in message
+    assert "braid serve" in message
+    assert message.count("\n") == 1
+
+
+def test_shared_options_stand_anywhere_and_the_flag_beats_the_variable(braid, broker):
+    braid.run("--broker", broker.address, "hub", "create", "list", env={"BRAID_BROKER": "not:valid"})
+    for line in ["--json hub show list", "hub --json show list", "hub show list --json"]:
+        assert broker.run(*line.split()).json()["name"] == "list"
