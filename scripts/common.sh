@@ -9,6 +9,9 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 say() { printf '%s\n' "$*" >&2; }
 
+# The one that the packages installed, rather than a version manager's.
+system_python() { PATH=/usr/bin:$PATH command -v python3; }
+
 # configure PRESET DIRECTORY [CMAKE OPTION...]
 configure() {
   local preset=$1 directory=$root/$2 fresh=()

@@ -111,6 +111,7 @@ std::vector<std::string> WarnOfUnknownVariables(const ConfigSources& sources) {
   std::vector<std::string> known(kOtherVariables.begin(), kOtherVariables.end());
   std::ranges::transform(Settings(), std::back_inserter(known), &Setting::Variable);
   std::vector<std::string_view> endings;  // Compared without the prefix, which would make all names seem close.
+  endings.reserve(known.size());
   for (const std::string_view name : known) endings.push_back(name.substr(kPrefix.size()));
 
   std::vector<std::string> warnings;

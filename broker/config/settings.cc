@@ -28,7 +28,7 @@ struct ValueKind {
 };
 
 template <typename T>
-ValueKind<T> Ranged(ValueKind<T> kind, T min, T max) {
+ValueKind<T> Ranged(const ValueKind<T>& kind, T min, T max) {
   const auto parse = [=](std::string_view text) -> absl::StatusOr<T> {
     BRAID_ASSIGN_OR_RETURN(const T value, kind.parse(text));
     if (value >= min && value <= max) return value;
@@ -52,7 +52,7 @@ ValueKind<Duration> DurationKind(Duration min, Duration max) {
 
 // `kind`, or a word that stands for `meaning`.
 template <typename T>
-ValueKind<T> OrWord(ValueKind<T> kind, std::string_view word, std::type_identity_t<T> meaning) {
+ValueKind<T> OrWord(const ValueKind<T>& kind, std::string_view word, const std::type_identity_t<T>& meaning) {
   const auto parse = [=](std::string_view text) -> absl::StatusOr<T> {
     if (absl::AsciiStrToLower(std::string(text)) == word) return meaning;
     absl::StatusOr<T> value = kind.parse(text);
@@ -63,7 +63,7 @@ ValueKind<T> OrWord(ValueKind<T> kind, std::string_view word, std::type_identity
 }
 
 template <typename T>
-ValueKind<std::optional<T>> OrAuto(ValueKind<T> kind) {
+ValueKind<std::optional<T>> OrAuto(const ValueKind<T>& kind) {
   const auto parse = [=](std::string_view text) -> absl::StatusOr<std::optional<T>> {
     BRAID_ASSIGN_OR_RETURN(T value, kind.parse(text));
     return std::optional<T>(std::move(value));
@@ -148,7 +148,7 @@ Setting Row(std::string_view key, Field field, const ValueKind<T>& kind, std::st
   return {key, kind.name, help, set, [=](const Config& config) { return kind.format(field(config)); }};
 }
 
-#define BRAID_FIELD(member) [](auto& config) -> auto& { return config.member; }
+#define BRAID_FIELD(member) ([](auto& config) -> auto& { return config.member; })
 
 std::vector<Setting> MakeSettings() {
   const std::uint16_t http_port = NodeConfig().http.bind.port;

@@ -1,9 +1,11 @@
 """A real broker on free ports, which keeps its ports and data when it is started again."""
 
+import contextlib
+import http.client
 import json
 import signal
 
-from support.waiting import wait_until
+from support.waiting import TIMEOUT, wait_until
 
 LISTENERS = ("native", "http")
 
@@ -87,6 +89,17 @@ class Broker:
     def spawn(self, *arguments, env=None, **options):
         """Braid.spawn, against this broker."""
         return self.braid.spawn(*arguments, env={"BRAID_BROKER": self.address} | (env or {}), **options)
+
+    def request(self, method, path, headers=None):
+        """One HTTP request. Returns the response, with its text in `body`."""
+        with contextlib.closing(http.client.HTTPConnection(self.http, timeout=TIMEOUT)) as connection:
+            connection.request(method, path, headers=headers or {})
+            response = connection.getresponse()
+            response.body = response.read().decode()
+            return response
+
+    def events_written(self, hub):
+        return sum(partition["next"] for partition in self.run("hub", "show", hub, "--json").json()["partitions"])
 
     def close(self):
         if self._expected_to_run:

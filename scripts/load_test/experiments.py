@@ -1,0 +1,124 @@
+"""What is measured. An experiment returns samples by name, in bytes, seconds or bytes a second."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from load_test.processes import Broker, LoadTestError, Setup, output_of
+
+GB = 10**9
+KIB = 1024
+SETTLE_SECONDS = 10  # Without a request, after which the broker counts as idle.
+CRASH_LOAD_BYTES_MIN = 400 * 10**6  # Less could be over before the kill.
+
+Samples = dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    run: Callable[[Setup], Samples]
+    disk_bytes: int = 0  # At scale 1.
+    repeated: bool = True  # If not, it makes its own repeats.
+
+
+def loopback(setup: Setup) -> Samples:
+    # Which buffer is fastest depends on the processor's caches.
+    rates = [setup.probe("tcp", setup.scaled(2 * GB), size * KIB) for size in (128, 512, 2048)]
+    return {"loopback": [max(rates)]}
+
+
+def append(setup: Setup) -> Samples:
+    return {"append": [setup.probe("append", setup.scaled(2 * GB), setup.directory / "probe")]}
+
+
+def latency_limits(setup: Setup) -> Samples:
+    return {
+        "synced_append": [setup.probe("sync", setup.scaled(2000, least=50), setup.directory / "probe")],
+        "round_trip": [setup.probe("round-trip", setup.scaled(20000, least=50))],
+    }
+
+
+def producing(name: str, size: int, partitions: int, volume: int) -> Experiment:
+    def run(setup: Setup) -> Samples:
+        with Broker(setup) as broker:
+            events = setup.scaled(volume / size)
+            result = broker.run(
+                "bench", "--events", events, "--size", size, "--keys", 10000, "--partitions", partitions
+            )
+            return {
+                name: [result["bytes_per_second"]],
+                f"{name}_read": [result["read"]["bytes_per_second"]],
+                "peak_memory": [broker.peak_resident_bytes()],
+            }
+
+    return Experiment(name, run, disk_bytes=volume * 3 // 2)
+
+
+def one_at_a_time(setup: Setup) -> Samples:
+    with Broker(setup) as broker:
+        result = broker.run("bench", "--one-at-a-time", "--events", setup.scaled(2000, least=50), "--size", KIB)
+        return {"acknowledgement": [result["latency_ms"]["p50"] / 1000]}
+
+
+def idle(setup: Setup) -> Samples:
+    with Broker(setup) as broker:
+        broker.run("hub", "create", "idle")
+        settle(setup)
+        return {"idle_memory": [broker.resident_bytes()]}
+
+
+def settle(setup: Setup) -> None:
+    time.sleep(SETTLE_SECONDS * min(setup.scale, 1))
+
+
+def crash_under_load(setup: Setup, broker: Broker) -> tuple[float, float]:
+    """Returns the seconds until the broker is ready again, and its peak memory before the kill."""
+    events = setup.scaled(2 * GB, least=CRASH_LOAD_BYTES_MIN) // KIB
+    broker.run("hub", "create", "crash")
+    with broker.spawn("bench", "--hub", "crash", "--events", events, "--producers", 2) as bench:
+        stored = 0
+        while stored < events / 3 and bench.poll() is None:
+            time.sleep(0.01)
+            stored = sum(partition["next"] for partition in broker.run("hub", "show", "crash")["partitions"])
+        peak = broker.peak_resident_bytes()
+        broker.kill()
+        seconds = broker.start()
+        output_of(bench)  # It carries on, and fails if the crash cost an event.
+    if stored == events:
+        raise LoadTestError("the load was over before the broker could be killed; use a larger --scale")
+    broker.run("hub", "delete", "crash", "--yes")
+    return seconds, peak
+
+
+def large_log(setup: Setup) -> Samples:
+    with Broker(setup) as broker:
+        events = setup.scaled(10 * GB / KIB)
+        broker.run("bench", "--hub", "large", "--events", events, "--producers", 4, "--consumers", 2)
+        settle(setup)
+        after_load = broker.resident_bytes()
+        crashes = [crash_under_load(setup, broker) for _ in range(setup.repeats)]
+        last_peak = broker.peak_resident_bytes()
+        broker.kill()
+        broker.start()
+        settle(setup)
+        return {
+            "ready": [seconds for seconds, _ in crashes],
+            "peak_memory": [last_peak, *(peak for _, peak in crashes)],
+            "idle_memory_after_load": [after_load],
+            "idle_memory_large_log": [broker.resident_bytes()],
+        }
+
+
+# In the order in which they run, with each limit next to what it is compared with.
+EXPERIMENTS = [
+    Experiment("loopback", loopback),
+    producing("produce_1k", size=KIB, partitions=4, volume=2 * GB),
+    Experiment("append", append, disk_bytes=2 * GB),
+    producing("produce_100", size=100, partitions=4, volume=GB),
+    producing("produce_256", size=KIB, partitions=256, volume=2 * GB),
+    Experiment("latency_limits", latency_limits),
+    Experiment("one_at_a_time", one_at_a_time),
+    Experiment("idle", idle, repeated=False),
+    Experiment("large_log", large_log, disk_bytes=13 * GB, repeated=False),
+]

@@ -1,0 +1,115 @@
+"""The programs that a load test runs. Each is bounded in time, and ends with the `with` block that started it."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+RUN_SECONDS_MAX = 1800
+START_SECONDS_MAX = 120
+
+
+class LoadTestError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Setup:
+    binary: Path
+    directory: Path  # Empty, and on the disk that is being measured.
+    scale: float
+    repeats: int
+
+    def scaled(self, amount: float, least: int = 1) -> int:
+        return max(least, round(amount * self.scale))
+
+    def probe(self, *arguments: object) -> float:
+        with running(self.binary.with_name("braid-probe"), *arguments) as process:
+            return float(output_of(process))
+
+
+@contextlib.contextmanager
+def running(*command: object, stderr: int = subprocess.PIPE) -> Iterator[subprocess.Popen[str]]:
+    # Without the caller's BRAID_* variables, so that what is measured is the defaults, on loopback.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("BRAID_")}
+    words = [str(word) for word in command]
+    with subprocess.Popen(words, env=environment, text=True, stdout=subprocess.PIPE, stderr=stderr) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def output_of(process: subprocess.Popen[str]) -> str:
+    output, messages = process.communicate(timeout=RUN_SECONDS_MAX)
+    if process.returncode != 0:
+        raise LoadTestError(f"{process.args!r} exited {process.returncode}:\n{output}{messages}")
+    return output
+
+
+class Broker:
+    """A broker with the default settings, in a new directory that is removed afterwards."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.binary = setup.binary
+        self.directory = Path(tempfile.mkdtemp(dir=setup.directory))
+        self.address = ""
+        self.cleanup = contextlib.ExitStack()
+
+    def __enter__(self) -> "Broker":
+        with contextlib.ExitStack() as undo:
+            undo.push(self)
+            self.start()
+            undo.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cleanup.close()
+        shutil.rmtree(self.directory)
+
+    def start(self) -> float:
+        """Returns the seconds until it was ready. A later start has the same native port."""
+        ready, log = self.directory / "ready.json", self.directory / "log"
+        ready.unlink(missing_ok=True)
+        ports = ["--native-bind", self.address, "--http-bind", "127.0.0.1:0"] if self.address else ["--free-ports"]
+        command = [self.binary, "serve", "--data", self.directory / "data", "--ready-file", ready, *ports]
+        started = time.monotonic()
+        with log.open("w") as messages:
+            self.process = self.cleanup.enter_context(running(*command, stderr=messages.fileno()))
+        while not ready.exists():
+            if self.process.poll() is not None or time.monotonic() - started > START_SECONDS_MAX:
+                raise LoadTestError(f"the broker did not start:\n{log.read_text()}")
+            time.sleep(0.002)
+        seconds = time.monotonic() - started
+        self.address = json.loads(ready.read_text())["native"]
+        return seconds
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def spawn(self, *arguments: object) -> contextlib.AbstractContextManager[subprocess.Popen[str]]:
+        return running(self.binary, *arguments, "--broker", self.address, "--json")
+
+    def run(self, *arguments: object) -> Any:
+        with self.spawn(*arguments) as process:
+            return json.loads(output_of(process) or "null")
+
+    def resident_bytes(self) -> int:
+        return self._status_bytes("VmRSS")
+
+    def peak_resident_bytes(self) -> int:
+        return self._status_bytes("VmHWM")
+
+    def _status_bytes(self, field: str) -> int:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        if f"{field}:" not in status:
+            raise LoadTestError(f"the broker has ended:\n{(self.directory / 'log').read_text()}")
+        return int(status.partition(f"{field}:")[2].split()[0]) * 1024

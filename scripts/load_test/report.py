@@ -1,0 +1,98 @@
+"""The results, as Markdown tables for people and as JSON for programs."""
+
+import os
+import platform
+import re
+import subprocess
+from pathlib import Path
+from statistics import median
+
+from load_test.experiments import GB, Samples
+from load_test.processes import Setup
+from load_test.rows import LIMITS, Row, Unit
+
+
+def describe_machine(directory: Path) -> str:
+    model = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    disk = subprocess.run(["df", "--output=fstype", directory], capture_output=True, text=True, check=True)
+    return (
+        f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}, "
+        f"{memory / 2**30:.0f} GiB, Linux {platform.release()}, {disk.stdout.split()[-1]}"
+    )
+
+
+def format_value(value: float, unit: Unit) -> str:
+    if unit is Unit.TIME:
+        return f"{value:.2f} s" if value >= 0.1 else f"{value * 1000:.3f} ms"
+    digits = 0 if value >= 10**8 else 1
+    return f"{value / 10**6:,.{digits}f} {'MB/s' if unit is Unit.RATE else 'MB'}"
+
+
+def format_range(values: list[float], unit: Unit) -> str:
+    return f"{format_value(min(values), unit)} to {format_value(max(values), unit)}" if len(values) > 1 else ""
+
+
+def format_share(share: float, row: Row) -> str:
+    return f"{share:.2f} ×" if row.unit is Unit.TIME and row.basis.name else f"{share:.0%}"
+
+
+def format_target(row: Row, samples: Samples) -> str:
+    value = format_value(row.bound * row.basis.value(samples), row.unit)
+    if not row.basis.name:
+        return f"under {value}"
+    return f"{format_share(row.bound, row)} {'of ' if row.unit is Unit.RATE else ''}{row.basis.name}: {value}"
+
+
+def title_of(row: Row, setup: Setup) -> str:
+    return row.work.format(stored=f"{setup.scaled(10 * GB) / GB:g} GB")
+
+
+def format_table(lines: list[list[str]]) -> str:
+    widths = [max(len(cell) for cell in column) for column in zip(*lines, strict=True)]
+    padded = [[cell.ljust(width) for cell, width in zip(line, widths, strict=True)] for line in lines]
+    padded.insert(1, ["-" * width for width in widths])
+    return "".join(f"| {' | '.join(line)} |\n" for line in padded)
+
+
+def as_text(rows: list[Row], samples: Samples, setup: Setup) -> str:
+    limits = [["This machine's limit", "Median", "Range"]] + [
+        [limit.title, format_value(median(values), limit.unit), format_range(values, limit.unit)]
+        for limit in LIMITS
+        if (values := samples.get(limit.sample))
+    ]
+    results = [["Work", "Figure", "Range", "Target", "Ratio", "Result"]] + [
+        [
+            title_of(row, setup),
+            format_value(row.figure(samples), row.unit),
+            format_range(samples[row.sample], row.unit),
+            format_target(row, samples),
+            format_share(row.ratio(samples), row),
+            "met" if row.is_met(samples) else "missed",
+        ]
+        for row in rows
+    ]
+    heading = f"{describe_machine(setup.directory)}. Repeats: {setup.repeats}. Scale: {setup.scale:g}.\n"
+    return "\n".join([heading, *(format_table(table) for table in (limits, results) if len(table) > 1)])
+
+
+def as_json(rows: list[Row], samples: Samples, setup: Setup) -> dict[str, object]:
+    return {
+        "machine": describe_machine(setup.directory),
+        "repeats": setup.repeats,
+        "scale": setup.scale,
+        "rows": [
+            {
+                "name": row.name,
+                "work": title_of(row, setup),
+                "unit": row.unit.value,
+                "figure": row.figure(samples),
+                "target": row.bound * row.basis.value(samples),
+                "ratio": row.ratio(samples),
+                "target_ratio": row.bound,
+                "met": row.is_met(samples),
+            }
+            for row in rows
+        ],
+        "samples": samples,
+    }

@@ -1,0 +1,108 @@
+"""The speed table. To add a row, add it here, and any experiment that it needs to experiments.py."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from statistics import median
+
+from load_test.experiments import Samples
+
+MB = 10**6
+
+
+class Unit(Enum):
+    RATE = "bytes_per_second"
+    TIME = "seconds"
+    SIZE = "bytes"
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What a figure is divided by."""
+
+    name: str
+    value: Callable[[Samples], float]
+    experiments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    work: str
+    experiments: tuple[str, ...]
+    sample: str
+    unit: Unit
+    basis: Basis
+    bound: float = 1  # On figure / basis: the least for a rate, and otherwise the most.
+    summarise: Callable[[list[float]], float] = median
+
+    def figure(self, samples: Samples) -> float:
+        return self.summarise(samples[self.sample])
+
+    def ratio(self, samples: Samples) -> float:
+        return self.figure(samples) / self.basis.value(samples)
+
+    def is_met(self, samples: Samples) -> bool:
+        return self.ratio(samples) >= self.bound if self.unit is Unit.RATE else self.ratio(samples) <= self.bound
+
+
+@dataclass(frozen=True)
+class Limit:
+    sample: str
+    title: str
+    unit: Unit
+
+
+LIMITS = [
+    Limit("loopback", "Loopback TCP", Unit.RATE),
+    Limit("append", "Appending, with a sync every 8 MiB", Unit.RATE),
+    Limit("synced_append", "One synced 4 KiB append", Unit.TIME),
+    Limit("round_trip", "One round trip", Unit.TIME),
+]
+
+BANDWIDTH = Basis(
+    "the bandwidth limit", lambda s: min(median(s["loopback"]), median(s["append"])), ("loopback", "append")
+)
+LOOPBACK = Basis("loopback TCP", lambda s: median(s["loopback"]), ("loopback",))
+ON_FOUR = Basis("its rate on 4", lambda s: median(s["produce_1k"]), ("produce_1k",))
+SYNC_AND_TRIP = Basis(
+    "(sync + round trip)", lambda s: median(s["synced_append"]) + median(s["round_trip"]), ("latency_limits",)
+)
+
+
+def fixed(value: float) -> Basis:
+    return Basis("", lambda _: value)
+
+
+def rate_row(name: str, work: str, experiment: str, basis: Basis, bound: float, sample: str = "") -> Row:
+    return Row(name, work, (experiment,), sample or experiment, Unit.RATE, basis, bound)
+
+
+def memory_row(name: str, work: str, experiments: tuple[str, ...], sample: str, most: float) -> Row:
+    return Row(name, work, experiments, sample, Unit.SIZE, fixed(most), summarise=max)
+
+
+FULL_LOADS = ("produce_1k", "produce_100", "produce_256", "large_log")
+
+ROWS = [
+    rate_row("produce-1k", "Produce 1 KiB events, 10,000 keys, 4 partitions", "produce_1k", BANDWIDTH, 0.5),
+    rate_row("produce-100", "Produce 100-byte events, the same", "produce_100", BANDWIDTH, 0.2),
+    rate_row("partitions", "The 1 KiB work on 256 partitions", "produce_256", ON_FOUR, 0.8),
+    rate_row("catch-up", "Catch-up read", "produce_1k", LOOPBACK, 0.7, sample="produce_1k_read"),
+    Row(
+        "one-at-a-time",
+        "One event at a time, median acknowledgement",
+        ("one_at_a_time",),
+        "acknowledgement",
+        Unit.TIME,
+        SYNC_AND_TRIP,
+        1.5,
+    ),
+    memory_row("idle", "Resident memory, idle", ("idle",), "idle_memory", 40 * MB),
+    memory_row(
+        "idle-stored", "The same, started with {stored} stored", ("large_log",), "idle_memory_large_log", 40 * MB
+    ),
+    memory_row("idle-after-load", "The same, after full load", ("large_log",), "idle_memory_after_load", 40 * MB),
+    memory_row("full-load", "Resident memory, peak at full load", FULL_LOADS, "peak_memory", 512 * MB),
+    Row("ready", "Ready after kill -9 with {stored} stored", ("large_log",), "ready", Unit.TIME, fixed(2)),
+]

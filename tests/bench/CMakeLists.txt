@@ -1,0 +1,1 @@
+braid_test(bench SOURCES bench_test.cc LINKS braid::workload)

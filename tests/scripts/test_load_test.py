@@ -1,0 +1,46 @@
+"""scripts/load-test: its arithmetic, and a whole run at a size too small to say anything of speed."""
+
+import json
+import subprocess
+
+import pytest
+
+from load_test.experiments import EXPERIMENTS
+from load_test.rows import ROWS
+from support.commands import BINARY, ROOT
+
+
+def test_ratios_are_of_medians_and_targets_cut_the_right_way():
+    samples = {
+        "loopback": [1000, 2000, 9000],
+        "append": [100, 400, 500],
+        "produce_1k": [1, 200, 900],
+        "produce_100": [79],
+        "synced_append": [3],
+        "round_trip": [1],
+        "acknowledgement": [7],
+        "peak_memory": [1e6, 1e6, 640e6],
+        "ready": [1],
+    }
+    names = ["produce-1k", "produce-100", "one-at-a-time", "full-load", "ready"]
+    verdicts = [(row.ratio(samples), row.is_met(samples)) for row in ROWS if row.name in names]
+    assert verdicts == [(0.5, True), (0.1975, False), (1.75, False), (1.25, False), (0.5, True)]
+
+
+def test_every_row_names_real_experiments():
+    needed = {name for row in ROWS for name in row.experiments + row.basis.experiments}
+    assert needed == {experiment.name for experiment in EXPERIMENTS}
+
+
+@pytest.mark.slow
+def test_a_tiny_run_prints_every_row_and_cleans_up(braid, tmp_path):
+    saved = tmp_path / "result.json"
+    command = [ROOT / "scripts/load-test", "--scale", "0.002", "--repeats", "2", "--directory", tmp_path]
+    environment = braid.environment({"BRAID_BINARY": BINARY})
+    result = subprocess.run([*command, "--save", saved], env=environment, capture_output=True, text=True, timeout=600)
+    print(result.stdout)
+    assert result.returncode == 0, result.stderr
+    rows = json.loads(saved.read_text())["rows"]
+    assert [row["name"] for row in rows] == [row.name for row in ROWS]
+    assert all(row["figure"] > 0 and row["work"] in result.stdout for row in rows)
+    assert list(tmp_path.iterdir()) == [saved]
