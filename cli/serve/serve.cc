@@ -58,13 +58,10 @@ void StartLogging(LogLevel level) {
 }
 
 // Every connection and every partition in use holds descriptors, and the usual soft limit is only 1,024.
-void RaiseOpenFileLimit(const NodeConfig& node) {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  if (const rlimit raised{limit.rlim_max, limit.rlim_max}; ::setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
-  if (limit.rlim_cur < node.connections_max) {
-    spdlog::warn("only {} files can be open, which is fewer than limits.connections_max ({}); raise ulimit -Hn",
-                 limit.rlim_cur, node.connections_max);
+void RaiseOpenFileLimit() {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
   }
 }
 
@@ -105,7 +102,7 @@ absl::Status RunServe(Arguments& arguments) {
   BRAID_ASSIGN_OR_RETURN(const Config config, LoadConfig(sources));
   StartLogging(config.log_level);
   for (const std::string& warning : config.warnings) spdlog::warn("{}", warning);
-  RaiseOpenFileLimit(config.node);
+  RaiseOpenFileLimit();
   std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as any other does.
   CatchStopSignals();
 

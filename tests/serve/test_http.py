@@ -82,3 +82,14 @@ def test_idle_and_trickling_connections_are_closed(start_broker):
     with connect(broker) as connection:
         connection.sendall(GET + b"Slow: ")
         wait_until(is_closed_after_one_more_byte, "the broker to close the connection")
+
+
+def test_health_is_503_with_the_reason_once_the_disk_has_failed(start_broker):
+    # Past this size, writes to any file fail.
+    config = "storage: {journal_bytes: 128KiB}\nhubs: [{name: h, partitions: 1}]"
+    broker = start_broker(config=config, wrapper=["prlimit", "--fsize=20000000"])
+    broker.run("send", "h", "--broker-timeout", "2s", input=("x" * 999 + "\n") * 30_000, status=1)
+    health = broker.request("GET", "/health")
+    assert health.status == 503
+    assert "File too large" in json.loads(health.body)["message"]
+    broker.kill()

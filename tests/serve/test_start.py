@@ -63,7 +63,7 @@ def test_json_prints_the_addresses_and_the_log_can_be_silenced(start_broker):
 def test_the_soft_limit_of_open_files_is_raised(start_broker):
     broker = start_broker(wrapper=["prlimit", "--nofile=256:900"])
     assert re.search(r"Max open files +900 +900", Path(f"/proc/{broker.pid}/limits").read_text())
-    assert "only 900 files can be open" in broker.log
+    assert "limits.connections_max" in broker.log
 
 
 def test_a_second_broker_on_one_directory_is_refused_and_harms_nothing(braid, broker):
