@@ -1,6 +1,7 @@
 add_subdirectory(input)
 add_subdirectory(shell)
 add_subdirectory(serve)
+add_subdirectory(bench)
 
 braid_library(connection SOURCES connection.cc LINKS braid::shell braid::client)
 braid_library(client_commands
@@ -11,5 +12,5 @@ braid_library(client_commands
 
 braid_program(braid
   SOURCES main.cc
-  LINKS braid::client_commands braid::serve)
+  LINKS braid::bench braid::client_commands braid::serve)
 set_target_properties(braid PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

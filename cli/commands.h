@@ -12,4 +12,6 @@ Command ReadCommand();
 Command ConsumeCommand();
 Command GroupCommand();
 
+Command BenchCommand();
+
 }  // namespace braid::cli

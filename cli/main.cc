@@ -21,6 +21,7 @@ int main(int argc, char** argv) {
               cli::ReadCommand(),
               cli::ConsumeCommand(),
               cli::GroupCommand(),
+              cli::BenchCommand(),
           },
   };
   return cli::Run(program, std::vector<std::string>(argv + 1, argv + argc));
