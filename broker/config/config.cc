@@ -43,36 +43,36 @@ absl::StatusOr<YamlDocument> ReadDocument(const ConfigSources& sources) {
 }
 
 // In rising order of precedence.
-absl::StatusOr<std::vector<Assignment>> AllAssignments(const ConfigSources& sources, const YamlDocument& document) {
-  BRAID_ASSIGN_OR_RETURN(std::vector<Assignment> assignments, AssignmentsIn(document));
+absl::StatusOr<std::vector<SettingValue>> AllValues(const ConfigSources& sources, const YamlDocument& document) {
+  BRAID_ASSIGN_OR_RETURN(std::vector<SettingValue> values, ValuesIn(document));
   for (const Setting& setting : Settings()) {
     if (const std::optional<std::string> text = VariableIn(sources, setting.Variable())) {
-      assignments.push_back({&setting, *text, setting.Variable()});
+      values.push_back({&setting, *text, setting.Variable()});
     }
     if (const auto flag = sources.flags.find(setting.Flag()); flag != sources.flags.end()) {
-      assignments.push_back({&setting, flag->second, flag->first});
+      values.push_back({&setting, flag->second, flag->first});
     }
   }
-  return assignments;
+  return values;
 }
 
 // Where the value in force came from, or the key if it is the default.
-std::string OriginOf(const std::vector<Assignment>& assignments, std::string_view key) {
+std::string OriginOf(const std::vector<SettingValue>& values, std::string_view key) {
   std::string origin(key);
-  for (const Assignment& assignment : assignments) {
-    if (assignment.setting->key == key) origin = assignment.origin;
+  for (const SettingValue& value : values) {
+    if (value.setting->key == key) origin = value.origin;
   }
   return origin;
 }
 
 // Each of these limits must hold one of the last. One that is not set grows from its default to do so.
-absl::Status FitLimits(NodeConfig& node, const std::vector<Assignment>& assignments) {
+absl::Status FitLimits(NodeConfig& node, const std::vector<SettingValue>& values) {
   const auto fit = [&](std::string_view key, std::size_t& limit, std::size_t usual, std::size_t needed,
                        std::string_view held) {
     if (limit == kFollowsOtherLimits) limit = std::max(usual, (needed + kMiB - 1) / kMiB * kMiB);
     if (limit >= needed) return absl::OkStatus();
     return Error(ErrorCode::kInvalidArgument, "{}: {} cannot hold {}; use at least {} bytes, or auto",
-                 OriginOf(assignments, key), FormatSize(limit), held, needed);
+                 OriginOf(values, key), FormatSize(limit), held, needed);
   };
   const NodeConfig usual;
   Limits& limits = node.limits;
@@ -87,20 +87,20 @@ absl::Status FitLimits(NodeConfig& node, const std::vector<Assignment>& assignme
              "a frame of limits.frame_bytes_max");
 }
 
-absl::Status CheckListener(const NamedListener& named, Config& config, const std::vector<Assignment>& assignments) {
+absl::Status CheckListener(const NamedListener& named, Config& config, const std::vector<SettingValue>& values) {
   const ListenerConfig& listener = config.node.*named.member;
   if (listener.tls_certificate.empty() != listener.tls_key.empty()) {
     std::string given = named.name + ".tls_certificate";
     std::string missing = named.name + ".tls_key";
     if (listener.tls_certificate.empty()) given.swap(missing);
-    return Error(ErrorCode::kInvalidArgument, "{}: TLS needs {} too", OriginOf(assignments, given), missing);
+    return Error(ErrorCode::kInvalidArgument, "{}: TLS needs {} too", OriginOf(values, given), missing);
   }
   if (IsLoopback(listener.bind.host)) return absl::OkStatus();
   const std::string danger =
       fmt::format("{} is not loopback, so anyone who can reach it can use this broker", FormatAddress(listener.bind));
   if (!config.insecure) {
     return Error(ErrorCode::kInvalidArgument, "{}: {}; pass --insecure to allow that",
-                 OriginOf(assignments, named.name + ".bind"), danger);
+                 OriginOf(values, named.name + ".bind"), danger);
   }
   config.warnings.push_back(fmt::format("{}.bind {}", named.name, danger));
   return absl::OkStatus();
@@ -132,16 +132,16 @@ std::vector<std::string> WarnOfUnknownVariables(const ConfigSources& sources) {
 
 absl::StatusOr<Config> LoadConfig(const ConfigSources& sources) {
   BRAID_ASSIGN_OR_RETURN(const YamlDocument document, ReadDocument(sources));
-  BRAID_ASSIGN_OR_RETURN(const std::vector<Assignment> assignments, AllAssignments(sources, document));
+  BRAID_ASSIGN_OR_RETURN(const std::vector<SettingValue> values, AllValues(sources, document));
   Config config = UnsetConfig();
   config.warnings = WarnOfUnknownVariables(sources);
-  for (const Assignment& assignment : assignments) {
-    const absl::Status status = assignment.setting->set(config, assignment.text);
-    if (!status.ok()) return WithContext(status, assignment.origin);
+  for (const SettingValue& value : values) {
+    const absl::Status status = value.setting->set(config, value.text);
+    if (!status.ok()) return WithContext(status, value.origin);
   }
-  BRAID_RETURN_IF_ERROR(FitLimits(config.node, assignments));
+  BRAID_RETURN_IF_ERROR(FitLimits(config.node, values));
   for (const NamedListener& listener : Listeners()) {
-    BRAID_RETURN_IF_ERROR(CheckListener(listener, config, assignments));
+    BRAID_RETURN_IF_ERROR(CheckListener(listener, config, values));
     if (sources.free_ports) (config.node.*listener.member).bind.port = 0;
   }
   BRAID_ASSIGN_OR_RETURN(config.node.hubs, HubsIn(document, config.node));

@@ -38,8 +38,8 @@ std::string HintForUnknownKey(std::string_view prefix, std::string_view key) {
   return hint.empty() ? fmt::format("; choose from {}", fmt::join(keys, ", ")) : hint;
 }
 
-absl::Status CollectAssignments(const YamlDocument& document, const YamlNode& section, const std::string& prefix,
-                                std::vector<Assignment>& assignments) {
+absl::Status CollectValues(const YamlDocument& document, const YamlNode& section, const std::string& prefix,
+                           std::vector<SettingValue>& values) {
   if (section.kind == YamlNode::Kind::kEmpty) return absl::OkStatus();
   if (section.kind != YamlNode::Kind::kMap) {
     return document.FaultAt(section, fmt::format("expected lines of 'key: value', with a space after the colon, for {}",
@@ -50,11 +50,11 @@ absl::Status CollectAssignments(const YamlDocument& document, const YamlNode& se
     if (key == kHubsKey) continue;
     if (const Setting* setting = FindSetting(key)) {
       BRAID_RETURN_IF_ERROR(document.ExpectText(entry, key));
-      const auto earlier = std::ranges::find(assignments, setting, &Assignment::setting);
-      if (earlier != assignments.end()) return document.FaultAt(entry, "this is already set at " + earlier->origin);
-      assignments.push_back({setting, entry.text, fmt::format("{}: {}", document.Place(entry.line), key)});
+      const auto earlier = std::ranges::find(values, setting, &SettingValue::setting);
+      if (earlier != values.end()) return document.FaultAt(entry, "this is already set at " + earlier->origin);
+      values.push_back({setting, entry.text, fmt::format("{}: {}", document.Place(entry.line), key)});
     } else if (!KeysUnder(key + '.').empty()) {
-      BRAID_RETURN_IF_ERROR(CollectAssignments(document, entry, key + '.', assignments));
+      BRAID_RETURN_IF_ERROR(CollectValues(document, entry, key + '.', values));
     } else {
       return document.FaultAt(entry, fmt::format("unknown key {}{}", Quote(key), HintForUnknownKey(prefix, entry.key)));
     }
@@ -64,10 +64,10 @@ absl::Status CollectAssignments(const YamlDocument& document, const YamlNode& se
 
 }  // namespace
 
-absl::StatusOr<std::vector<Assignment>> AssignmentsIn(const YamlDocument& document) {
-  std::vector<Assignment> assignments;
-  BRAID_RETURN_IF_ERROR(CollectAssignments(document, document.root, "", assignments));
-  return assignments;
+absl::StatusOr<std::vector<SettingValue>> ValuesIn(const YamlDocument& document) {
+  std::vector<SettingValue> values;
+  BRAID_RETURN_IF_ERROR(CollectValues(document, document.root, "", values));
+  return values;
 }
 
 }  // namespace braid

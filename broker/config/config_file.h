@@ -11,6 +11,6 @@
 namespace braid {
 
 // Every setting in the file. Any key that is not a setting or "hubs" is a fault.
-absl::StatusOr<std::vector<Assignment>> AssignmentsIn(const YamlDocument& document);
+absl::StatusOr<std::vector<SettingValue>> ValuesIn(const YamlDocument& document);
 
 }  // namespace braid

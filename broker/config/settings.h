@@ -33,7 +33,7 @@ const Setting* FindSetting(std::string_view key);
 Config UnsetConfig();
 
 // A value that some source gives to a setting.
-struct Assignment {
+struct SettingValue {
   const Setting* setting = nullptr;
   std::string text;
   std::string origin;  // "braid.yaml:12: native.bind", "BRAID_NATIVE_BIND" or "--native-bind".

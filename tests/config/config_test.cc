@@ -53,7 +53,7 @@ TEST_CASE("the shipped file lists every setting, at its default") {
   CHECK(ValuesOf(Unwrap(LoadConfig({}))) == ValuesOf(Config()));
   CHECK(shipped.node.hubs.empty());
   const YamlDocument document = Unwrap(ParseYaml(kShippedFile, Unwrap(ReadConfigText(kShippedFile))));
-  CHECK(Unwrap(AssignmentsIn(document)).size() == Settings().size());
+  CHECK(Unwrap(ValuesIn(document)).size() == Settings().size());
 }
 
 TEST_CASE("the shipped file's example hub shows the defaults") {
