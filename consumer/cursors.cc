@@ -6,7 +6,7 @@
 #include "protocol/stored_batch.h"
 #include "protocol/text.h"
 
-namespace braid {
+namespace braid::sdk {
 namespace {
 
 // A poll opens no further batch once it holds this much, however far they inflate.
@@ -19,8 +19,6 @@ absl::Status DamagedBatch(Sequence first, Sequence next, std::string_view cause)
 }
 
 }  // namespace
-
-std::vector<Property> ReceivedEvent::properties() const { return DecodeProperties(encoded_properties); }
 
 absl::Status CheckFetchOptions(const FetchOptions& options) {
   if (options.outage_timeout) BRAID_RETURN_IF_ERROR(CheckDurationOption("outage_timeout", *options.outage_timeout));
@@ -204,4 +202,4 @@ bool Cursors::HandleFailure(const Chunk& chunk, Cursor cursor) {
   return !harmless;
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -15,7 +15,7 @@
 #include "consumer/mailbox.h"
 #include "protocol/record_batch.h"
 
-namespace braid {
+namespace braid::sdk {
 
 absl::Status CheckFetchOptions(const FetchOptions& options);
 
@@ -93,4 +93,4 @@ class Cursors {
   std::uint64_t last_run_ = 0;
 };
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -6,7 +6,7 @@
 #include "protocol/error.h"
 #include "protocol/stored_batch.h"
 
-namespace braid {
+namespace braid::sdk {
 namespace {
 
 constexpr Duration kLongPoll = std::chrono::seconds(5);
@@ -113,4 +113,4 @@ absl::Status Fetcher::Deliver(Lane& lane, FetchReply reply) {
   return trouble;
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

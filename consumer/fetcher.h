@@ -12,7 +12,7 @@
 #include "protocol/client/connection.h"
 #include "protocol/messages.h"
 
-namespace braid {
+namespace braid::sdk {
 
 // Where to read one partition, from `next` up to `stop`.
 struct FetchRun {
@@ -58,4 +58,4 @@ class Fetcher {
   Timer pause_;
 };
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -15,8 +15,8 @@ namespace {
 constexpr std::size_t kCheckpointMetadataBytesMax = kKiB;
 
 // Heartbeats have the client's connection to themselves, so that they never queue behind a large fetch.
-Destination FetchDestination(const Client& client) {
-  Destination destination = client.destination();
+sdk::Destination FetchDestination(const sdk::Client& client) {
+  sdk::Destination destination = client.destination();
   destination.options.on_connection_change = nullptr;
   return destination;
 }
@@ -25,7 +25,7 @@ Destination FetchDestination(const Client& client) {
 
 class GroupConsumer::Impl {
  public:
-  Impl(std::unique_ptr<Client> client, const HubInfo& hub, std::string_view group, const GroupOptions& options)
+  Impl(std::unique_ptr<sdk::Client> client, const HubInfo& hub, std::string_view group, const GroupOptions& options)
       : client_(std::move(client)),
         hub_name_(hub.settings.name),
         options_(options),
@@ -46,15 +46,15 @@ class GroupConsumer::Impl {
   absl::Status Close();
 
   bool settled() const {
-    const Membership::Standing standing = membership_.standing();
+    const sdk::Membership::Standing standing = membership_.standing();
     return !closed_ && standing.confirmed && standing.awaited == 0 && standing.revision == revision_;
   }
-  Cursors& cursors() { return cursors_; }
-  Membership& membership() { return membership_; }
+  sdk::Cursors& cursors() { return cursors_; }
+  sdk::Membership& membership() { return membership_; }
 
  private:
   struct Held {
-    Claim claim;
+    sdk::Claim claim;
     std::uint32_t grant = 0;
     Sequence finished = 0;   // For automatic checkpoints.
     Sequence committed = 0;  // By a call that waited, or else where reading began.
@@ -65,19 +65,19 @@ class GroupConsumer::Impl {
   }
   void NoteFinished();
   absl::StatusOr<bool> Reconcile();
-  void DropLost(const Assignment& assignment);
-  void GiveUpRevoked(const Assignment& assignment);
+  void DropLost(const sdk::Assignment& assignment);
+  void GiveUpRevoked(const sdk::Assignment& assignment);
   absl::Status Revoke(const std::vector<PartitionId>& partitions, Revocation manner);
-  absl::Status TakeUpNew(const Assignment& assignment);
-  absl::StatusOr<std::map<Claim, Cursors::Start>> FindStarts(const Assignment& assignment);
-  absl::Status Commit(const Checkpoints& checkpoints, std::string_view metadata);
+  absl::Status TakeUpNew(const sdk::Assignment& assignment);
+  absl::StatusOr<std::map<sdk::Claim, sdk::Cursors::Start>> FindStarts(const sdk::Assignment& assignment);
+  absl::Status Commit(const sdk::Checkpoints& checkpoints, std::string_view metadata);
 
-  std::unique_ptr<Client> client_;
+  std::unique_ptr<sdk::Client> client_;
   std::string hub_name_;
   GroupOptions options_;
-  Connection fetch_connection_;
-  Cursors cursors_;
-  Membership membership_;
+  sdk::Connection fetch_connection_;
+  sdk::Cursors cursors_;
+  sdk::Membership membership_;
   std::map<PartitionId, Held> held_;
   std::uint64_t revision_ = 0;  // Of the assignment that `held_` matches.
   std::uint32_t last_grant_ = 0;
@@ -94,7 +94,7 @@ absl::StatusOr<Events> GroupConsumer::Impl::Poll(const PollOptions& options) {
 
 absl::Status GroupConsumer::Impl::CheckpointAll() {
   BRAID_RETURN_IF_ERROR(CheckOpen());
-  Checkpoints checkpoints;
+  sdk::Checkpoints checkpoints;
   for (const auto& [partition, held] : held_) {
     if (const Sequence position = cursors_.position(partition); position != held.committed) {
       checkpoints[held.claim] = position;
@@ -110,7 +110,7 @@ absl::Status GroupConsumer::Impl::Checkpoint(std::span<const ReceivedEvent> even
                  metadata.size(), FormatSize(kCheckpointMetadataBytesMax));
   }
   if (!IsUtf8(metadata)) return Error(ErrorCode::kInvalidArgument, "the checkpoint's metadata is not UTF-8 text");
-  Checkpoints checkpoints;
+  sdk::Checkpoints checkpoints;
   for (const ReceivedEvent& event : events) {
     const auto found = held_.find(event.partition);
     if (found == held_.end() || found->second.grant != event.grant) {
@@ -140,7 +140,7 @@ absl::Status GroupConsumer::Impl::Close() {
 // The application has come back for more, so it has finished with all that it was given.
 void GroupConsumer::Impl::NoteFinished() {
   if (options_.checkpoints != CheckpointMode::kAutomatic) return;
-  Checkpoints due;
+  sdk::Checkpoints due;
   for (const PartitionId partition : cursors_.TakeMoved()) {
     Held& held = held_.at(partition);
     const Sequence before = std::exchange(held.finished, cursors_.position(partition));
@@ -152,9 +152,9 @@ void GroupConsumer::Impl::NoteFinished() {
 // Whether events may be given. Looks again after each change, since callbacks can take any time.
 absl::StatusOr<bool> GroupConsumer::Impl::Reconcile() {
   for (;;) {
-    const Membership::Standing standing = membership_.standing();
+    const sdk::Membership::Standing standing = membership_.standing();
     if (standing.revision == revision_) return standing.confirmed;
-    const Assignment assignment = membership_.assignment();
+    const sdk::Assignment assignment = membership_.assignment();
     DropLost(assignment);
     if (!standing.confirmed) return false;
     GiveUpRevoked(assignment);
@@ -165,7 +165,7 @@ absl::StatusOr<bool> GroupConsumer::Impl::Reconcile() {
   }
 }
 
-void GroupConsumer::Impl::DropLost(const Assignment& assignment) {
+void GroupConsumer::Impl::DropLost(const sdk::Assignment& assignment) {
   std::vector<PartitionId> lost;
   for (const auto& [partition, held] : held_) {
     if (!assignment.entries.contains(held.claim)) lost.push_back(partition);
@@ -173,8 +173,8 @@ void GroupConsumer::Impl::DropLost(const Assignment& assignment) {
   Revoke(lost, Revocation::kLost).IgnoreError();
 }
 
-void GroupConsumer::Impl::GiveUpRevoked(const Assignment& assignment) {
-  std::vector<Claim> claims;
+void GroupConsumer::Impl::GiveUpRevoked(const sdk::Assignment& assignment) {
+  std::vector<sdk::Claim> claims;
   std::vector<PartitionId> partitions;
   for (const auto& [claim, entry] : assignment.entries) {
     if (!entry.revoke) continue;
@@ -189,7 +189,7 @@ void GroupConsumer::Impl::GiveUpRevoked(const Assignment& assignment) {
 absl::Status GroupConsumer::Impl::Revoke(const std::vector<PartitionId>& partitions, Revocation manner) {
   if (partitions.empty()) return absl::OkStatus();
   if (options_.on_revoked) options_.on_revoked(partitions, manner);
-  Checkpoints last;
+  sdk::Checkpoints last;
   for (const PartitionId partition : partitions) {
     const Held held = held_.extract(partition).mapped();
     if (manner == Revocation::kOrderly && held.finished > held.committed) last[held.claim] = held.finished;
@@ -198,14 +198,14 @@ absl::Status GroupConsumer::Impl::Revoke(const std::vector<PartitionId>& partiti
   return membership_.Commit(last, "");
 }
 
-absl::Status GroupConsumer::Impl::TakeUpNew(const Assignment& assignment) {
+absl::Status GroupConsumer::Impl::TakeUpNew(const sdk::Assignment& assignment) {
   BRAID_ASSIGN_OR_RETURN(auto starts, FindStarts(assignment));
   std::vector<AssignedPartition> assigned;
   for (auto& [claim, start] : starts) {
     start.grant = ++last_grant_;
     held_[claim.partition] = {claim, start.grant, start.position, start.position};
     cursors_.Open(claim.partition, start);
-    const Assignment::Entry& entry = assignment.entries.at(claim);
+    const sdk::Assignment::Entry& entry = assignment.entries.at(claim);
     assigned.push_back({claim.partition, entry.checkpoint, entry.metadata});
   }
   cursors_.Fetch();
@@ -215,19 +215,20 @@ absl::Status GroupConsumer::Impl::TakeUpNew(const Assignment& assignment) {
 
 // For the partitions that are new. A start such as "latest" is stored first, or the next owner would choose a later
 // one.
-absl::StatusOr<std::map<Claim, Cursors::Start>> GroupConsumer::Impl::FindStarts(const Assignment& assignment) {
-  std::map<Claim, Cursors::Start> starts;
-  Checkpoints chosen;
+absl::StatusOr<std::map<sdk::Claim, sdk::Cursors::Start>> GroupConsumer::Impl::FindStarts(
+    const sdk::Assignment& assignment) {
+  std::map<sdk::Claim, sdk::Cursors::Start> starts;
+  sdk::Checkpoints chosen;
   for (const auto& [claim, entry] : assignment.entries) {
     if (entry.revoke || held_.contains(claim.partition)) continue;
     starts[claim].position = entry.checkpoint.value_or(0);
     if (!entry.checkpoint) chosen[claim] = 0;
   }
   if (chosen.empty()) return starts;
-  BRAID_ASSIGN_OR_RETURN(const HubInfo hub, DescribeHub(*client_, hub_name_));
-  BRAID_ASSIGN_OR_RETURN(const auto resolved, ResolvePosition(*client_, hub, options_.start));
+  BRAID_ASSIGN_OR_RETURN(const HubInfo hub, sdk::DescribeHub(*client_, hub_name_));
+  BRAID_ASSIGN_OR_RETURN(const auto resolved, sdk::ResolvePosition(*client_, hub, options_.start));
   for (auto& [claim, sequence] : chosen) {
-    if (claim.partition >= resolved.size()) return NameHub(Error(ErrorCode::kUnknownHub, "replaced"), hub_name_);
+    if (claim.partition >= resolved.size()) return sdk::NameHub(Error(ErrorCode::kUnknownHub, "replaced"), hub_name_);
     starts[claim] = resolved[claim.partition];
     sequence = starts[claim].position;
   }
@@ -235,7 +236,7 @@ absl::StatusOr<std::map<Claim, Cursors::Start>> GroupConsumer::Impl::FindStarts(
   return starts;
 }
 
-absl::Status GroupConsumer::Impl::Commit(const Checkpoints& checkpoints, std::string_view metadata) {
+absl::Status GroupConsumer::Impl::Commit(const sdk::Checkpoints& checkpoints, std::string_view metadata) {
   BRAID_RETURN_IF_ERROR(membership_.Commit(checkpoints, metadata));
   for (const auto& [claim, sequence] : checkpoints) held_.at(claim.partition).committed = sequence;
   return absl::OkStatus();
@@ -244,12 +245,12 @@ absl::Status GroupConsumer::Impl::Commit(const Checkpoints& checkpoints, std::st
 absl::StatusOr<GroupConsumer> GroupConsumer::Join(std::string_view hub, std::string_view group,
                                                   const GroupOptions& options) {
   BRAID_RETURN_IF_ERROR(CheckGroupName(group));
-  BRAID_RETURN_IF_ERROR(CheckFetchOptions(options.fetch));
-  BRAID_RETURN_IF_ERROR(CheckPosition(options.start));
-  BRAID_RETURN_IF_ERROR(CheckDurationOption("checkpoint_interval", options.checkpoint_interval));
-  BRAID_RETURN_IF_ERROR(CheckDurationOption("session_timeout", options.session_timeout));
-  BRAID_ASSIGN_OR_RETURN(std::unique_ptr<Client> client, Client::Connect(options.connection));
-  BRAID_ASSIGN_OR_RETURN(const HubInfo info, DescribeHub(*client, hub));
+  BRAID_RETURN_IF_ERROR(sdk::CheckFetchOptions(options.fetch));
+  BRAID_RETURN_IF_ERROR(sdk::CheckPosition(options.start));
+  BRAID_RETURN_IF_ERROR(sdk::CheckDurationOption("checkpoint_interval", options.checkpoint_interval));
+  BRAID_RETURN_IF_ERROR(sdk::CheckDurationOption("session_timeout", options.session_timeout));
+  BRAID_ASSIGN_OR_RETURN(std::unique_ptr<sdk::Client> client, sdk::Client::Connect(options.connection));
+  BRAID_ASSIGN_OR_RETURN(const HubInfo info, sdk::DescribeHub(*client, hub));
   auto impl = std::make_unique<Impl>(std::move(client), info, group, options);
   BRAID_RETURN_IF_ERROR(impl->membership().Join());
   return GroupConsumer(std::move(impl));

@@ -6,7 +6,7 @@
 #include "protocol/error.h"
 #include "protocol/units.h"
 
-namespace braid {
+namespace braid::sdk {
 namespace {
 
 std::size_t WeightOf(const Chunk& chunk) { return sizeof chunk + chunk.batches.size(); }
@@ -96,4 +96,4 @@ void Mailbox::Announce(std::unique_lock<std::mutex>& lock) {
   changed_.notify_all();
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -15,7 +15,7 @@
 #include "protocol/buffer.h"
 #include "protocol/client/event_loop.h"
 
-namespace braid {
+namespace braid::sdk {
 
 // One partition's share of a fetch.
 struct Chunk {
@@ -71,4 +71,4 @@ class Mailbox {
   absl::Status failure_;
 };
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -8,7 +8,7 @@
 #include "protocol/messages.h"
 #include "protocol/text.h"
 
-namespace braid {
+namespace braid::sdk {
 namespace {
 
 // A broker keeps a member this long after its connection closes, so a later commit would be refused anyway.
@@ -269,4 +269,4 @@ void Membership::ScheduleCommits() {
   });
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

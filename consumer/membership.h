@@ -14,7 +14,7 @@
 #include "consumer/mailbox.h"
 #include "protocol/client/client.h"
 
-namespace braid {
+namespace braid::sdk {
 
 // One grant of a partition.
 struct Claim {
@@ -102,4 +102,4 @@ class Membership {
   Timer commit_timer_;
 };
 
-}  // namespace braid
+}  // namespace braid::sdk

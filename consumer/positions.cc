@@ -4,7 +4,7 @@
 
 #include "protocol/client/replies.h"
 
-namespace braid {
+namespace braid::sdk {
 
 absl::Status CheckPosition(const Position& position) {
   if (position.kind != Position::Kind::kSequence || position.sequence >= 0) return absl::OkStatus();
@@ -40,4 +40,4 @@ absl::StatusOr<std::vector<Cursors::Start>> ResolvePosition(Client& client, cons
   return starts;
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

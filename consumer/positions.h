@@ -8,7 +8,7 @@
 #include "consumer/cursors.h"
 #include "protocol/client/client.h"
 
-namespace braid {
+namespace braid::sdk {
 
 absl::Status CheckPosition(const Position& position);
 
@@ -19,4 +19,4 @@ absl::StatusOr<HubInfo> DescribeHub(Client& client, std::string_view hub);
 absl::StatusOr<std::vector<Cursors::Start>> ResolvePosition(Client& client, const HubInfo& hub,
                                                             const Position& position);
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -9,9 +9,11 @@
 
 namespace braid {
 
+std::vector<Property> ReceivedEvent::properties() const { return DecodeProperties(encoded_properties); }
+
 class Reader::Impl {
  public:
-  Impl(std::unique_ptr<Client> client, const HubInfo& hub, const ReaderOptions& options)
+  Impl(std::unique_ptr<sdk::Client> client, const HubInfo& hub, const ReaderOptions& options)
       : client_(std::move(client)),
         hub_name_(hub.settings.name),
         cursors_(client_->loop(), client_->connection(), hub, options.fetch) {}
@@ -25,13 +27,13 @@ class Reader::Impl {
       partitions.resize(hub.partitions.size());
       std::iota(partitions.begin(), partitions.end(), 0);
     }
-    BRAID_ASSIGN_OR_RETURN(const auto starts, ResolvePosition(*client_, hub, options.from));
+    BRAID_ASSIGN_OR_RETURN(const auto starts, sdk::ResolvePosition(*client_, hub, options.from));
     for (const PartitionId partition : partitions) {
       if (partition >= starts.size()) {
         return Error(ErrorCode::kUnknownPartition, "hub {} has no partition {}: its partitions are 0 to {}",
                      Quote(hub_name_), partition, starts.size() - 1);
       }
-      stops_[partition] = options.stop_at_end ? starts[partition].end : Cursors::kNoStop;
+      stops_[partition] = options.stop_at_end ? starts[partition].end : sdk::Cursors::kNoStop;
       BRAID_RETURN_IF_ERROR(OpenAt(partition, options.from, starts[partition]));
     }
     cursors_.Fetch();
@@ -39,20 +41,20 @@ class Reader::Impl {
   }
 
   absl::Status Seek(PartitionId partition, const Position& to) {
-    BRAID_RETURN_IF_ERROR(CheckPosition(to));
-    BRAID_ASSIGN_OR_RETURN(const HubInfo hub, DescribeHub(*client_, hub_name_));
+    BRAID_RETURN_IF_ERROR(sdk::CheckPosition(to));
+    BRAID_ASSIGN_OR_RETURN(const HubInfo hub, sdk::DescribeHub(*client_, hub_name_));
     if (!stops_.contains(partition) || partition >= hub.partitions.size()) {
       return Error(ErrorCode::kUnknownPartition, "this reader does not read partition {} of hub {}", partition,
                    Quote(hub_name_));
     }
-    BRAID_ASSIGN_OR_RETURN(const auto starts, ResolvePosition(*client_, hub, to));
+    BRAID_ASSIGN_OR_RETURN(const auto starts, sdk::ResolvePosition(*client_, hub, to));
     return OpenAt(partition, to, starts[partition]);
   }
 
-  Cursors& cursors() { return cursors_; }
+  sdk::Cursors& cursors() { return cursors_; }
 
  private:
-  absl::Status OpenAt(PartitionId partition, const Position& position, Cursors::Start start) {
+  absl::Status OpenAt(PartitionId partition, const Position& position, sdk::Cursors::Start start) {
     if (position.kind == Position::Kind::kSequence && start.position > start.end) {
       return MakeError({.code = ErrorCode::kPositionAhead, .resume = start.end},
                        fmt::format("sequence {} is past the end of partition {} of hub {}, which is {}", start.position,
@@ -63,21 +65,22 @@ class Reader::Impl {
     return absl::OkStatus();
   }
 
-  std::unique_ptr<Client> client_;
+  std::unique_ptr<sdk::Client> client_;
   std::string hub_name_;
   std::map<PartitionId, Sequence> stops_;
-  Cursors cursors_;
+  sdk::Cursors cursors_;
 };
 
 absl::StatusOr<Reader> Reader::Open(std::string_view hub, const ReaderOptions& options) {
-  BRAID_RETURN_IF_ERROR(CheckFetchOptions(options.fetch));
-  BRAID_RETURN_IF_ERROR(CheckPosition(options.from));
+  BRAID_RETURN_IF_ERROR(sdk::CheckFetchOptions(options.fetch));
+  BRAID_RETURN_IF_ERROR(sdk::CheckPosition(options.from));
   std::optional<json::object> owner_of;
   if (options.partitions.size() == 1 && IsUtf8(hub)) {
     owner_of = json::object{{"hub", hub}, {"partition", options.partitions.front()}};
   }
-  BRAID_ASSIGN_OR_RETURN(std::unique_ptr<Client> client, Client::Connect(options.connection, std::move(owner_of)));
-  BRAID_ASSIGN_OR_RETURN(const HubInfo info, DescribeHub(*client, hub));
+  BRAID_ASSIGN_OR_RETURN(std::unique_ptr<sdk::Client> client,
+                         sdk::Client::Connect(options.connection, std::move(owner_of)));
+  BRAID_ASSIGN_OR_RETURN(const HubInfo info, sdk::DescribeHub(*client, hub));
   auto impl = std::make_unique<Impl>(std::move(client), info, options);
   BRAID_RETURN_IF_ERROR(impl->Begin(info, options));
   return Reader(std::move(impl));

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace braid {
+namespace braid::sdk {
 namespace {
 
 constexpr std::size_t kBufferBytesMin = 256;
@@ -100,4 +100,4 @@ void Accumulator::Close(Slot& slot, bool in_wave) {
   closed_.push_back(std::exchange(slot.batch, {}));
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -8,7 +8,7 @@
 
 #include "producer/batch.h"
 
-namespace braid {
+namespace braid::sdk {
 
 struct AcceptedEvent {
   Event event;
@@ -64,4 +64,4 @@ class Accumulator {
   std::size_t memory_bytes_ = 0;
 };
 
-}  // namespace braid
+}  // namespace braid::sdk

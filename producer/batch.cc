@@ -5,7 +5,7 @@
 #include "protocol/error.h"
 #include "protocol/limits.h"
 
-namespace braid {
+namespace braid::sdk {
 namespace {
 
 constexpr const char* kMayBeStoredPayload = "braid/may-be-stored";
@@ -60,6 +60,8 @@ absl::Status WithFate(const absl::Status& failure, bool may_be_stored) {
   return status;
 }
 
-bool MayHaveBeenStored(const absl::Status& failure) { return failure.GetPayload(kMayBeStoredPayload).has_value(); }
+}  // namespace braid::sdk
 
-}  // namespace braid
+bool braid::MayHaveBeenStored(const absl::Status& failure) {
+  return failure.GetPayload(sdk::kMayBeStoredPayload).has_value();
+}

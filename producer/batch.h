@@ -11,7 +11,7 @@
 #include "protocol/messages.h"
 #include "protocol/record_batch.h"
 
-namespace braid {
+namespace braid::sdk {
 
 // A producer's events are counted from 0, in the order in which it accepted them.
 using Ordinal = std::uint64_t;
@@ -46,4 +46,4 @@ struct OutgoingBatch {
 // The failure, saying in words and to MayHaveBeenStored() what became of its event.
 absl::Status WithFate(const absl::Status& failure, bool may_be_stored);
 
-}  // namespace braid
+}  // namespace braid::sdk

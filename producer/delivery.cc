@@ -5,7 +5,7 @@
 #include "protocol/error.h"
 #include "protocol/units.h"
 
-namespace braid {
+namespace braid::sdk {
 namespace {
 
 constexpr std::size_t kProducePreambleBytes = 10;
@@ -230,4 +230,4 @@ Delivery::Time Delivery::NextAlarm(Time now) const {
   return alarm;
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -14,7 +14,7 @@
 #include "producer/batch.h"
 #include "protocol/client/backoff.h"
 
-namespace braid {
+namespace braid::sdk {
 
 class Delivery {
  public:
@@ -113,4 +113,4 @@ class Delivery {
   absl::Status stop_cause_;
 };
 
-}  // namespace braid
+}  // namespace braid::sdk

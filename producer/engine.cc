@@ -6,7 +6,7 @@
 #include "protocol/key_hash.h"
 #include "protocol/text.h"
 
-namespace braid {
+namespace braid::sdk {
 namespace {
 
 constexpr std::size_t kProduceFrameBytes = 4 * kMiB + 4 * kKiB;  // Room for four full batches.
@@ -368,4 +368,4 @@ void ProducerEngine::SetAlarm(SteadyTime now) {
   alarm_.Start(time - now, [this] { Pump(); });
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -18,7 +18,7 @@
 #include "producer/delivery.h"
 #include "protocol/client/client.h"
 
-namespace braid {
+namespace braid::sdk {
 
 // The reply to producer.open.
 struct ProducerGrant {
@@ -127,4 +127,4 @@ class ProducerEngine {
   bool connecting_ = false;
 };
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -9,8 +9,8 @@ namespace braid {
 namespace {
 
 absl::Status CheckProducerOptions(const ProducerOptions& options) {
-  BRAID_RETURN_IF_ERROR(CheckDurationOption("delivery_timeout", options.delivery_timeout));
-  BRAID_RETURN_IF_ERROR(CheckDurationOption("linger", options.linger, Duration(0)));
+  BRAID_RETURN_IF_ERROR(sdk::CheckDurationOption("delivery_timeout", options.delivery_timeout));
+  BRAID_RETURN_IF_ERROR(sdk::CheckDurationOption("linger", options.linger, Duration(0)));
   if (options.batch_bytes_max == 0 || options.memory_bytes_max < kKiB) {
     return Error(ErrorCode::kInvalidArgument,
                  "batch_bytes_max must be at least 1, and memory_bytes_max at least 1 KiB");
@@ -21,16 +21,16 @@ absl::Status CheckProducerOptions(const ProducerOptions& options) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ProducerGrant> ReadProducerGrant(JsonFields fields) {
-  ProducerGrant grant{.producer_id = fields.Integer<std::int64_t>("producer_id"),
-                      .round_robin_start = fields.Integer<std::uint64_t>("round_robin_start")};
-  BRAID_ASSIGN_OR_RETURN(grant.hub, ReadHub(fields.Object("hub")));
+absl::StatusOr<sdk::ProducerGrant> ReadProducerGrant(JsonFields fields) {
+  sdk::ProducerGrant grant{.producer_id = fields.Integer<std::int64_t>("producer_id"),
+                           .round_robin_start = fields.Integer<std::uint64_t>("round_robin_start")};
+  BRAID_ASSIGN_OR_RETURN(grant.hub, sdk::ReadHub(fields.Object("hub")));
   return grant;
 }
 
 // The loop cannot wait for itself, so a producer that is dropped by its own callback is closed from another thread.
 // Otherwise `engine` stays in place until the flush is over, since callbacks may still use the producer.
-void Dispose(std::shared_ptr<ProducerEngine>& engine) {
+void Dispose(std::shared_ptr<sdk::ProducerEngine>& engine) {
   if (engine == nullptr) return;
   if (!engine->InCallback()) {
     engine->Close().IgnoreError();
@@ -44,11 +44,11 @@ void Dispose(std::shared_ptr<ProducerEngine>& engine) {
 
 absl::StatusOr<Producer> Producer::Open(std::string_view hub, const ProducerOptions& options) {
   BRAID_RETURN_IF_ERROR(CheckProducerOptions(options));
-  BRAID_ASSIGN_OR_RETURN(std::unique_ptr<Client> client, Client::Connect(options.connection));
-  BRAID_ASSIGN_OR_RETURN(ProducerGrant grant,
-                         ReadReply(client->Call("producer.open", {{"hub", hub}}), ReadProducerGrant));
+  BRAID_ASSIGN_OR_RETURN(std::unique_ptr<sdk::Client> client, sdk::Client::Connect(options.connection));
+  BRAID_ASSIGN_OR_RETURN(sdk::ProducerGrant grant,
+                         sdk::ReadReply(client->Call("producer.open", {{"hub", hub}}), ReadProducerGrant));
   grant.limits = client->connection().limits();  // Only a request can start another handshake, and none is under way.
-  return Producer(std::make_shared<ProducerEngine>(std::move(client), grant, options));
+  return Producer(std::make_shared<sdk::ProducerEngine>(std::move(client), grant, options));
 }
 
 Producer& Producer::operator=(Producer&& other) noexcept {
@@ -71,7 +71,8 @@ absl::Status Producer::Send(const Event& event, const SendOptions& options, Send
 SendAwaitable Producer::SendAsync(const Event& event, const SendOptions& options) { return {*this, {event, options}}; }
 
 void Producer::StartSend(const Event& event, const SendOptions& options, SendCallback callback) {
-  const std::shared_ptr<ProducerEngine> engine = engine_;  // The callback may destroy this object before we return.
+  const std::shared_ptr<sdk::ProducerEngine> engine =
+      engine_;  // The callback may destroy this object before we return.
   engine->StartSend(event, options, callback);
 }
 

@@ -40,24 +40,24 @@ json::object UpdateArguments(std::string_view hub, const HubUpdate& update) {
 }  // namespace
 
 absl::StatusOr<Admin> Admin::Connect(const ConnectionOptions& options) {
-  BRAID_ASSIGN_OR_RETURN(std::unique_ptr<Client> client, Client::Connect(options));
+  BRAID_ASSIGN_OR_RETURN(std::unique_ptr<sdk::Client> client, sdk::Client::Connect(options));
   return Admin(std::move(client));
 }
 
 absl::StatusOr<HubInfo> Admin::CreateHub(const HubSettings& settings) const {
-  return ReadReply(client_->Call("hub.create", HubSettingsToJson(settings)), ReadHub);
+  return sdk::ReadReply(client_->Call("hub.create", HubSettingsToJson(settings)), sdk::ReadHub);
 }
 
 absl::StatusOr<std::vector<HubInfo>> Admin::ListHubs() const {
-  return ReadReply(client_->Call("hub.list", {}), ReadHubList);
+  return sdk::ReadReply(client_->Call("hub.list", {}), sdk::ReadHubList);
 }
 
 absl::StatusOr<HubInfo> Admin::ShowHub(std::string_view hub) const {
-  return ReadReply(client_->Call("hub.show", {{"hub", hub}}), ReadHub);
+  return sdk::ReadReply(client_->Call("hub.show", {{"hub", hub}}), sdk::ReadHub);
 }
 
 absl::StatusOr<HubInfo> Admin::UpdateHub(std::string_view hub, const HubUpdate& update) const {
-  return ReadReply(client_->Call("hub.update", UpdateArguments(hub, update)), ReadHub);
+  return sdk::ReadReply(client_->Call("hub.update", UpdateArguments(hub, update)), sdk::ReadHub);
 }
 
 absl::Status Admin::DeleteHub(std::string_view hub) const {
@@ -68,22 +68,22 @@ absl::StatusOr<std::vector<PartitionSequence>> Admin::SeekHub(std::string_view h
                                                               std::optional<PartitionId> partition) const {
   json::object arguments{{"hub", hub}, {"time_us", std::max<std::int64_t>(Microseconds(time), 0)}};
   if (partition) arguments["partition"] = *partition;
-  return ReadReply(client_->Call("hub.seek", std::move(arguments)), ReadSeek);
+  return sdk::ReadReply(client_->Call("hub.seek", std::move(arguments)), sdk::ReadSeek);
 }
 
 absl::StatusOr<std::vector<GroupSummary>> Admin::ListGroups(std::string_view hub) const {
-  return ReadReply(client_->Call("group.list", {{"hub", hub}}), ReadGroupList);
+  return sdk::ReadReply(client_->Call("group.list", {{"hub", hub}}), sdk::ReadGroupList);
 }
 
 absl::StatusOr<GroupInfo> Admin::ShowGroup(std::string_view hub, std::string_view group) const {
-  return ReadReply(client_->Call("group.show", {{"hub", hub}, {"group", group}}), ReadGroup);
+  return sdk::ReadReply(client_->Call("group.show", {{"hub", hub}, {"group", group}}), sdk::ReadGroup);
 }
 
 absl::StatusOr<std::vector<CheckpointChange>> Admin::ResetGroup(std::string_view hub, std::string_view group,
                                                                 Position to, const ResetOptions& options) const {
   json::object arguments{{"hub", hub}, {"group", group}, {"to", ResetTarget(to)}, {"dry_run", options.dry_run}};
   if (options.partition) arguments["partition"] = *options.partition;
-  return ReadReply(client_->Call("group.reset", std::move(arguments)), ReadReset);
+  return sdk::ReadReply(client_->Call("group.reset", std::move(arguments)), sdk::ReadReset);
 }
 
 absl::Status Admin::DeleteGroup(std::string_view hub, std::string_view group) const {

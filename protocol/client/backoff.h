@@ -6,7 +6,7 @@
 
 #include "braid/types.h"
 
-namespace braid {
+namespace braid::sdk {
 
 // Pauses between attempts: none at first, then doubling from 10 ms to a second.
 class Backoff {
@@ -21,4 +21,4 @@ class Backoff {
   Duration next_{};
 };
 
-}  // namespace braid
+}  // namespace braid::sdk

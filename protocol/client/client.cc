@@ -3,7 +3,7 @@
 #include "protocol/error.h"
 #include "protocol/text.h"
 
-namespace braid {
+namespace braid::sdk {
 
 absl::StatusOr<std::unique_ptr<Client>> Client::Connect(const ConnectionOptions& options,
                                                         std::optional<json::object> owner_of) {
@@ -42,4 +42,4 @@ absl::Status NameHub(const absl::Status& status, std::string_view hub) {
   return Error(ErrorCode::kUnknownHub, "hub {} has been deleted", Quote(hub));
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -12,7 +12,7 @@
 #include "protocol/client/connection.h"
 #include "protocol/client/event_loop.h"
 
-namespace braid {
+namespace braid::sdk {
 
 class Client {
  public:
@@ -57,4 +57,4 @@ class Client {
 // The error of a produce or a fetch. Those name a hub only by its id, so this adds the name where it is the cause.
 absl::Status NameHub(const absl::Status& status, std::string_view hub);
 
-}  // namespace braid
+}  // namespace braid::sdk

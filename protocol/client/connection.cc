@@ -6,7 +6,7 @@
 #include "protocol/error.h"
 #include "protocol/text.h"
 
-namespace braid {
+namespace braid::sdk {
 namespace {
 
 constexpr std::uint32_t kHelloRequestId = 1;
@@ -232,4 +232,4 @@ void Connection::Report(const absl::Status& status) {
   if (changed && destination_.options.on_connection_change) destination_.options.on_connection_change(status);
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

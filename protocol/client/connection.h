@@ -16,7 +16,7 @@
 #include "protocol/json.h"
 #include "protocol/limits.h"
 
-namespace braid {
+namespace braid::sdk {
 
 // Checked options.
 struct Destination {
@@ -99,4 +99,4 @@ class Connection final : private Link::Listener {
 // The body of a control request.
 OutgoingBytes EncodeCall(std::string_view name, json::object arguments);
 
-}  // namespace braid
+}  // namespace braid::sdk

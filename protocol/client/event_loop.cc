@@ -8,7 +8,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
 
-namespace braid {
+namespace braid::sdk {
 namespace {
 
 namespace asio = boost::asio;
@@ -115,4 +115,4 @@ void Timer::Cancel() {
   alarm_->timer.cancel();
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -16,7 +16,7 @@ namespace boost::asio {
 class io_context;
 }
 
-namespace braid {
+namespace braid::sdk {
 
 using SteadyClock = std::chrono::steady_clock;
 using SteadyTime = SteadyClock::time_point;
@@ -89,4 +89,4 @@ class Timer {
   bool running_ = false;
 };
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -1,6 +1,7 @@
 #include "protocol/client/link.h"
 
 #include <absl/strings/ascii.h>
+#include <fcntl.h>
 
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
@@ -8,7 +9,7 @@
 
 #include "protocol/stream.h"
 
-namespace braid {
+namespace braid::sdk {
 namespace {
 
 using Tcp = asio::ip::tcp;
@@ -91,6 +92,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
   }
 
   void Handshake() {
+    fcntl(socket_.native_handle(), F_SETFD, FD_CLOEXEC);  // A child process would keep the connection open after us.
     stream_ = Stream::Wrap(std::move(socket_), tls_, address_.host);
     stream_->Handshake([self = shared_from_this()](SocketError error, std::size_t) {
       if (!self->Survives(error, "the TLS handshake failed: ")) return;
@@ -156,4 +158,4 @@ std::shared_ptr<Link> Link::Dial(EventLoop& loop, Address address, std::shared_p
   return link;
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

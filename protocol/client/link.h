@@ -13,8 +13,10 @@
 #include "protocol/frame.h"
 
 namespace braid {
-
 struct TlsContext;
+}
+
+namespace braid::sdk {
 
 // With no `ca_file`, trusts the system's authorities.
 absl::StatusOr<std::shared_ptr<TlsContext>> LoadTrust(const std::string& ca_file);
@@ -45,4 +47,4 @@ class Link {
   virtual void Close() = 0;
 };
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -3,7 +3,7 @@
 #include "protocol/hub_settings.h"
 #include "protocol/units.h"
 
-namespace braid {
+namespace braid::sdk {
 
 std::optional<Sequence> ReadOptionalSequence(JsonFields& fields, std::string_view name) {
   if (!fields.Has(name)) return std::nullopt;
@@ -78,4 +78,4 @@ absl::StatusOr<std::vector<CheckpointChange>> ReadReset(JsonFields fields) {
   return changes;
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

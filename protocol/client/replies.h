@@ -12,7 +12,7 @@
 #include "protocol/error.h"
 #include "protocol/json.h"
 
-namespace braid {
+namespace braid::sdk {
 
 absl::StatusOr<HubInfo> ReadHub(JsonFields fields);
 absl::StatusOr<std::vector<HubInfo>> ReadHubList(JsonFields fields);
@@ -34,4 +34,4 @@ std::invoke_result_t<Read, JsonFields> ReadReply(const absl::StatusOr<json::obje
   return result;
 }
 
-}  // namespace braid
+}  // namespace braid::sdk

@@ -19,6 +19,10 @@
 
 namespace braid {
 
+namespace sdk {
+class Cursors;
+}
+
 // Its views are valid as long as the Events that it came in.
 struct ReceivedEvent {
   PartitionId partition = 0;
@@ -44,7 +48,7 @@ class Events {
   bool empty() const { return events_.empty(); }
 
  private:
-  friend class Cursors;
+  friend class sdk::Cursors;
 
   std::vector<ReceivedEvent> events_;
   std::shared_ptr<const void> bytes_;

@@ -76,7 +76,10 @@ struct ProducerProgress {
   std::optional<std::uint64_t> first_failed;
 };
 
+namespace sdk {
 class ProducerEngine;
+}
+
 class SendAwaitable;
 
 // Safe from any thread. Events for one partition are stored in the order in which they were accepted, and retries never
@@ -120,9 +123,9 @@ class Producer {
   std::size_t event_bytes_max() const;
 
  private:
-  explicit Producer(std::shared_ptr<ProducerEngine> engine) : engine_(std::move(engine)) {}
+  explicit Producer(std::shared_ptr<sdk::ProducerEngine> engine) : engine_(std::move(engine)) {}
 
-  std::shared_ptr<ProducerEngine> engine_;
+  std::shared_ptr<sdk::ProducerEngine> engine_;
 };
 
 class [[nodiscard]] SendAwaitable {

@@ -87,7 +87,9 @@ struct CheckpointChange {
   Sequence checkpoint = 0;
 };
 
+namespace sdk {
 class Client;
+}
 
 // Calls block, and are safe from any thread. A call that loses its connection fails with a retriable error and is not
 // repeated, since it may have taken effect. The next call connects again.
@@ -115,9 +117,9 @@ class Admin {
   absl::StatusOr<std::string> Call(std::string_view name, std::string_view arguments = "{}") const;
 
  private:
-  explicit Admin(std::shared_ptr<Client> client) : client_(std::move(client)) {}
+  explicit Admin(std::shared_ptr<sdk::Client> client) : client_(std::move(client)) {}
 
-  std::shared_ptr<Client> client_;
+  std::shared_ptr<sdk::Client> client_;
 };
 
 }  // namespace braid
