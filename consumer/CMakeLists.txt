@@ -1,3 +1,7 @@
 braid_library(consumer SOURCES cursors.cc fetcher.cc group_consumer.cc mailbox.cc membership.cc positions.cc reader.cc
               LINKS braid::client)
 target_include_directories(braid_consumer PUBLIC include)
+
+if(BRAID_TESTS)
+  braid_program(consume_readings SOURCES examples/consume_readings.cc LINKS braid::consumer)
+endif()

@@ -1,0 +1,94 @@
+// Events that retention or damage has taken are never skipped in silence.
+#include <fstream>
+
+#include "protocol/units.h"
+#include "tests/consumer/reading.h"
+
+namespace braid::testing {
+namespace {
+
+// Fills partition 0 until retention removes its start, and returns the earliest sequence left.
+Sequence ExpireStart(const BrokerProcess& broker) {
+  Producer producer = broker.OpenProducer("hub");
+  for (int count = 0; count < 3; ++count) Unwrap(producer.Send({std::string(100 * kKiB, 'x')}));
+  const Admin admin = broker.admin();
+  const std::uint64_t before = Unwrap(admin.ShowHub("hub")).bytes;
+  Unwrap(admin.UpdateHub("hub", {.retention_bytes = before / 4}));
+  PartitionInfo partition;
+  WaitUntil("retention has run", [&] {
+    partition = Unwrap(admin.ShowHub("hub")).partitions.at(0);
+    return partition.bytes < before / 2;
+  });
+  Unwrap(admin.UpdateHub("hub", {.retention_bytes = before * 10}));
+  Unwrap(producer.Send({"last"}));
+  return Unwrap(admin.ShowHub("hub")).partitions.at(0).first;
+}
+
+void OverwriteInFiles(const std::filesystem::path& directory, const std::string& text) {
+  int found = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(directory)) {
+    const std::size_t place = entry.is_regular_file() ? ReadWholeFile(entry).find(text) : std::string::npos;
+    if (place == std::string::npos) continue;
+    std::fstream(entry.path(), std::ios::in | std::ios::out).seekp(static_cast<std::streamoff>(place)).put('?');
+    ++found;
+  }
+  REQUIRE(found > 0);
+}
+
+}  // namespace
+
+TEST_CASE("an expired position is an error, or a skip that is reported") {
+  const BrokerProcess broker(Environment{{"BRAID_STORAGE_SEGMENT_BYTES", "64KiB"}});
+  broker.CreateHub("hub", 1);
+  SendNumbers(broker, 0, 5);
+  Unwrap(broker.admin().ResetGroup("hub", "g", Position::AtSequence(2)));
+  const Sequence first = ExpireStart(broker);
+  REQUIRE(first > 2);
+
+  Reader strict = broker.OpenReader("hub", {.from = Position::AtSequence(2)});
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const absl::Status status = strict.Poll().status();
+    CheckError(status, ErrorCode::kPositionExpired, "partition 0 of hub 'hub'");
+    CHECK(DetailsOf(status).resume == first);
+  }
+  RequireOk(strict.Seek(0, Position::Earliest()));
+  CHECK(Unwrap(strict.Poll())[0].sequence == first);
+
+  GroupOptions options{.connection = broker.connection()};
+  CHECK(Unwrap(Unwrap(GroupConsumer::Join("hub", "new", options)).Poll())[0].sequence == first);
+  CheckError(Unwrap(GroupConsumer::Join("hub", "g", options)).Poll().status(), ErrorCode::kPositionExpired);
+
+  std::vector<SkippedEvents> skips;
+  options.fetch = {.when_expired = LossPolicy::kSkip,
+                   .on_skipped = [&](const SkippedEvents& skipped) { skips.push_back(skipped); }};
+  CHECK(Unwrap(Unwrap(GroupConsumer::Join("hub", "g", options)).Poll())[0].sequence == first);
+  REQUIRE(skips.size() == 1);
+  CHECK(skips[0].from == 2);
+  CHECK(skips[0].resume == first);
+}
+
+TEST_CASE("damage is an error after the events before it, or a skip that is reported") {
+  BrokerProcess broker;
+  broker.CreateHub("hub", 1);
+  SendNumbers(broker, 0, 3);
+  Unwrap(broker.OpenProducer("hub").Send({"soon to be damaged"}));
+  SendNumbers(broker, 3, 6);
+  broker.Stop();
+  OverwriteInFiles(broker.directory() / "data", "soon to be damaged");
+  broker.Start();
+
+  Reader strict = broker.OpenReader("hub");
+  CHECK(NextBodies(strict, 3) == Numbers(0, 3));
+  CheckError(strict.Poll().status(), ErrorCode::kDamaged, "partition 0 of hub 'hub'");
+
+  std::vector<SkippedEvents> skips;
+  const FetchOptions skipping{.when_damaged = LossPolicy::kSkip,
+                              .on_skipped = [&](const SkippedEvents& skipped) { skips.push_back(skipped); }};
+  Reader lenient = broker.OpenReader("hub", {.fetch = skipping});
+  CHECK(NextBodies(lenient, 6) == Numbers(0, 6));
+  REQUIRE(skips.size() == 1);
+  CHECK(skips[0].from == 3);
+  CHECK(skips[0].resume == 4);
+}
+
+}  // namespace braid::testing

@@ -1,0 +1,96 @@
+#include "tests/support/broker_process.h"
+
+#include <csignal>
+#include <cstdlib>
+
+#include "protocol/json.h"
+#include "tests/support/testing.h"
+
+namespace braid::testing {
+
+BrokerProcess::BrokerProcess(Environment settings) : settings_(std::move(settings)) {
+  std::string name = std::filesystem::temp_directory_path() / "braid-test-XXXXXX";
+  REQUIRE(mkdtemp(name.data()) != nullptr);
+  directory_ = name;
+  settings_.emplace("BRAID_STORAGE_JOURNAL_BYTES", "8MiB");
+  Start();
+}
+
+BrokerProcess::~BrokerProcess() {
+  if (process_ && !process_->running())
+    FAIL_CHECK("the broker ended by itself:\n" << ReadWholeFile(directory_ / "log"));
+  process_.reset();
+  std::error_code ignored;
+  std::filesystem::remove_all(directory_, ignored);
+}
+
+void BrokerProcess::Start(const Environment& settings) {
+  const char* binary = std::getenv("BRAID_BINARY");
+  if (binary == nullptr) throw std::runtime_error("set BRAID_BINARY to the braid program");
+  for (const auto& [name, value] : settings) settings_[name] = value;
+  const std::filesystem::path ready = directory_ / "ready.json";
+  std::filesystem::remove(ready);
+  std::vector<std::string> arguments{binary, "serve", "--data", directory_ / "data", "--ready-file", ready};
+  if (address_.empty()) arguments.emplace_back("--free-ports");
+  ChildProcess& process = process_.emplace(arguments, settings_, directory_ / "log");
+  WaitUntil("the broker is ready", [&] { return std::filesystem::exists(ready) || !process.running(); });
+  if (!process.running()) FAIL("the broker did not start:\n" << ReadWholeFile(directory_ / "log"));
+  const json::object listeners = Unwrap(ParseJsonObject(ReadWholeFile(ready)));
+  address_ = JsonFields(listeners).String("native");
+  settings_["BRAID_NATIVE_BIND"] = address_;
+  settings_["BRAID_HTTP_BIND"] = "127.0.0.1:0";
+}
+
+void BrokerProcess::Stop() {
+  process_->Signal(SIGTERM);
+  const int status = process_->Wait();
+  process_.reset();
+  INFO(ReadWholeFile(directory_ / "log"));
+  REQUIRE(status == 0);
+}
+
+void BrokerProcess::Kill() {
+  process_->Signal(SIGKILL);
+  const int status = process_->Wait();
+  process_.reset();
+  INFO(ReadWholeFile(directory_ / "log"));
+  REQUIRE(status == -SIGKILL);
+}
+
+void BrokerProcess::Pause() const { process_->Pause(); }
+void BrokerProcess::Resume() const { process_->Signal(SIGCONT); }
+
+Admin BrokerProcess::admin() const { return Unwrap(Admin::Connect(connection())); }
+
+void BrokerProcess::CreateHub(const std::string& name, std::uint32_t partitions) const {
+  Unwrap(admin().CreateHub({.name = name, .partitions = partitions}));
+}
+
+Producer BrokerProcess::OpenProducer(const std::string& hub, ProducerOptions options) const {
+  options.connection.broker = address_;
+  return Unwrap(Producer::Open(hub, options));
+}
+
+Reader BrokerProcess::OpenReader(const std::string& hub, ReaderOptions options) const {
+  options.connection.broker = address_;
+  return Unwrap(Reader::Open(hub, options));
+}
+
+std::vector<std::vector<std::string>> BrokerProcess::ReadBodies(const std::string& hub) const {
+  Reader reader = OpenReader(hub, {.stop_at_end = true, .fetch = {.verify_checksums = true}});
+  std::vector<std::vector<std::string>> bodies(reader.progress().size());
+  while (!reader.finished()) {
+    const Events events = Unwrap(reader.Poll({.timeout = std::chrono::minutes(1)}));
+    REQUIRE(!events.empty());
+    for (const ReceivedEvent& event : events) bodies.at(event.partition).emplace_back(event.body);
+  }
+  return bodies;
+}
+
+std::vector<std::string> Numbers(int from, int to) {
+  std::vector<std::string> numbers;
+  for (int number = from; number < to; ++number) numbers.push_back(std::to_string(number));
+  return numbers;
+}
+
+}  // namespace braid::testing
