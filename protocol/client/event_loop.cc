@@ -36,15 +36,21 @@ EventLoop::~EventLoop() { Stop(); }
 
 void EventLoop::Post(Handler handler) {
   ++posted_;
-  asio::post(context_->io, [this, handler = std::move(handler)]() mutable {
+  auto counted = [this, handler = std::move(handler)]() mutable {
     --posted_;
     handler();
-  });
-  {
-    const std::lock_guard lock(mutex_);
-    if (state_ != State::kParked) return;
-    state_ = State::kRunning;
+  };
+  std::unique_lock lock(mutex_);
+  if (state_ != State::kParked) {
+    lock.unlock();
+    asio::post(context_->io, std::move(counted));
+    return;
   }
+  // Going through the queue twice puts it behind what happened to the sockets while the loop was parked.
+  asio::post(context_->io,
+             [this, counted = std::move(counted)]() mutable { asio::post(context_->io, std::move(counted)); });
+  state_ = State::kRunning;
+  lock.unlock();
   resumed_.notify_one();
 }
 

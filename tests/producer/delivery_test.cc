@@ -4,6 +4,7 @@
 #include <random>
 
 #include "producer/accumulator.h"
+#include "protocol/limits.h"
 #include "tests/support/testing.h"
 
 namespace braid::testing {
@@ -25,7 +26,7 @@ class ModelPartition {
     const std::int32_t first = header.producer().first_number;
     std::vector<Ordinal> events;
     ErrorDetails refusal{.code = ErrorCode::kEventsRefused};
-    const Buffer records = Unwrap(RecordsOf(entry.batch, SIZE_MAX));
+    const Buffer records = Unwrap(RecordsOf(entry.batch, kFrameBytesCeiling));
     RecordReader reader(records.view());
     for (Record record; reader.Next(record);) {
       // A refusal lists only so many.

@@ -10,12 +10,10 @@ namespace braid::testing {
 namespace {
 
 // Each result is filled in by its callback.
-std::deque<SendResult> SendEach(Producer& producer, const std::vector<std::string>& bodies) {
-  std::deque<SendResult> results;
+void SendEach(Producer& producer, const std::vector<std::string>& bodies, std::deque<SendResult>& results) {
   for (const std::string& body : bodies) {
     RequireOk(producer.Send({body}, {}, [&slot = results.emplace_back()](const SendResult& result) { slot = result; }));
   }
-  return results;
 }
 
 std::uint64_t StoredEvents(const BrokerProcess& broker) { return Unwrap(broker.admin().ShowHub("hub")).events; }
@@ -57,9 +55,10 @@ TEST_CASE("an event whose acknowledgement is lost is not stored twice, even acro
   BrokerProcess broker;
   broker.CreateHub("hub", 1);
   Proxy proxy(broker.address());
+  std::deque<SendResult> results;
   Producer producer = Unwrap(Producer::Open("hub", {.connection = {.broker = proxy.address()}, .batch_bytes_max = 1}));
   proxy.Set(Proxy::Mode::kDropReplies);
-  const std::deque<SendResult> results = SendEach(producer, Numbers(0, 12));
+  SendEach(producer, Numbers(0, 12), results);
   WaitUntil("five batches are stored", [&] { return StoredEvents(broker) == 5; });
   CHECK(producer.progress().acknowledged == 0);
   proxy.Set(Proxy::Mode::kFreeze);
@@ -103,11 +102,12 @@ TEST_CASE("events that the broker refuses fail alone, or stop the producer if it
   BrokerProcess broker;
   broker.CreateHub("hub", 1);
   const bool stop = GENERATE(false, true);
+  std::deque<SendResult> results;
   Producer producer = broker.OpenProducer(
       "hub", {.compression = Compression::kZstd, .batch_bytes_max = 8 * kKiB, .stop_on_failure = stop});
   broker.Stop();  // It comes back with a lower limit than the producer knows of.
   const std::string large(5000, 'x');
-  const std::deque<SendResult> results = SendEach(producer, {"0", "1", "2", large, "3", large, "4", "5"});
+  SendEach(producer, {"0", "1", "2", large, "3", large, "4", "5"}, results);
   broker.Start({{"BRAID_LIMITS_EVENT_BYTES_MAX", "4KiB"}});
 
   CheckError(producer.Flush(), ErrorCode::kLimitExceeded, "event_bytes_max");
