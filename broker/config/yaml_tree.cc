@@ -77,7 +77,7 @@ class YamlTreeBuilder final : public YAML::EventHandler {
   void Charge(const YamlNode& node, int line) {
     bytes_ += node.key.size() + node.text.size();
     if (++values_ > kYamlValuesMax || bytes_ > kYamlTextBytesMax) {
-      RefuseYaml(line, fmt::format("with its aliases written out, the file is over the limit of {} values or {}",
+      RefuseYaml(line, fmt::format("the file is over the limit of {} values or {}, with any aliases written out",
                                    kYamlValuesMax, FormatSize(kYamlTextBytesMax)));
     }
   }
@@ -176,8 +176,12 @@ void CheckYamlLine(std::string_view text, int line) {
   const std::size_t indent = text.find_first_not_of(" \t");
   if (indent == std::string_view::npos || text[indent] == '#') return;
   if (text.find('\t') < indent) RefuseYaml(line, "this line is indented with a tab; YAML needs spaces");
-  if (text.substr(indent).starts_with("\u00A0")) {
-    RefuseYaml(line, "this line is indented with a no-break space; YAML needs plain spaces");
+  if (text.starts_with("```")) RefuseYaml(line, "this is a Markdown fence, not YAML; remove it");
+  const std::size_t key_end = text.find_first_not_of(" -._abcdefghijklmnopqrstuvwxyz");
+  const std::string_view rest = text.substr(std::min(key_end, text.size()));
+  const bool after_word = text.substr(indent, key_end - indent).find_first_not_of("- ") != std::string_view::npos;
+  if (rest.starts_with(":\u00A0") || (rest.starts_with("\u00A0") && !after_word)) {
+    RefuseYaml(line, "this line has a no-break space where YAML needs a plain one");
   }
 }
 

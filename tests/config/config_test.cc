@@ -146,7 +146,9 @@ TEST_CASE("a fault gives its line and what to write instead") {
       {"native:\n  advertise: 0.0.0.0\n", "clients cannot connect to '0.0.0.0'"},
       {"native:\n  tls_key: k.pem\n", ":2: native.tls_key: TLS needs native.tls_certificate too"},
       {"native:\n\tbind: localhost\n", ":2: this line is indented with a tab"},
-      {"native:\n\u00A0 bind: localhost\n", ":2: this line is indented with a no-break space"},
+      {"native:\n\u00A0 bind: localhost\n", ":2: this line has a no-break space"},
+      {"threads:\u00A01\n", ":1: this line has a no-break space"},
+      {"```yaml\nthreads: 1\n```\n", ":1: this is a Markdown fence"},
       {"threads: 1\ndata: \"events\ninsecure: false\n", ":2: a quote on or after this line is never closed"},
       {"data: a\n---\ndata: b\n", ":3: a second YAML document"},
       {",", "not valid YAML"},
@@ -254,7 +256,7 @@ TEST_CASE("size, depth and aliases are bounded") {
   for (int i = 1; i < 12; ++i) {
     multiplied += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}, *a{1}, *a{1}, *a{1}, *a{1}, *a{1}]\n", i, i - 1);
   }
-  CHECK_THAT(FaultOf(multiplied), Catch::Contains("with its aliases written out"));
+  CHECK_THAT(FaultOf(multiplied), Catch::Contains("with any aliases written out"));
 
   std::string many = "hubs:\n";
   for (int i = 0; i < 10'000; ++i) many += fmt::format("  - name: hub-{}\n    partitions: 8\n    retention: 1d\n", i);

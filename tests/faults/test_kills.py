@@ -57,9 +57,9 @@ def test_twenty_kills_under_load_lose_duplicate_and_reorder_nothing(start_broker
 def test_sigterm_under_load_exits_0_and_loses_nothing(start_broker, rng):
     broker = start_broker(config=SMALL_FILES)
     load = KeyedLoad(broker, "load", producers=3)
-    for _ in range(5):
-        stored, _ = interrupt_under_load(broker, load, rng, broker.stop)
-        print(f"{stored} events were stored before the stop")
+    rounds = [interrupt_under_load(broker, load, rng, broker.stop) for _ in range(5)]
+    print(f"(stored, in flight) at each stop: {rounds}")
+    assert any(stored > 0 for stored, _ in rounds)
     load.finish()
     load.check(broker.run("read", "load", "--json").json_lines())
 
