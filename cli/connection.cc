@@ -27,7 +27,7 @@ std::string ClientName() {
 ConnectionOptions ConnectionOptionsFrom(Arguments& arguments) {
   ConnectionOptions options{
       .tls = arguments.Has("--tls"), .ca_file = arguments.Text("--tls-ca"), .client_name = ClientName()};
-  const char* variable = std::getenv("BRAID_BROKER");  // NOLINT(concurrency-mt-unsafe): nothing sets variables.
+  const char* variable = std::getenv("BRAID_BROKER");
   if (variable != nullptr && *variable != '\0') options.broker = variable;
   options.broker = arguments.Text("--broker", options.broker);
   if (const auto address = ParseAddress(options.broker, kNativePort); !address.ok()) {

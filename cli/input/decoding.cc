@@ -78,7 +78,7 @@ class DecodedSource final : public ByteSource {
 
  private:
   absl::Status ReadMore() {
-    std::array<char, kEncodedChunkBytes> chunk;  // NOLINT(cppcoreguidelines-pro-type-member-init): read into.
+    std::array<char, kEncodedChunkBytes> chunk;
     BRAID_ASSIGN_OR_RETURN(const std::size_t size, source_->Read(chunk));
     pending_.append(chunk.data(), size);
     ended_ = size == 0;

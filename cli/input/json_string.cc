@@ -46,7 +46,7 @@ char* EscapeInto(char* to, std::string_view piece) {
 
 void AppendJsonString(std::string& out, std::string_view text) {
   constexpr std::size_t kPieceBytes = 1024;
-  std::array<char, (kPieceBytes + 1) * kEscapeBytesMax> escaped;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<char, (kPieceBytes + 1) * kEscapeBytesMax> escaped;
   out += '"';
   while (!text.empty()) {
     const bool splits = text.size() > kPieceBytes && static_cast<std::uint8_t>(text[kPieceBytes - 1]) == kC1Lead;

@@ -14,10 +14,9 @@
 namespace braid::cli {
 namespace {
 
-// NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables): a signal handler can reach nothing else.
+// A signal handler can reach nothing else.
 std::atomic<int> stop_descriptor = -1;
 std::atomic<bool> stop_requested = false;
-// NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 void OnStopSignal(int number) {
   const int saved_errno = errno;
