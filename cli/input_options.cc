@@ -23,6 +23,7 @@ std::vector<Option> CsvOptionDeclarations() {
            .excludes = {"--header-line"}},
           {"--auto-names", "", "CSV: call a column without a name column_N, and number repeated names"},
           {"--allow-ragged", "", "CSV: accept rows with too few or too many cells"},
+          {"--totals", "POLICY", "CSV: keep or skip a last row that starts with 'Total'"},
           {"--no-quotes", "", "CSV: double quotes are text like any other"}};
 }
 
@@ -51,6 +52,7 @@ InputOptions InputOptionsFrom(Arguments& arguments) {
                  .auto_names = arguments.Has("--auto-names"),
                  .allow_ragged = arguments.Has("--allow-ragged"),
                  .no_quotes = arguments.Has("--no-quotes")};
+  if (const auto totals = arguments.Choice("--totals", {"keep", "skip"})) options.csv.keep_totals = *totals == 0;
   for (const Option& option : CsvOptionDeclarations()) {
     if (options.format != InputFormat::kCsv && arguments.Has(option.name)) {
       arguments.Fail(option.name, "it is only for CSV; add --format csv");

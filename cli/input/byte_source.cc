@@ -23,8 +23,8 @@ absl::Status CannotRead(const std::string& path, int error) {
 
 class FileSource final : public ByteSource {
  public:
-  FileSource(std::string path, int descriptor, std::function<absl::Status()> while_waiting)
-      : path_(std::move(path)), descriptor_(descriptor), while_waiting_(std::move(while_waiting)) {}
+  FileSource(std::string path, int descriptor, std::function<absl::Status()> check)
+      : path_(std::move(path)), descriptor_(descriptor), check_(std::move(check)) {}
   FileSource(const FileSource&) = delete;
   FileSource& operator=(const FileSource&) = delete;
   ~FileSource() override { ::close(descriptor_); }
@@ -39,6 +39,7 @@ class FileSource final : public ByteSource {
 
   absl::StatusOr<std::size_t> Read(std::span<char> into) override {
     for (;;) {
+      BRAID_RETURN_IF_ERROR(check_());
       pollfd readable{.fd = descriptor_, .events = POLLIN};
       if (::poll(&readable, 1, kWaitSliceMilliseconds) > 0) {
         const ssize_t size = ::read(descriptor_, into.data(), into.size());
@@ -48,7 +49,6 @@ class FileSource final : public ByteSource {
         }
         if (errno != EINTR && errno != EAGAIN) return CannotRead(path_, errno);
       }
-      BRAID_RETURN_IF_ERROR(while_waiting_());
     }
   }
 
@@ -57,20 +57,19 @@ class FileSource final : public ByteSource {
  private:
   std::string path_;
   int descriptor_;
-  std::function<absl::Status()> while_waiting_;
+  std::function<absl::Status()> check_;
   double size_ = 0;
   double taken_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ByteSource>> OpenFile(const std::string& path,
-                                                     std::function<absl::Status()> while_waiting) {
+absl::StatusOr<std::unique_ptr<ByteSource>> OpenFile(const std::string& path, std::function<absl::Status()> check) {
   // Without O_NONBLOCK, opening a named pipe would wait for its writer where nothing can interrupt it.
   const int descriptor =
       path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return CannotRead(path, errno);
-  auto file = std::make_unique<FileSource>(path, descriptor, std::move(while_waiting));
+  auto file = std::make_unique<FileSource>(path, descriptor, std::move(check));
   BRAID_RETURN_IF_ERROR(file->Examine());
   return file;
 }

@@ -20,8 +20,7 @@ class ByteSource {
   virtual std::optional<double> fraction() const { return std::nullopt; }
 };
 
-// "-" is standard input. While a read waits, it calls `while_waiting` ten times a second and fails if that does.
-absl::StatusOr<std::unique_ptr<ByteSource>> OpenFile(const std::string& path,
-                                                     std::function<absl::Status()> while_waiting);
+// "-" is standard input. Each read calls `check` first, and ten times a second while it waits, and fails if that does.
+absl::StatusOr<std::unique_ptr<ByteSource>> OpenFile(const std::string& path, std::function<absl::Status()> check);
 
 }  // namespace braid::cli

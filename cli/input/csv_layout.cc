@@ -188,6 +188,13 @@ absl::StatusOr<std::vector<std::string>> NameColumns(const CsvRow& header, const
   return names;
 }
 
+bool IsLabelledTotal(const CsvRow& row) {
+  std::string_view label = TrimCell(row.cells().front());
+  if (label.ends_with(':')) label.remove_suffix(1);
+  const auto is = [&](absl::string_view word) { return absl::EqualsIgnoreCase({label.data(), label.size()}, word); };
+  return row.cells().size() > 1 && (is("total") || is("totals") || is("grand total"));
+}
+
 std::string NumberedColumn(std::size_t index) { return fmt::format("column_{}", index + 1); }
 
 }  // namespace braid::cli

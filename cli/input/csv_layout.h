@@ -20,6 +20,9 @@ absl::StatusOr<CsvDialect> FindCsvDialect(TextInput& input, const CsvOptions& op
 // Trimmed, and different from each other unless they are empty.
 absl::StatusOr<std::vector<std::string>> NameColumns(const CsvRow& header, const CsvOptions& options);
 
+// Whether the first cell is a label such as "Total", with more cells beside it.
+bool IsLabelledTotal(const CsvRow& row);
+
 // For the column at `index`, from 0, when nothing else names it.
 std::string NumberedColumn(std::size_t index);
 

@@ -38,6 +38,7 @@ class CsvReader final : public EventReader {
       if (position_ < options_.from) continue;
       if (!IsUtf8(text)) return NotUtf8();
       BRAID_RETURN_IF_ERROR(BuildBody());
+      if (options_.csv.keep_totals != true && IsLabelledTotal(row_)) return BodyUnlessLast();
       return body_;
     }
   }
@@ -90,6 +91,17 @@ class CsvReader final : public EventReader {
       }
     }
     return false;
+  }
+
+  absl::StatusOr<std::optional<std::string_view>> BodyUnlessLast() {
+    const InputPosition position = position_;
+    const absl::StatusOr<bool> more = PeekRow();
+    position_ = position;
+    if (read_failed_) return more.status();
+    if (more.value_or(true)) return body_;
+    if (options_.csv.keep_totals.has_value()) return std::nullopt;
+    return Error(ErrorCode::kInvalidArgument,
+                 "the last row looks like totals; say whether it is an event, with --totals keep or --totals skip");
   }
 
   absl::Status CheckWorthReadingOn(CsvRow::Outcome outcome) const {

@@ -29,8 +29,7 @@ std::string FormatInputPosition(InputPosition position) {
 
 InputOptions InputOptionsForFile(std::string_view path) {
   const std::string extension = absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
-  if (extension == ".json") return {.format = InputFormat::kJson};
-  if (extension == ".jsonl" || extension == ".ndjson") return {.format = InputFormat::kJsonLines};
+  if (extension == ".json" || extension == ".jsonl" || extension == ".ndjson") return {.format = InputFormat::kJson};
   if (extension == ".csv" || extension == ".tsv") return {.format = InputFormat::kCsv};
   return {};
 }

@@ -40,10 +40,11 @@ std::string FormatInputPosition(InputPosition position);
 struct CsvOptions {
   std::optional<char> delimiter;
   std::optional<std::uint64_t> header_line;
-  bool no_header = false;     // Columns are column_1, column_2 and so on.
-  bool auto_names = false;    // A column without a name gets one as above, and a repeated name gets _2, _3.
-  bool allow_ragged = false;  // Missing cells are empty, and extra ones are named as above.
-  bool no_quotes = false;     // A double quote is a character like any other.
+  bool no_header = false;           // Columns are column_1, column_2 and so on.
+  bool auto_names = false;          // A column without a name gets one as above, and a repeated name gets _2, _3.
+  bool allow_ragged = false;        // Missing cells are empty, and extra ones are named as above.
+  bool no_quotes = false;           // A double quote is a character like any other.
+  std::optional<bool> keep_totals;  // Whether a last row that starts with "Total" is an event.
 };
 
 struct InputOptions {

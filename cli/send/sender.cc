@@ -28,7 +28,7 @@ class Sender {
   }
 
   absl::Status OpenInput() {
-    BRAID_ASSIGN_OR_RETURN(auto source, OpenFile(plan_.file, [this] { return CheckGoingOn(); }));
+    BRAID_ASSIGN_OR_RETURN(auto source, OpenFile(plan_.file, [this] { return BeforeRead(); }));
     auto reader = OpenEventReader(std::move(source), plan_.input);
     absl::Status status = reader.status();
     if (status.ok()) reader_ = *std::move(reader);
@@ -61,6 +61,11 @@ class Sender {
     return ledger_.failed() ? Error(ErrorCode::kCancelled, "an earlier event failed") : absl::OkStatus();
   }
 
+  absl::Status BeforeRead() {
+    if (reader_ != nullptr) fraction_ = reader_->fraction().value_or(-1);
+    return CheckGoingOn();
+  }
+
   // On a failure, the reader's position is that of the first event that was not handed to the producer.
   absl::Status SendAll() {
     for (;;) {
@@ -68,7 +73,6 @@ class Sender {
       if (!body) return absl::OkStatus();
       BRAID_RETURN_IF_ERROR(CheckGoingOn());
       BRAID_RETURN_IF_ERROR(SendOne(*body));
-      fraction_.store(reader_->fraction().value_or(-1), std::memory_order_relaxed);
     }
   }
 
@@ -104,7 +108,7 @@ class Sender {
     std::condition_variable_any never;
     for (Duration since_signal{0};
          !never.wait_for(lock, done, kWatchInterval, [&] { return done.stop_requested(); });) {
-      const double fraction = fraction_.load(std::memory_order_relaxed);
+      const double fraction = fraction_;
       bar.Update(ledger_.acknowledged(), fraction < 0 ? std::nullopt : std::optional(fraction));
       if (StopRequested()) since_signal += kWatchInterval;
       if (since_signal >= kStopGrace && !aborted_.exchange(true)) producer_.Abort();

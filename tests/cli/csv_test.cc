@@ -57,6 +57,15 @@ TEST_CASE("a bad row is reported at the line where it starts, and can be passed 
   CHECK(BodiesOf(text, {.format = InputFormat::kCsv, .from = {5}}) == Bodies{R"({"a":"5","b":"6"})"});
 }
 
+TEST_CASE("a last row of totals is sent or left out only on request") {
+  const std::string text = "a,b\ntotal,1\nx,2\nTotal:,3\n,\n";
+  const Reading refused = ReadText(text, Csv());
+  CHECK(refused.lines() == std::vector<std::uint64_t>{2, 3});
+  CHECK_THAT(refused.failure, StartsWith("4: ") && Contains("--totals skip"));
+  CHECK(BodiesOf(text, Csv({.keep_totals = false})) == refused.bodies);
+  CHECK(BodiesOf(text, Csv({.keep_totals = true})).size() == 3);
+}
+
 TEST_CASE("a quote that is never closed is refused at the limit") {
   const std::string text = "a,b\n1,\"" + std::string(1000, '\n');
   CHECK_THAT(ReadText(text, {.format = InputFormat::kCsv, .event_bytes_max = 100}, 9, true).failure,

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import select
 import subprocess
 
@@ -53,16 +54,14 @@ def test_long_work_shows_progress_only_on_a_terminal_and_erases_it(broker, termi
     assert sender.stdout == "Sent 2 events to hub 'events'.\n"
 
 
-def test_a_file_shows_how_much_of_it_is_done(broker, terminal, tmp_path):
+def test_a_file_shows_how_much_of_it_is_done_and_can_be_interrupted(broker, terminal, tmp_path):
     create(broker)
-    (tmp_path / "big.txt").write_text(("x" * 999 + "\n") * 100_000)
-    sender = broker.spawn("send", "events", "big.txt", stderr=terminal.device, env={"TERM": "xterm"})
-    descriptors = f"/proc/{sender.pid}/fd"
-    wait_until(lambda: any(os.path.realpath(e).endswith("big.txt") for e in os.scandir(descriptors)), "the file")
-    broker.pause()
-    wait_until(lambda: b"Sending [" in terminal.shown() and b"% " in terminal.shown(), "the bar")
-    broker.resume()
-    assert sender.wait() == 0
+    with (tmp_path / "sparse").open("wb") as file:
+        file.truncate(1 << 40)  # One line that takes no space, and minutes to pass over.
+    sender = broker.spawn("send", "events", "sparse", "--from-line", 2, stderr=terminal.device, env={"TERM": "xterm"})
+    wait_until(lambda: re.search(rb"Sending \[[#.]+\] +\d+% ", terminal.shown()), "the bar")
+    assert sender.stop() == 1
+    assert ERASE + b"braid: stopped at line 2 " in terminal.all_shown()
 
 
 def test_raw_bodies_are_made_safe_on_a_terminal(broker, terminal):

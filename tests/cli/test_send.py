@@ -19,11 +19,13 @@ ROWS = [{"id": "1", "name": "Zoë"}, {"id": "2", "name": "Lee, Al"}]
     ("name", "content"),
     [
         ("rows.jsonl", "".join(json.dumps(row) + "\n" for row in ROWS).encode()),
+        ("array.jsonl", json.dumps(ROWS).encode()),
         ("rows.json", json.dumps(ROWS, indent=2).encode()),
         ("rows.txt", "\r\n".join(json.dumps(row) for row in ROWS).encode("utf-8-sig")),
         ("rows.csv", 'id,name\n1,Zoë\n2,"Lee, Al"\n'.encode()),
         ("my rows.CSV", "id;name;\r\n1;Zoë;\r\n;;\r\n2;Lee, Al;\r\n".encode("utf-16")),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_the_extension_chooses_the_format(broker, tmp_path, name, content):
     create(broker)
@@ -97,6 +99,15 @@ def test_input_that_cannot_be_used_is_refused_before_anything_is_sent(broker, tm
     ]:
         assert words in broker.run("send", "events", *options, status=1).stderr
     assert stored(broker) == 0
+
+
+def test_each_csv_option_reaches_the_reader(broker):
+    create(broker)
+    text = 'Report\ncafé:a:a\n"1:2\nTotal:9:9\n'.encode("cp1252")
+    options = "--encoding windows-1252 --header-line 2 --delimiter : --auto-names --allow-ragged --no-quotes"
+    broker.run("send", "events", "-", "--format", "csv", "--totals", "skip", *options.split(), input=text)
+    broker.run("send", "events", "--format", "csv", "--no-header", input="1\t2\n")
+    assert bodies(read(broker)) == [r'{"café":"\"1","a":"2","a_2":""}', '{"column_1":"1","column_2":"2"}']
 
 
 def test_the_largest_event_is_sent_whole(broker):

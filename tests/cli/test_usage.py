@@ -2,6 +2,7 @@
 
 import re
 import socket
+import subprocess
 
 import pytest
 
@@ -85,3 +86,16 @@ def test_shared_options_stand_anywhere_and_the_flag_beats_the_variable(braid, br
     braid.run("--broker", broker.address, "hub", "create", "list", env={"BRAID_BROKER": "not:valid"})
     for line in ["--json hub show list", "hub --json show list", "hub show list --json"]:
         assert broker.run(*line.split()).json()["name"] == "list"
+
+
+def test_tls_needs_a_certificate_that_is_trusted(start_broker, tmp_path):
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ca.pem"
+    subprocess.run(
+        [*make.split(), "-subj", "/CN=a", "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True
+    )
+    broker = start_broker(config=f"native: {{tls_certificate: {tmp_path}/ca.pem, tls_key: {tmp_path}/key.pem}}")
+    broker.run("hub", "create", "a", "--tls-ca", "ca.pem")
+    broker.run("send", "a", "--tls-ca", "ca.pem", input="secret")
+    assert broker.run("consume", "a", "--group", "g", "--count", 1, "--raw", "--tls-ca", "ca.pem").stdout == "secret\n"
+    assert "certificate" in broker.run("read", "a", "--tls", status=1).stderr
+    assert "TLS" in broker.run("read", "a", status=1).stderr
