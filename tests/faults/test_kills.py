@@ -15,7 +15,8 @@ def interrupt_under_load(broker, load, rng, end):
     """Ends the broker and starts it again. Returns how many events of this round's load it had, and had not, stored."""
     load.feed(1)
     before = sum(load.fed)
-    wait_until(lambda: broker.events_written("load") == before, "every producer to be connected and caught up")
+    wait_until(lambda: broker.events_written("load") >= before, "every producer to be connected and caught up")
+    assert broker.events_written("load") == before, "events were stored twice"
     for _ in range(rng.randint(10, 40)):
         load.feed(rng.randint(1, 100))
     taken = load.taken()
