@@ -14,7 +14,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+# The flags are GCC's. It reports our own deprecated calls; Clang would also report one inside std::stable_sort.
+TIDY = [
+    "clang-tidy-19",
+    "--quiet",
+    "--extra-arg=-Wno-unknown-warning-option",
+    "--extra-arg=-Wno-deprecated-declarations",
+]
 FORGET_AFTER_SECONDS = 30 * 24 * 3600
 
 
