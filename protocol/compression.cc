@@ -158,6 +158,7 @@ Buffer Compress(Compression codec, std::string_view bytes, std::size_t headroom)
 }
 
 absl::StatusOr<Buffer> Decompress(Compression codec, std::string_view bytes, std::size_t bytes_max) {
+  bytes_max = std::min(bytes_max, kFrameBytesCeiling);
   switch (codec) {
     case Compression::kNone:
       if (bytes.size() > bytes_max) return InflatesTooFar(bytes_max);

@@ -109,6 +109,7 @@ void Membership::Settle(Slot& slot, Instant now) {
   if (slot.holder.empty()) {
     slot = {.holder = slot.wanted, .wanted = slot.wanted, .epoch = ++last_epoch_};
     Changed(slot.holder);
+    if (members_.at(slot.holder).disconnected) ChangedForAll();
   } else if (slot.holder != slot.wanted && !slot.release_by) {
     slot.release_by = now + kReleaseTimeout;
     Changed(slot.holder);

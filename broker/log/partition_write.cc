@@ -75,7 +75,7 @@ PartitionWrite LocalPartition::Write(const absl::Status& refusal, std::uint64_t&
       write.appends = TakeQueued();
       Stage(write, disk_room);
     }
-    if (!queue_.empty() || roll_wanted_) ScheduleRound();
+    if (refusal.ok() && (!queue_.empty() || roll_wanted_)) ScheduleRound();
   }
   if (write.bytes.size > 0) write.failure = WriteStaged(write);
   if (!write.failure.ok()) write.need = PartitionWrite::Need::kNothing;

@@ -7,6 +7,9 @@
 #include <cstdint>
 #include <string>
 
+// After Catch2, which it needs.
+#include <rapidcheck/catch.h>
+
 #include "protocol/error.h"
 
 namespace Catch {

@@ -1,0 +1,226 @@
+// A mixed workload, stopped at every step that it asks of the disk.
+#include <deque>
+#include <random>
+
+#include "tests/broker/log/log_rig.h"
+
+namespace braid::testing {
+namespace {
+
+using Loss = FakeDisk::Loss;
+using std::chrono::seconds;
+
+constexpr HubId kAgedHub{2};
+constexpr HubId kSwitchingHub{3};  // Goes between buffered and durable.
+constexpr HubId kDoomedHub{4};
+
+// The only producer of one partition. Its events are numbered, so event n must be stored once, at sequence n.
+struct Writer {
+  struct Batch {
+    std::int32_t first;
+    std::vector<std::string> bodies;
+  };
+
+  HubId hub;
+  PartitionId partition;
+  std::int64_t id = 1;
+  std::vector<std::string> bodies;  // All that it has made.
+  std::deque<Batch> unanswered;
+  std::optional<Batch> last_answered;
+  Sequence promised = 0;  // Events before this were acknowledged or read, and were then durable.
+  Sequence first = 0;     // What retention had removed.
+};
+
+class Workload {
+ public:
+  Workload(std::uint32_t seed, std::uint32_t tear_seed) : rig(tear_seed), random_(seed) {
+    rig.hubs = {{kHub, {.name = "sized", .partitions = 2, .retention_bytes = 2 * kKiB}},
+                {kAgedHub, {.name = "aged", .partitions = 1, .retention = seconds(20)}},
+                {kSwitchingHub, {.name = "switching", .partitions = 1, .durability = Durability::kBuffered}},
+                {kDoomedHub, {.name = "doomed", .partitions = 1}}};
+    rig.options.segment_bytes = 4 * kKiB;
+    for (const auto& [hub, settings] : rig.hubs) {
+      for (PartitionId id = 0; id < settings.partitions; ++id) writers_.push_back({hub, id});
+    }
+  }
+
+  // Starts the store, checks what it holds, and goes on writing. False if the disk failed meanwhile.
+  bool Run(int rounds) {
+    if (!rig.Start().ok()) return false;
+    for (Writer& writer : writers_) CheckRecovered(writer);
+    for (Writer& writer : writers_) RetryLastAnswered(writer);
+    for (int round = 0; round < rounds && !rig.disk.dead() && rig.store->health().ok(); ++round) Step();
+    return !rig.disk.dead() && rig.store->health().ok();
+  }
+
+  LogRig rig;
+  std::vector<std::string> faults;
+
+ private:
+  bool Durable(const Writer& writer) const { return rig.hubs.at(writer.hub).durability == Durability::kDurable; }
+
+  void Expect(bool holds, const Writer& writer, std::string_view what) {
+    if (!holds) faults.push_back(fmt::format("hub {}/{}: {}", HubDirectory(writer.hub), writer.partition, what));
+  }
+
+  void Step() {
+    ++round_;
+    for (Writer& writer : writers_) {
+      const bool resting = writer.hub == kAgedHub && round_ % 24 > 8;  // Long enough for all of it to expire.
+      for (auto count = resting ? 0 : random_() % 3; count > 0 && writer.unanswered.size() < 4; --count) Make(writer);
+      Send(writer);
+    }
+    rig.Commit();
+    if (random_() % 2 == 0) rig.Pass(seconds(random_() % 4 == 0 ? 12 : 1));
+    for (Writer& writer : writers_) writer.first = rig.log(writer.partition, writer.hub).bounds().first;
+    if (round_ % 7 == 0) {
+      Durability& durability = rig.hubs[kSwitchingHub].durability;
+      durability = durability == Durability::kDurable ? Durability::kBuffered : Durability::kDurable;
+      rig.store->UpdateHub(kSwitchingHub, rig.hubs[kSwitchingHub]);
+    }
+    if (round_ == 20) {
+      writers_.pop_back();
+      rig.hubs.erase(kDoomedHub);
+      rig.store->RemoveHub(kDoomedHub).IgnoreError();
+    }
+  }
+
+  void Make(Writer& writer) {
+    Writer::Batch& batch =
+        writer.unanswered.emplace_back(Writer::Batch{static_cast<std::int32_t>(writer.bodies.size())});
+    const std::size_t padding = random_() % 8 == 0 ? 1200 : 120;  // Some go straight to their segment.
+    for (auto count = 1 + random_() % 3; count > 0; --count) {
+      writer.bodies.push_back(fmt::format("{}:{:{}}", writer.bodies.size(), random_(), 1 + random_() % padding));
+      batch.bodies.push_back(writer.bodies.back());
+    }
+  }
+
+  void Send(Writer& writer) {
+    for (const Writer::Batch& batch : writer.unanswered) {
+      const auto answered = [this, &writer, first = batch.first](const absl::StatusOr<Appended>& result) {
+        if (!result.ok()) return;
+        Expect(result->first == first && writer.unanswered.front().first == first, writer, "stored in the wrong place");
+        writer.last_answered = writer.unanswered.front();
+        writer.unanswered.pop_front();
+        if (Durable(writer))
+          writer.promised = std::max(writer.promised, first + std::ssize(writer.last_answered->bodies));
+      };
+      const bool oldest = &batch == &writer.unanswered.front();
+      rig.log(writer.partition, writer.hub)
+          .Append({BatchOf(batch.bodies, {writer.id, 0, batch.first}), oldest}, answered);
+    }
+  }
+
+  // As if its acknowledgement had been lost.
+  void RetryLastAnswered(Writer& writer) {
+    if (writer.last_answered) writer.unanswered.push_front(*std::exchange(writer.last_answered, std::nullopt));
+  }
+
+  void CheckRecovered(Writer& writer) {
+    PartitionLog& log = rig.log(writer.partition, writer.hub);
+    const LogBounds bounds = log.bounds();
+    Expect(bounds.next >= writer.promised, writer, "lost acknowledged events at its end");
+    Expect(bounds.first <= writer.first, writer, "lost events at its start");
+    const auto events = ReadAll(log, bounds.first);
+    Expect(events.ok(), writer, MessageOf(events.status()));
+    Sequence expected = bounds.first;
+    for (const StoredEvent& event : events.value_or(std::vector<StoredEvent>())) {
+      Expect(
+          event.sequence == expected && expected < std::ssize(writer.bodies) && event.body == writer.bodies[expected],
+          writer, "holds the wrong event");
+      ++expected;
+    }
+    Expect(expected == bounds.next, writer, "ends early");
+    Expect(!rig.Warned("damaged"), writer, "a crash was reported as damage");
+    writer.promised = bounds.next;  // Someone has now read them.
+    if (writer.hub != kSwitchingHub) return;
+    // It may have lost its tail, so a new producer carries on from what is left.
+    writer.bodies.resize(bounds.next);
+    writer.unanswered.clear();
+    writer.last_answered.reset();
+    ++writer.id;
+  }
+
+  std::mt19937 random_;
+  std::deque<Writer> writers_;
+  int round_ = 0;
+};
+
+constexpr int kRounds = 70;
+
+int StepsOfWorkload(std::uint32_t seed) {
+  Workload whole(seed, 0);
+  REQUIRE(whole.Run(kRounds));
+  REQUIRE(whole.faults.empty());
+  return whole.rig.disk.steps();
+}
+
+// Cuts the power at one step, again soon after the next start, and once more later. Returns what went wrong.
+std::vector<std::string> CutAt(std::uint32_t seed, int step, Loss loss,
+                               const std::function<bool(const std::string&)>& skip_sync = nullptr) {
+  std::mt19937 random(seed + step);
+  Workload workload(seed, random());
+  if (skip_sync) workload.rig.disk.skip_sync = skip_sync;
+  workload.rig.disk.CutPowerAfter(step);
+  workload.Run(kRounds);
+  workload.rig.Crash(loss);
+  for (const int steps_max : {40, 80}) {
+    workload.rig.disk.CutPowerAfter(static_cast<int>(random() % steps_max));
+    workload.Run(3);
+    workload.rig.Crash(random() % 2 == 0 ? Loss::kTorn : Loss::kAll);
+  }
+  if (!workload.Run(2)) workload.faults.emplace_back("the store does not work after the last start");
+  return workload.faults;
+}
+
+TEST_CASE("an acknowledged event survives a power cut or a kill at any step") {
+  const Loss loss = GENERATE(Loss::kAll, Loss::kTorn, Loss::kNone);
+  const int steps = StepsOfWorkload(Seed());
+  for (int step = 0; step <= steps; ++step) {
+    CAPTURE(loss, step);
+    REQUIRE(CutAt(Seed(), step, loss) == std::vector<std::string>());
+  }
+}
+
+TEST_CASE("the workload rolls segments, reuses the journal and expires data") {
+  Workload workload(Seed(), 0);
+  std::map<std::string, int> syncs;
+  workload.rig.disk.skip_sync = [&](const std::string& path) { return ++syncs[path] < 0; };
+  REQUIRE(workload.Run(kRounds));
+  CHECK(workload.rig.log(0, kHub).bounds().first > 0);
+  CHECK(workload.rig.log(0, kAgedHub).bounds().first > 0);
+  CHECK(syncs["a.journal"] > 5);
+  CHECK(syncs["b.journal"] > 5);
+  CHECK(workload.rig.disk.Contents("a.journal").size() <= workload.rig.options.journal_bytes / 2);
+  CHECK_FALSE(workload.rig.disk.Paths(".segment").back().starts_with(HubDirectory(kDoomedHub)));
+}
+
+TEST_CASE("the power cuts notice when a kind of sync is missing") {
+  const std::string kind = GENERATE(".segment", ".journal", ".index", "1/");
+  CAPTURE(kind);
+  const auto skip_sync = [&](const std::string& path) { return path.ends_with(kind); };
+  constexpr std::uint32_t kSeed = 1;  // Fixed, since this shows that some run fails, not that every run does.
+  bool noticed = false;
+  for (int step = StepsOfWorkload(kSeed); step >= 0 && !noticed; --step) {
+    noticed = !CutAt(kSeed, step, Loss::kAll, skip_sync).empty();
+  }
+  CHECK(noticed);
+}
+
+TEST_CASE("a failed write or sync at any step loses nothing that was acknowledged") {
+  const ErrorCode failure = GENERATE(ErrorCode::kDiskFull, ErrorCode::kStorageFailed);
+  const int steps = StepsOfWorkload(Seed());
+  for (int step = 0; step <= steps; ++step) {
+    CAPTURE(failure, step);
+    Workload workload(Seed(), Seed() + step);
+    workload.rig.disk.FailAfter(step, failure);
+    workload.rig.disk.CutPowerAfter(step + 60);
+    workload.Run(kRounds);
+    workload.rig.Crash(Loss::kTorn);
+    REQUIRE(workload.Run(2));
+    REQUIRE(workload.faults == std::vector<std::string>());
+  }
+}
+
+}  // namespace
+}  // namespace braid::testing

@@ -1,0 +1,55 @@
+#include "broker/log/producer_table.h"
+
+#include "tests/broker/log/log_rig.h"
+
+namespace braid::testing {
+namespace {
+
+TEST_CASE("a producer's batches are stored once and in order") {
+  LogRig rig;
+  RequireOk(rig.Start());
+  const auto send = [&](std::int16_t epoch, std::int32_t number, bool oldest) {
+    return rig.Append(BatchOf({"a", "b"}, {7, epoch, number}), oldest);
+  };
+  CheckError(send(0, 2, false).status(), ErrorCode::kOutOfOrder);  // Its first batch was refused, or is still to come.
+  for (int i = 0; i < 6; ++i) CHECK(Unwrap(send(0, 2 * i, i == 0)).first == 2 * i);
+
+  if (GENERATE(false, true)) rig.Restart(FakeDisk::Loss::kAll);
+  for (int i = 1; i < 6; ++i) CHECK(Unwrap(send(0, 2 * i, false)).first == 2 * i);
+  CheckError(send(0, 0, true).status(), ErrorCode::kOutOfOrder, "12 is next");  // Too old to be known.
+  CheckError(send(0, 14, false).status(), ErrorCode::kOutOfOrder);
+  CHECK(Unwrap(send(0, 14, true)).first == 12);  // It gave up on 12 and 13.
+  CHECK(Unwrap(send(1, INT32_MAX, true)).first == 14);
+  CHECK(Unwrap(send(1, 1, false)).first == 16);  // The numbers wrap.
+  CheckError(send(0, 16, true).status(), ErrorCode::kProducerFenced);
+  CHECK(rig.log().bounds().next == 18);
+}
+
+TEST_CASE("a retry in the same round as its original is stored once") {
+  LogRig rig;
+  RequireOk(rig.Start());
+  rig.log().Append({BatchOf({"a"}, {7, 0, 0}), true}, [](const auto&) {});
+  CHECK(Unwrap(rig.Append(BatchOf({"a"}, {7, 0, 0}))).first == 0);
+  CHECK(rig.log().bounds().next == 1);
+}
+
+TEST_CASE("a partition remembers a bounded number of producers, the latest") {
+  ProducerTable table;
+  const Buffer batch = BatchOf({"a"}, {0, 0, 0});
+  const BatchHeader header(batch.data());
+  const auto known = [&](std::int64_t id) { return table.Get(id).Judge(header, false).ok(); };
+  constexpr auto kMade = static_cast<std::int64_t>(3 * kProducersMax);
+  for (std::int64_t id = 0; id < kMade; ++id) {
+    ProducerState state;
+    state.Record(header, {id, FromMicroseconds(id)});
+    table.Put(id, state);
+  }
+  CHECK(known(kMade - kProducersMax));
+  CHECK_FALSE(known(kMade - kProducersMax * 3 / 2));
+  table.ForgetIdle(FromMicroseconds(kMade - 1) + kProducerIdleMax);
+  CHECK(known(kMade - 1));
+  CHECK_FALSE(known(kMade - 2));
+}
+
+}  // namespace
+}  // namespace braid::testing
