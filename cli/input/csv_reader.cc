@@ -81,7 +81,7 @@ class CsvReader final : public EventReader {
       const CsvRow::Outcome outcome = row_.Parse(input_.text(), input_.ended(), dialect_);
       if (outcome != CsvRow::Outcome::kWhole) {
         BRAID_RETURN_IF_ERROR(CheckWorthReadingOn(outcome));
-        const absl::Status status = input_.ReadMore();
+        absl::Status status = input_.ReadMore();
         read_failed_ = !status.ok();
         if (read_failed_) return status;
       } else if (row_.blank()) {

@@ -78,7 +78,7 @@ class JsonReader final : public EventReader {
   }
 
   absl::Status SkipSpace() {
-    const absl::Status status = NoteRead(input_.SkipAll(kJsonSpace));
+    absl::Status status = NoteRead(input_.SkipAll(kJsonSpace));
     position_ = {input_.line(), input_.line() == line_of_last_value_ ? input_.column() : 0};
     return status;
   }

@@ -58,7 +58,7 @@ absl::StatusOr<bool> ExecHandler::Handle(Member& member) {
 
 absl::StatusOr<bool> ExecHandler::Park(Member& member, DeadLetterHub& hub, const std::string& reason) const {
   while (WorthGoingOn(member)) {
-    const absl::Status status = hub.Park(member.batch(), reason);
+    absl::Status status = hub.Park(member.batch(), reason);
     if (status.ok()) return true;
     if (!IsRetriable(status)) return status;
     Say(fmt::format("{}; trying again", MessageOf(status)));

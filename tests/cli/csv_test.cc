@@ -77,7 +77,7 @@ TEST_CASE("a file with no rows gives no events") {
 }
 
 TEST_CASE("any table comes back cell for cell, however it is saved and cut") {
-  CHECK(rc::check([] {
+  CheckProperty([] {
     const std::string delimiter = *rc::gen::element<std::string>(",", ";", "\t");
     const std::string line_end = *rc::gen::element<std::string>("\n", "\r\n", "\r");
     const auto cell_text = TextOf({"x", "7", " ", ",", ";", "\t", "\"", "\n", "\r", "é", "\\"});
@@ -99,7 +99,7 @@ TEST_CASE("any table comes back cell for cell, however it is saved and cut") {
     RC_ASSERT(reading.failure.empty());
     RC_ASSERT(reading.bodies == expected);
     AssertResumable(text, Csv(), reading);
-  }));
+  });
 }
 
 }  // namespace

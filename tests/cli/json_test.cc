@@ -72,7 +72,7 @@ TEST_CASE("the limit is on an element, not on the array") {
 }
 
 TEST_CASE("values come back as written, however they are laid out and cut") {
-  CHECK(rc::check([] {
+  CheckProperty([] {
     Bodies values;
     for (int count = *rc::gen::inRange(0, 8); count > 0; --count) {
       values.push_back(
@@ -85,17 +85,17 @@ TEST_CASE("values come back as written, however they are laid out and cut") {
     RC_ASSERT(reading.failure.empty());
     RC_ASSERT(reading.bodies == values);
     AssertResumable(text, Json(), reading);
-  }));
+  });
 }
 
 TEST_CASE("a JSON string reads back as its text, and holds no control character") {
-  CHECK(rc::check([] {
+  CheckProperty([] {
     const std::string text = std::string(*rc::gen::element<std::size_t>(0, 1015, 1022, 1023), 'x') + *AwkwardText();
     std::string written;
     AppendJsonString(written, text);
     RC_ASSERT(std::string(json::parse(written).as_string()) == text);
     RC_ASSERT(Printable(written) == written);
-  }));
+  });
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ TEST_CASE("a path that is not a pointer gets a hint") {
 }
 
 TEST_CASE("any field can be named, and a composite key can be split back into its parts") {
-  CHECK(rc::check([] {
+  CheckProperty([] {
     const auto text = rc::gen::nonEmpty(TextOf({"a", ":", "\\", "/", "~", "0", "\"", "\n", "é"}));
     const std::string name = *text;
     const Bodies parts{*text, *text};
@@ -72,18 +72,18 @@ TEST_CASE("any field can be named, and a composite key can be split back into it
       }
     }
     RC_ASSERT(split == parts);
-  }));
+  });
 }
 
 TEST_CASE("a damaged body gives a key, no key or an error, and the next body is read afresh") {
   KeyExtractor extractor = ExtractorFor({"/a/0"});
-  CHECK(rc::check([&] {
+  CheckProperty([&] {
     const std::string body = *TextOf({"{\"a\":", "\"b\":", "[", "]", "{", "}", ",", "1", "\"x\"", "\"", "\\"});
     if (const auto key = extractor.Extract(body); key.ok() && !key->has_value()) {
       RC_ASSERT(extractor.WhyMissing().starts_with("'/a/0' is "));
     }
     RC_ASSERT(Unwrap(extractor.Extract(R"({"a":[5]})")) == std::optional<std::string_view>("5"));
-  }));
+  });
 }
 
 }  // namespace

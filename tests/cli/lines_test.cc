@@ -50,7 +50,7 @@ TEST_CASE("every format gives an event as soon as its line is there") {
 
 TEST_CASE("any bytes give events that are in order, within the limit and resumable") {
   const auto format = GENERATE(InputFormat::kLines, InputFormat::kJson, InputFormat::kJsonLines, InputFormat::kCsv);
-  CHECK(rc::check([&] {
+  CheckProperty([&] {
     const std::string text =
         *TextOf({"a", "1", ",", ";", "\"", "\n", "\n", "\r", " ", "{}", "[", "]", "{", "\\", "\xFF"});
     const InputOptions options{.format = format, .csv = {.allow_ragged = true}, .event_bytes_max = 24};
@@ -58,7 +58,7 @@ TEST_CASE("any bytes give events that are in order, within the limit and resumab
     RC_ASSERT(std::ranges::adjacent_find(reading.positions, std::greater_equal()) == reading.positions.end());
     for (const std::string& body : reading.bodies) RC_ASSERT(!body.empty() && body.size() <= options.event_bytes_max);
     AssertResumable(text, options, reading);
-  }));
+  });
 }
 
 }  // namespace

@@ -71,6 +71,11 @@ inline Bodies BodiesOf(const std::string& text, const InputOptions& options) {
   return whole.bodies;
 }
 
+template <typename Testable>
+void CheckProperty(Testable property) {
+  CHECK(rc::check(property));
+}
+
 // Reading from any event's position gives that event and all after it.
 inline void AssertResumable(const std::string& text, InputOptions options, const Reading& all) {
   for (std::size_t i = 0; i < all.bodies.size(); ++i) {
