@@ -76,12 +76,13 @@ std::vector<SendResult> ProducerEngine::SendAll(std::span<const RoutedEvent> eve
   std::vector<SendResult> results(events.size(), InCallback() ? RefuseToWait("SendAll") : SendResult(Receipt{}));
   if (InCallback()) return results;
   std::atomic<std::size_t> unanswered = events.size();
-  for (std::size_t index = 0; index < events.size(); ++index) {
-    SendCallback callback = [&unanswered, result = &results[index]](const SendResult& outcome) {
+  SendResult* next_result = results.data();
+  for (const RoutedEvent& routed : events) {
+    SendCallback callback = [&unanswered, result = next_result++](const SendResult& outcome) {
       *result = outcome;
       --unanswered;
     };
-    const absl::Status refusal = Accept(events[index].event, events[index].options, callback, Manner::kHold);
+    const absl::Status refusal = Accept(routed.event, routed.options, callback, Manner::kHold);
     if (!refusal.ok()) callback(refusal);
   }
   Lock lock(mutex_);

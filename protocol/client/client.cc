@@ -12,7 +12,7 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Connect(const ConnectionOptions&
   auto client = std::make_unique<Client>(std::move(destination));
   const SteadyTime deadline = SteadyClock::now() + options.wait_for_broker;
   for (;;) {
-    const auto status = client->Await<absl::Status>([&](auto done) { client->connection_.Connect(std::move(done)); });
+    auto status = client->Await<absl::Status>([&](auto done) { client->connection_.Connect(std::move(done)); });
     if (status.ok()) return client;
     if (!IsRetriable(status) || SteadyClock::now() >= deadline) return status;
   }

@@ -13,7 +13,7 @@
 #include <thread>
 
 namespace boost::asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming): Asio's name.
 }
 
 namespace braid::sdk {
