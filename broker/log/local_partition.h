@@ -101,8 +101,8 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
 
   void Stage(PartitionWrite& write, std::uint64_t& disk_room);
   absl::Status WriteStaged(PartitionWrite& write);
-  // Needs mark_mutex_.
   absl::Status WriteMark(bool sync_index);
+  absl::Status SaveProducers();
   absl::StatusOr<std::size_t> CountExpired(Timestamp now);
   absl::Status RecoverSegment(const std::shared_ptr<Segment>& segment, std::optional<SavedIndex> saved, bool last);
 
@@ -114,6 +114,7 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   std::mutex mark_mutex_;  // Taken before mutex_, and held across syncs.
   MarkCursor mark_cursor_;
   Position marked_bytes_ = 0;
+  bool last_mark_failed_ = false;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const HubSettings> settings_;

@@ -30,7 +30,7 @@ LocalStore::~LocalStore() { StopThreads(); }
 
 absl::StatusOr<std::vector<std::shared_ptr<PartitionLog>>> LocalStore::OpenHub(HubId hub, const HubSettings& settings) {
   BRAID_RETURN_IF_ERROR(context_.disk().MakeDirectory(HubDirectory(hub)));
-  BRAID_RETURN_IF_ERROR(context_.SyncDirectory(""));
+  BRAID_RETURN_IF_ERROR(context_.SyncDirectory(""));  // Also covers the names of the journal's files.
   BRAID_ASSIGN_OR_RETURN(auto segments, ListSegments(hub, settings.partitions));
 
   const auto shared_settings = std::make_shared<const HubSettings>(settings);
@@ -102,7 +102,6 @@ absl::Status LocalStore::FinishRecovery(HubId first_unused) {
 
   journal_contents_ = {};
   BRAID_RETURN_IF_ERROR(journal_->Reset(false));
-  BRAID_RETURN_IF_ERROR(context_.SyncDirectory(""));
   last_marks_ = context_.options().clock();
   if (context_.options().threads) {
     commit_thread_ = std::jthread([this] { RunCommits(); });

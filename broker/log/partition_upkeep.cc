@@ -17,32 +17,35 @@ Duration SegmentAgeMax(const HubSettings& settings) {
 }  // namespace
 
 absl::Status LocalPartition::Mark() {
-  const std::lock_guard marking(mark_mutex_);
-  return WriteMark(false);
+  const absl::Status marked = WriteMark(false);
+  if (!marked.ok() && context_.health().ok()) {
+    context_.options().warn(fmt::format("{}; the index will be written later, or rebuilt", MessageOf(marked)));
+  }
+  return context_.health();
 }
 
 absl::Status LocalPartition::WriteMark(bool sync_index) {
+  const std::lock_guard marking(mark_mutex_);
   std::unique_lock lock(mutex_);
   if (segments_.empty() || !closed_.ok()) return absl::OkStatus();
   const std::shared_ptr<Segment> segment = segments_.back();
   const Position bytes = segment->bytes();
   if (bytes == marked_bytes_ && !sync_index) return absl::OkStatus();
-  const std::uint64_t mark_position = mark_cursor_.file_bytes;
-  if (mark_position == 0) producers_.ForgetIdle(context_.options().clock());
-  const std::string producers = producers_.Save(mark_position == 0);
+  MarkCursor cursor = mark_cursor_;
+  if (cursor.file_bytes == 0) producers_.ForgetIdle(context_.options().clock());
+  const std::string producers = producers_.Save(cursor.file_bytes == 0 || last_mark_failed_);
   std::string mark;
-  segment->WithIndex([&](SegmentIndex& index) { mark = EncodeMark(segment->salt(), mark_cursor_, index, producers); });
+  segment->WithIndex([&](SegmentIndex& index) { mark = EncodeMark(segment->salt(), cursor, index, producers); });
   lock.unlock();
 
   if (bytes != marked_bytes_) BRAID_RETURN_IF_ERROR(segment->Sync());
   marked_bytes_ = bytes;
-  if (const absl::Status saved = segment->WriteIndexFile(mark_position, mark, sync_index); !saved.ok()) {
-    context_.options().warn(fmt::format("{}; the index will be rebuilt", MessageOf(saved)));
-    mark_cursor_ = {};
-  }
+  absl::Status saved = segment->WriteIndexFile(mark_cursor_.file_bytes, mark, sync_index);
+  last_mark_failed_ = !saved.ok();
+  if (saved.ok()) mark_cursor_ = cursor;
   lock.lock();
   durable_bytes_ = std::max(durable_bytes_, bytes);
-  return absl::OkStatus();
+  return saved;
 }
 
 // How many of the oldest segments retention can do without. Also asks for a roll if the active one is old or full.
@@ -73,12 +76,9 @@ absl::StatusOr<std::size_t> LocalPartition::CountExpired(Timestamp now) {
 absl::Status LocalPartition::ApplyRetention() {
   BRAID_ASSIGN_OR_RETURN(std::size_t count, CountExpired(context_.options().clock()));
   if (count == 0) return absl::OkStatus();
-  {
-    // The producers of those segments must be remembered without them.
-    const std::lock_guard marking(mark_mutex_);
-    BRAID_RETURN_IF_ERROR(WriteMark(true));
-  }
-  BRAID_RETURN_IF_ERROR(context_.SyncDirectory(HubDirectory(hub_)));
+  // On a disk too full even for a mark, removing segments comes first, and makes the room.
+  const absl::Status saved = SaveProducers();
+  if (CodeOf(saved) != ErrorCode::kDiskFull) BRAID_RETURN_IF_ERROR(saved);
   for (; count > 0; --count) {
     std::unique_lock lock(mutex_);
     const std::shared_ptr<Segment> segment = segments_.front();
@@ -89,7 +89,13 @@ absl::Status LocalPartition::ApplyRetention() {
     BRAID_RETURN_IF_ERROR(context_.HaltOnError(segment->RemoveFiles()));
     BRAID_RETURN_IF_ERROR(context_.SyncDirectory(HubDirectory(hub_)));
   }
-  return absl::OkStatus();
+  return saved.ok() ? saved : SaveProducers();
+}
+
+// Makes the active segment's index durable, so that the producers are remembered without the segments before it.
+absl::Status LocalPartition::SaveProducers() {
+  BRAID_RETURN_IF_ERROR(WriteMark(true));
+  return context_.SyncDirectory(HubDirectory(hub_));
 }
 
 absl::Status LocalPartition::RemoveFiles() {

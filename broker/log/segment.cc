@@ -116,7 +116,7 @@ Buffer Segment::ReadIndexFile() {
 absl::Status Segment::WriteIndexFile(std::uint64_t position, std::string_view mark, bool sync) {
   BRAID_ASSIGN_OR_RETURN(const auto file, context_.disk().Open(id_.Path(kIndexSuffix), Disk::IfMissing::kCreate));
   BRAID_RETURN_IF_ERROR(WriteBytes(*file, position, mark));
-  return sync ? file->Sync() : absl::OkStatus();
+  return sync ? context_.Sync(*file) : absl::OkStatus();
 }
 
 void Segment::ReportDamage(Position position) {

@@ -88,7 +88,9 @@ TEST_CASE("a torn tail is trimmed, even if it quotes whole batches") {
   rig.disk.Overwrite(path, good + good);
   RequireOk(rig.Start());
   CHECK(rig.Warned(fmt::format("{} had an unfinished write from byte {}", path, good.size())));
+  rig.Crash(FakeDisk::Loss::kAll);
   CHECK(rig.disk.Contents(path) == good);
+  RequireOk(rig.Start());
   CHECK(rig.log().bounds().next == kEvents);
   CHECK_FALSE(rig.Warned("damaged"));
 }
@@ -107,6 +109,8 @@ TEST_CASE("a segment that is cut short or missing is reported, and its sequences
 
   RequireOk(rig.Start());
   CHECK(Unwrap(rig.Append(BatchOf({NumberedBody(kEvents)}))).first == kEvents);
+  rig.Restart(FakeDisk::Loss::kAll);
+  CHECK(rig.log().bounds().next == kEvents + 1);
   const std::size_t in_segment = whole.size() / (kStoredPrefixBytes + BatchOf({NumberedBody(0)}).size());
   CHECK(ReadPastDamage(rig.log()).lost.size() == (removed ? in_segment : 2));
   CHECK(rig.Warned("damaged"));
