@@ -38,56 +38,62 @@ class BlockPool {
   char* Take(std::size_t size) {
     {
       const std::lock_guard lock(mutex_);
-      if (Shelf& shelf = shelves_[size]; !shelf.blocks.empty()) {
-        char* block = shelf.blocks.back();
-        shelf.blocks.pop_back();
-        shelf.untouched = std::min(shelf.untouched, shelf.blocks.size());
-        bytes_ -= size;
-        return block;
-      }
+      Shelf& shelf = shelves_[size];
+      shelf.last_wanted = ++takes_;
+      if (!shelf.blocks.empty()) return Pop(shelf, size);
     }
     void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) throw std::bad_alloc();
     return static_cast<char*>(block);
   }
 
+  // A full pool gives up the sizes that were wanted longest ago, so that it follows a change of workload.
   void Give(char* block, std::size_t size) {
-    {
-      const std::lock_guard lock(mutex_);
-      if (bytes_ + size <= kPoolBytesMax) {
-        shelves_[size].blocks.push_back(block);
-        bytes_ += size;
-        return;
-      }
+    Released released;
+    const std::lock_guard lock(mutex_);
+    shelves_[size].blocks.push_back(block);
+    bytes_ += size;
+    while (bytes_ > kPoolBytesMax) {
+      auto& [stale_size, stale] = *std::ranges::min_element(shelves_, {}, [](const auto& each) {
+        return each.second.blocks.empty() ? UINT64_MAX : each.second.last_wanted;
+      });
+      released.emplace_back(Pop(stale, stale_size), Unmap{stale_size});
     }
-    munmap(block, size);
   }
 
   void ReleaseIdle() {
-    std::vector<std::pair<char*, std::size_t>> idle;
-    {
-      const std::lock_guard lock(mutex_);
-      for (auto& [size, shelf] : shelves_) {
-        for (; shelf.untouched > 0; --shelf.untouched) {
-          idle.emplace_back(shelf.blocks.back(), size);
-          shelf.blocks.pop_back();
-          bytes_ -= size;
-        }
-        shelf.untouched = shelf.blocks.size();
-      }
+    Released released;
+    const std::lock_guard lock(mutex_);
+    for (auto& [size, shelf] : shelves_) {
+      for (std::size_t idle = shelf.untouched; idle > 0; --idle) released.emplace_back(Pop(shelf, size), Unmap{size});
+      shelf.untouched = shelf.blocks.size();
     }
-    for (const auto& [block, size] : idle) munmap(block, size);
   }
 
  private:
   struct Shelf {
     std::vector<char*> blocks;
     std::size_t untouched = 0;  // The fewest blocks here since the last ReleaseIdle().
+    std::uint64_t last_wanted = 0;
   };
+  struct Unmap {
+    std::size_t size;
+    void operator()(char* block) const { munmap(block, size); }
+  };
+  using Released = std::vector<std::unique_ptr<char, Unmap>>;  // Declared before the lock, to be unmapped after it.
+
+  char* Pop(Shelf& shelf, std::size_t size) {
+    char* block = shelf.blocks.back();
+    shelf.blocks.pop_back();
+    shelf.untouched = std::min(shelf.untouched, shelf.blocks.size());
+    bytes_ -= size;
+    return block;
+  }
 
   std::mutex mutex_;
   absl::flat_hash_map<std::size_t, Shelf> shelves_;
   std::size_t bytes_ = 0;
+  std::uint64_t takes_ = 0;
 };
 
 }  // namespace
