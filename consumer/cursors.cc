@@ -48,6 +48,7 @@ void Cursors::Close(PartitionId partition) {
   cursors_.erase(partition);
   failures_.erase(partition);
   moved_.erase(partition);
+  restarted_.erase(partition);
   changes_[partition] = std::nullopt;
 }
 
@@ -89,7 +90,7 @@ bool Cursors::finished() const {
          std::ranges::all_of(cursors_, [](const auto& entry) { return entry.second.position >= entry.second.stop; });
 }
 
-// A failure is acted on only when the events before it have been given. Stops after telling the user of a skip.
+// A failure is acted on only when the events before it have been given. Stops after skipping one.
 Events Cursors::Take(std::size_t events_max, bool& skipped) {
   Gathered gathered;
   while (failures_.empty() && !skipped && gathered.events.size() < events_max && gathered.bytes < kPollBytesMax) {
@@ -139,7 +140,7 @@ Cursors::Cursor* Cursors::NextCursor() {
 void Cursors::OpenBatch(Reading& reading, Cursor& cursor) const {
   const std::optional<StoredBatch> stored = StoredBatch::Take(reading.rest);
   BRAID_CHECK(stored.has_value());  // The fetcher has walked them.
-  cursor.earliest = false;
+  cursor.start_max = 0;
   reading.first = stored->header().first();
   reading.next = stored->header().next();
   reading.enqueued = stored->enqueued();
@@ -180,13 +181,13 @@ void Cursors::ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_m
   cursor.position = std::max(cursor.position, std::min(reading.next, cursor.stop));  // Past any gap at its end.
 }
 
-// True if it called `on_skipped`.
+// True if it moved the cursor past the failure.
 bool Cursors::HandleFailure(const Chunk& chunk, Cursor cursor) {
   const ErrorDetails details = DetailsOf(chunk.failure);
   const absl::Status cause =
       WithContext(chunk.failure, fmt::format("reading partition {} of hub {}", chunk.partition, Quote(hub_name_)));
   const bool expired = details.code == ErrorCode::kPositionExpired;
-  const bool harmless = expired && cursor.earliest;
+  const bool harmless = expired && details.resume && *details.resume <= cursor.start_max;
   const bool allowed = expired ? options_.when_expired == LossPolicy::kSkip
                                : details.code == ErrorCode::kDamaged && options_.when_damaged == LossPolicy::kSkip;
   const Sequence from = cursor.position;
@@ -197,9 +198,14 @@ bool Cursors::HandleFailure(const Chunk& chunk, Cursor cursor) {
     return false;
   }
   cursor.position = resume;
+  if (!harmless) cursor.start_max = 0;
   Open(chunk.partition, cursor);
-  if (!harmless) options_.on_skipped({chunk.partition, from, resume, cause});
-  return !harmless;
+  if (harmless) {
+    restarted_.insert(chunk.partition);
+  } else {
+    options_.on_skipped({chunk.partition, from, resume, cause});
+  }
+  return true;
 }
 
 }  // namespace braid::sdk

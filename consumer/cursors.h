@@ -26,7 +26,9 @@ class Cursors {
 
   struct Start {
     Sequence position = 0;
-    bool earliest = false;  // If retention passes `position` before anything is read, nothing was skipped.
+    // Until something is read, retention may move `position` this far and nothing was skipped: "earliest" asks for no
+    // particular one of the events that were already there, but for all that come after.
+    Sequence start_max = 0;
     Sequence end = 0;
     Sequence stop = kNoStop;
     std::uint32_t grant = 0;
@@ -49,6 +51,9 @@ class Cursors {
   bool finished() const;
   // The partitions whose position may have changed since the last call.
   std::set<PartitionId> TakeMoved() { return std::exchange(moved_, {}); }
+  // The partitions whose start retention has moved. Poll() calls `prepare` before it gives an event from there.
+  const std::set<PartitionId>& restarted() const { return restarted_; }
+  void ClearRestarted() { restarted_.clear(); }
   Mailbox& mailbox() { return mailbox_; }
 
  private:
@@ -88,6 +93,7 @@ class Cursors {
   std::map<PartitionId, Cursor> cursors_;
   std::map<PartitionId, absl::Status> failures_;
   std::set<PartitionId> moved_;
+  std::set<PartitionId> restarted_;
   FetchChanges changes_;
   std::optional<Reading> reading_;
   std::uint64_t last_run_ = 0;

@@ -21,6 +21,11 @@ sdk::Destination FetchDestination(const sdk::Client& client) {
   return destination;
 }
 
+// Whether a failed commit is to be tried again after the next heartbeat.
+bool WaitsForHeartbeat(const absl::Status& status) {
+  return IsRetriable(status) || CodeOf(status) == ErrorCode::kPartitionLost;
+}
+
 }  // namespace
 
 class GroupConsumer::Impl {
@@ -65,6 +70,7 @@ class GroupConsumer::Impl {
   }
   void NoteFinished();
   absl::StatusOr<bool> Reconcile();
+  absl::StatusOr<bool> StoreMovedStarts();
   void DropLost(const sdk::Assignment& assignment);
   void GiveUpRevoked(const sdk::Assignment& assignment);
   absl::Status Revoke(const std::vector<PartitionId>& partitions, Revocation manner);
@@ -86,9 +92,11 @@ class GroupConsumer::Impl {
 
 absl::StatusOr<Events> GroupConsumer::Impl::Poll(const PollOptions& options) {
   BRAID_RETURN_IF_ERROR(CheckOpen());
-  return cursors_.Poll(options, [&] {
+  return cursors_.Poll(options, [&]() -> absl::StatusOr<bool> {
     if (options.events_max > 0) NoteFinished();
-    return Reconcile();
+    BRAID_ASSIGN_OR_RETURN(const bool reconciled, Reconcile());
+    if (!reconciled) return false;
+    return StoreMovedStarts();
   });
 }
 
@@ -159,10 +167,23 @@ absl::StatusOr<bool> GroupConsumer::Impl::Reconcile() {
     if (!standing.confirmed) return false;
     GiveUpRevoked(assignment);
     const absl::Status status = TakeUpNew(assignment);
-    if (IsRetriable(status) || CodeOf(status) == ErrorCode::kPartitionLost) return false;  // Until the next heartbeat.
+    if (WaitsForHeartbeat(status)) return false;
     BRAID_RETURN_IF_ERROR(status);
     revision_ = standing.revision;
   }
+}
+
+// Whether events may be given. With the old start stored, the next owner would report a loss where there was none.
+absl::StatusOr<bool> GroupConsumer::Impl::StoreMovedStarts() {
+  sdk::Checkpoints starts;
+  for (const PartitionId partition : cursors_.restarted()) {
+    starts[held_.at(partition).claim] = cursors_.position(partition);
+  }
+  const absl::Status status = Commit(starts, "");
+  if (WaitsForHeartbeat(status)) return false;
+  BRAID_RETURN_IF_ERROR(status);
+  cursors_.ClearRestarted();
+  return true;
 }
 
 void GroupConsumer::Impl::DropLost(const sdk::Assignment& assignment) {
@@ -213,8 +234,7 @@ absl::Status GroupConsumer::Impl::TakeUpNew(const sdk::Assignment& assignment) {
   return absl::OkStatus();
 }
 
-// For the partitions that are new. A start such as "latest" is stored first, or the next owner would choose a later
-// one.
+// For the partitions that are new. A start is stored first, or the next owner would choose a later one.
 absl::StatusOr<std::map<sdk::Claim, sdk::Cursors::Start>> GroupConsumer::Impl::FindStarts(
     const sdk::Assignment& assignment) {
   std::map<sdk::Claim, sdk::Cursors::Start> starts;
@@ -232,7 +252,7 @@ absl::StatusOr<std::map<sdk::Claim, sdk::Cursors::Start>> GroupConsumer::Impl::F
     starts[claim] = resolved[claim.partition];
     sequence = starts[claim].position;
   }
-  if (options_.start.kind != Position::Kind::kEarliest) BRAID_RETURN_IF_ERROR(membership_.Commit(chosen, ""));
+  BRAID_RETURN_IF_ERROR(membership_.Commit(chosen, ""));
   return starts;
 }
 

@@ -26,8 +26,10 @@ absl::StatusOr<std::vector<Cursors::Start>> ResolvePosition(Client& client, cons
   for (const PartitionInfo& partition : hub.partitions) {
     Cursors::Start& start = starts.emplace_back();
     start.position = start.end = partition.next;
-    start.earliest = position.kind == Position::Kind::kEarliest;
-    if (start.earliest) start.position = partition.first;
+    if (position.kind == Position::Kind::kEarliest) {
+      start.position = partition.first;
+      start.start_max = partition.next;
+    }
     if (position.kind == Position::Kind::kSequence) start.position = position.sequence;
   }
   if (position.kind != Position::Kind::kTime) return starts;

@@ -4,6 +4,8 @@ import json
 import re
 from collections import defaultdict
 
+from support.waiting import wait_until
+
 
 def create(broker, hub="events", partitions=1, *options):
     broker.run("hub", "create", hub, "--partitions", partitions, *options)
@@ -35,7 +37,13 @@ def group(broker, name="workers"):
 
 
 def checkpoints(broker, name="workers"):
-    return [line["checkpoint"] or 0 for line in group(broker, name)]
+    return [line["checkpoint"] for line in group(broker, name)]
+
+
+def expire_everything(broker):
+    broker.run("hub", "update", "events", "--retention", "1s")
+    wait_until(lambda: stored(broker) == 0, "retention")
+    broker.run("hub", "update", "events", "--retention", "1d")
 
 
 def owners(broker):

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from cli.helpers import checkpoints, create, numbers, owners, send_numbers
+from cli.helpers import checkpoints, create, expire_everything, numbers, owners, send_numbers
 from support.waiting import wait_until
 
 CONSUME = ("consume", "events", "--json", "--group", "workers")
@@ -60,9 +60,7 @@ def test_an_expired_position_is_an_error_unless_skipping_was_chosen(broker):
     create(broker)
     send_numbers(broker, range(5))
     broker.run(*CONSUME, "--count", 2)
-    broker.run("hub", "update", "events", "--retention", "1s")
-    wait_until(lambda: broker.run("hub", "show", "events", "--json").json()["events"] == 0, "retention")
-    broker.run("hub", "update", "events", "--retention", "1d")
+    expire_everything(broker)
     send_numbers(broker, [5])
 
     assert "Retention removed 3 events unread" in broker.run("group", "show", "events", "workers").stdout
@@ -71,3 +69,13 @@ def test_an_expired_position_is_an_error_unless_skipping_was_chosen(broker):
     result = broker.run(*CONSUME, "--count", 1, "--on-expired", "skip")
     assert numbers(result.json_lines()) == [5]
     assert "skipped 3 events" in result.stderr
+
+
+def test_events_that_expire_before_a_groups_first_success_are_an_error(broker):
+    create(broker)
+    send_numbers(broker, range(3))
+    broker.run(*CONSUME, "--exec", "false", "--attempts", 1, status=1)
+    expire_everything(broker)
+    send_numbers(broker, [3])
+    assert "--on-expired skip" in broker.run(*CONSUME, "--count", 1, status=1).stderr
+    assert checkpoints(broker) == [0]

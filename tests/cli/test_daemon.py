@@ -118,7 +118,7 @@ def test_a_failing_daemon_gives_up_a_revoked_partition_and_stops_when_asked(brok
     failing = broker.spawn(*DAEMON, "false", "--backoff", "1h")
     wait_until(lambda: "trying again" in failing.stderr, "the first failure")
     working = broker.spawn(*DAEMON, "cat")
-    wait_until(lambda: sorted(checkpoints(broker)) == [0, 5], "one partition to move")
+    wait_until(lambda: checkpoints(broker) in ([0, 5], [5, 0]), "one partition to move")
     assert failing.stop() == 0
     wait_until(lambda: checkpoints(broker) == [5, 5], "the other to move")
     assert sorted(numbers(working.json_lines())) == list(range(10))

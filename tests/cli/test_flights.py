@@ -43,7 +43,7 @@ def test_a_group_of_two_reads_back_every_flight_in_order_after_a_restart(broker,
     members = [broker.spawn(*daemon, "--batch-size", 5000) for _ in range(2)]
     wait_until(lambda: len(owners(broker)) == 2 and None not in owners(broker), "both members")
     (tmp_path / "go").touch()
-    wait_until(lambda: sum(checkpoints(broker)) == FLIGHTS, "every flight", timeout=600)
+    wait_until(lambda: sum(filter(None, checkpoints(broker))) == FLIGHTS, "every flight", timeout=600)
     assert [member.stop() for member in members] == [0, 0]
 
     expected = defaultdict(list)

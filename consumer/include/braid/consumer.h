@@ -145,7 +145,7 @@ struct AssignedPartition {
 
 struct GroupOptions {
   ConnectionOptions connection;
-  // For a partition without a checkpoint. Any but the earliest is checkpointed as soon as the partition is assigned.
+  // For a partition without a checkpoint. It is checkpointed as soon as the partition is assigned.
   Position start = Position::Earliest();
   CheckpointMode checkpoints = CheckpointMode::kAutomatic;
   Duration checkpoint_interval = std::chrono::seconds(1);
