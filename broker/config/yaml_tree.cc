@@ -18,6 +18,8 @@ using YamlKind = YamlNode::Kind;
 
 // Empty ones, as a "---" at the end leaves. yaml-cpp finds them without end after some stray characters.
 constexpr int kYamlDocumentsMax = 16;
+// Far above kYamlDepthMax, since this count takes in brackets that are only text.
+constexpr std::size_t kYamlOpenBracketsMax = 1000;
 
 // An exception is the only way to stop yaml-cpp from one of its callbacks. None leaves this file.
 [[noreturn]] void RefuseYaml(int line, const std::string& message) {
@@ -185,14 +187,30 @@ void CheckYamlLine(std::string_view text, int line) {
   }
 }
 
+// yaml-cpp scans to the end of a [ or { before it reports the start, at some 250 bytes for each one inside, so the
+// builder's check of depth would come too late. Returns how many are open after this line.
+std::size_t CountOpenBrackets(std::string_view text, std::size_t open, int line) {
+  if (text.starts_with('#')) return open;
+  for (const char c : text) {
+    if ((c == ']' || c == '}') && open > 0) --open;
+    if ((c == '[' || c == '{') && ++open > kYamlOpenBracketsMax) {
+      RefuseYaml(line, fmt::format("over {} brackets are open here; nesting is limited to {}", kYamlOpenBracketsMax,
+                                   kYamlDepthMax));
+    }
+  }
+  return open;
+}
+
 void BuildYamlTree(std::string_view text, YamlTreeBuilder& builder) {
   std::istringstream lines{std::string(text)};
   std::string checked;
   int line = 0;
+  std::size_t open_brackets = 0;
   for (std::string content; std::getline(lines, content);) {
     CheckYamlLine(content, ++line);
     // Tabs still at the start are on a blank line or before a comment, where YAML allows them and yaml-cpp does not.
     const std::size_t indent = std::min(content.find_first_not_of(" \t"), content.size());
+    open_brackets = CountOpenBrackets(std::string_view(content).substr(indent), open_brackets, line);
     checked.append(indent, ' ').append(content, indent).append("\n");
   }
   // yaml-cpp takes a quote that is never closed to run to the end of the file, if a line ends there.

@@ -251,6 +251,8 @@ TEST_CASE("size, depth and aliases are bounded") {
   CHECK_THAT(MessageOf(LoadConfig({.file = "/dev/zero"}).status()), Catch::Contains("limited to 2 MiB"));
   CHECK_THAT(MessageOf(LoadConfig({.file = "/"}).status()), Catch::Contains("Is a directory"));
   CHECK_THAT(FaultOf("data: " + std::string(10'000, '[')), Catch::Contains("nesting is limited to 16"));
+  CHECK_THAT(FaultOf("data: " + std::string(17, '[')), Catch::Contains("nesting is limited to 16"));
+  CHECK(Load("  # " + std::string(10'000, '[') + "\ndata: ']]" + std::string(1000, '[') + "'").ok());
   CHECK_THAT(FaultOf("data: &a [*a]"), Catch::Contains("an alias stands inside"));
   std::string multiplied = "a0: &a0 x\n";
   for (int i = 1; i < 12; ++i) {
@@ -261,6 +263,9 @@ TEST_CASE("size, depth and aliases are bounded") {
   std::string many = "hubs:\n";
   for (int i = 0; i < 10'000; ++i) many += fmt::format("  - name: hub-{}\n    partitions: 8\n    retention: 1d\n", i);
   CHECK(Unwrap(Load(many)).node.hubs.size() == 10'000);
+  std::string bracketed = "hubs: [";
+  for (int i = 0; i < 10'000; ++i) bracketed += fmt::format("{{name: hub-{}}}, ", i);
+  CHECK(Unwrap(Load(bracketed + "]")).node.hubs.size() == 10'000);
 }
 
 TEST_CASE("a damaged file is read, or refused with its name") {
