@@ -227,6 +227,7 @@ void Membership::SendCommit(const Checkpoints& checkpoints, std::string_view met
     return;
   }
   json::object arguments = Arguments();
+  arguments["number"] = ++last_commit_;
   json::array& list = arguments["checkpoints"].emplace_array();
   for (const auto& [claim, sequence] : checkpoints) {
     json::object entry = ClaimToJson(claim);

@@ -94,6 +94,7 @@ class Membership {
   Duration session_timeout_;
   std::uint64_t session_ = 0;
   std::uint64_t last_heartbeat_ = 0;
+  std::uint64_t last_commit_ = 0;
   std::vector<Claim> releases_;
   int commits_in_flight_ = 0;
   bool leaving_ = false;

@@ -39,6 +39,8 @@ class MetaStore {
   // Transactions apply in the order of the calls, and are durable when `done` is called.
   // kConflict if an expectation does not hold. `done` never runs inside this call, so callers may hold a lock.
   virtual void Commit(MetaTransaction transaction, Callback<absl::Status> done) = 0;
+  // Why the latest commit failed, unless it was a conflict or a full disk. Does not wait.
+  virtual absl::Status health() const = 0;
 };
 
 // One SQLite file, whose waiting transactions share a sync. Destroying it finishes them first.

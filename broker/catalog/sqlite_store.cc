@@ -162,6 +162,11 @@ class SqliteStore final : public MetaStore {
     queued_.notify_one();
   }
 
+  absl::Status health() const override {
+    const std::lock_guard lock(queue_mutex_);
+    return health_;
+  }
+
  private:
   struct Waiting {
     MetaTransaction transaction;
@@ -180,6 +185,9 @@ class SqliteStore final : public MetaStore {
 
       absl::Status written = WriteGroup(group);
       if (CodeOf(written) == ErrorCode::kDiskFull && ballast_.Drop()) written = WriteGroup(group);
+      lock.lock();
+      health_ = CodeOf(written) == ErrorCode::kDiskFull ? absl::OkStatus() : written;
+      lock.unlock();
       for (Waiting& waiting : group) waiting.done(written.ok() ? waiting.conflict : written);
       ballast_.Restore();
     }
@@ -217,7 +225,8 @@ class SqliteStore final : public MetaStore {
   Database database_;
   Ballast ballast_;
 
-  std::mutex queue_mutex_;
+  mutable std::mutex queue_mutex_;
+  absl::Status health_;
   std::condition_variable queued_;
   std::vector<Waiting> queue_;
   bool stopping_ = false;

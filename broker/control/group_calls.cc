@@ -163,15 +163,14 @@ absl::Status HeartbeatGroup(ControlCall& call) {
 }
 
 absl::Status CommitGroup(ControlCall& call) {
-  const std::string member = call.arguments.String("member");
-  std::vector<Grant> grants;
-  Checkpoints checkpoints;
+  CommitRequest request{.member = call.arguments.String("member")};
+  if (call.arguments.Has("number")) request.number = call.arguments.Integer<std::uint64_t>("number");
   for (JsonFields fields : call.arguments.Objects("checkpoints")) {
-    grants.push_back(ReadGrant(fields));
-    checkpoints[grants.back().partition] = {fields.Integer<Sequence>("sequence"), fields.String("metadata", "")};
+    const Grant grant = request.grants.emplace_back(ReadGrant(fields));
+    request.checkpoints[grant.partition] = {fields.Integer<Sequence>("sequence"), fields.String("metadata", "")};
   }
   BRAID_ASSIGN_OR_RETURN(const NamedGroup group, FindGroup(call));
-  call.services.groups.Commit(*group.hub, group.name, member, grants, checkpoints, call.ReplyAfter());
+  call.services.groups.Commit(*group.hub, group.name, request, call.ReplyAfter());
   return absl::OkStatus();
 }
 
@@ -192,7 +191,7 @@ std::vector<CallDefinition> GroupCalls() {
       {"group.delete", {"hub", "group"}, DeleteGroup},
       {"group.join", {"hub", "group", "client", "session_timeout_ms"}, JoinGroup},
       {"group.heartbeat", {"hub", "group", "member", "version", "wait_ms", "release"}, HeartbeatGroup},
-      {"group.commit", {"hub", "group", "member", "checkpoints"}, CommitGroup},
+      {"group.commit", {"hub", "group", "member", "checkpoints", "number"}, CommitGroup},
       {"group.leave", {"hub", "group", "member"}, LeaveGroup},
   };
 }

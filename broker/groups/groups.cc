@@ -25,6 +25,14 @@ absl::Status UnknownMember(const std::string& title, const std::string& member) 
                Quote(member));
 }
 
+absl::Status Changing(const std::string& title) {
+  return Error(ErrorCode::kUnavailable, "{} is being reset or deleted; try again", title);
+}
+
+void Overlay(Checkpoints& kept, const Checkpoints& changed) {
+  for (const auto& [partition, checkpoint] : changed) kept[partition] = checkpoint;
+}
+
 absl::Status CheckCheckpoints(const Hub& hub, const Checkpoints& checkpoints) {
   for (const auto& [partition, checkpoint] : checkpoints) {
     BRAID_RETURN_IF_ERROR(hub.CheckPartition(partition));
@@ -76,7 +84,8 @@ absl::Status Groups::Load(const Hubs& hubs) {
           AwaitCallback<absl::Status>([&](auto done) { catalog_.RemoveGroup(key, std::move(done)); }));
       continue;
     }
-    Group& group = groups_[key] = {.title = GroupTitle(**hub, key.name), .checkpoints = std::move(entry.second)};
+    Group& group = Add(**hub, key.name)->second;
+    group.checkpoints = std::move(entry.second);
     Checkpoints pulled_back;
     for (auto& [partition, checkpoint] : group.checkpoints) {
       const Sequence next = (*hub)->log(partition).bounds().next;
@@ -155,18 +164,29 @@ void Groups::AfterChange(Locked& locked, GroupMap::iterator group) {
   if (!state.contacts.empty()) return;
   state.membership.reset();
   with_members_.erase(group->first);
-  if (state.checkpoints.empty()) groups_.erase(group);
+  if (!state.checkpoints.empty()) return;
+  group_partitions_ -= state.partitions;
+  groups_.erase(group);
 }
 
 absl::StatusOr<Groups::GroupMap::iterator> Groups::FindOrAdd(const Hub& hub, const std::string& name) {
   BRAID_RETURN_IF_ERROR(CheckGroupName(name));
   BRAID_RETURN_IF_ERROR(ownership_.OwnerOf(name).CheckLocal());
   const GroupKey key{hub.id(), name};
-  if (groups_.size() >= kGroupsMax && !groups_.contains(key)) {
-    return Error(ErrorCode::kLimitExceeded, "{} would pass the limit of {} groups; delete some", GroupTitle(hub, name),
-                 kGroupsMax);
+  if (const auto found = groups_.find(key); found != groups_.end()) return found;
+  if (groups_.size() >= kGroupsMax || group_partitions_ + hub.partition_count() > kGroupPartitionsMax) {
+    return Error(ErrorCode::kLimitExceeded,
+                 "{} would pass the limit of {} groups, or of {} partitions read by all groups", GroupTitle(hub, name),
+                 kGroupsMax, kGroupPartitionsMax);
   }
-  return groups_.try_emplace(key, Group{.title = GroupTitle(hub, name)}).first;
+  return Add(hub, name);
+}
+
+Groups::GroupMap::iterator Groups::Add(const Hub& hub, const std::string& name) {
+  group_partitions_ += hub.partition_count();
+  return groups_
+      .emplace(GroupKey{hub.id(), name}, Group{.title = GroupTitle(hub, name), .partitions = hub.partition_count()})
+      .first;
 }
 
 absl::StatusOr<Groups::GroupMap::iterator> Groups::FindMember(const Hub& hub, const std::string& name,
@@ -191,6 +211,7 @@ absl::StatusOr<std::string> Groups::Join(const Hub& hub, const std::string& name
   Locked locked(mutex_);
   BRAID_ASSIGN_OR_RETURN(const auto place, FindOrAdd(hub, name));
   Group& group = place->second;
+  if (group.changing) return Changing(group.title);
   if (group.contacts.size() >= kMembersMax) {
     return Error(ErrorCode::kLimitExceeded, "{} is at the limit of {} members", group.title, kMembersMax);
   }
@@ -217,7 +238,7 @@ void Groups::Heartbeat(const Hub& hub, const std::string& name, HeartbeatRequest
   Contact& contact = group.contacts.at(request.member);
   Answer(locked, group, request.member, contact);
   const Duration wait = std::min(request.wait, group.membership->members().at(request.member).session_timeout / 3);
-  contact = {std::move(request.caller), std::move(done), request.version, now + wait};
+  contact = {std::move(request.caller), std::move(done), request.version, now + wait, contact.last_commit};
   AfterChange(locked, *place);
 }
 
@@ -229,30 +250,52 @@ absl::Status Groups::Leave(const Hub& hub, const std::string& name, const std::s
   return absl::OkStatus();
 }
 
-void Groups::Commit(const Hub& hub, const std::string& name, const std::string& member,
-                    const std::vector<Grant>& grants, const Checkpoints& checkpoints, Callback<absl::Status> done) {
+void Groups::Commit(const Hub& hub, const std::string& name, const CommitRequest& request,
+                    Callback<absl::Status> done) {
   Locked locked(mutex_);
-  const auto place = FindMember(hub, name, member);
-  absl::Status refusal = place.ok() ? CheckCheckpoints(hub, checkpoints) : place.status();
-  for (auto grant = grants.begin(); grant != grants.end() && refusal.ok(); ++grant) {
-    if ((*place)->second.membership->Holds(member, *grant)) continue;
-    refusal = Error(ErrorCode::kPartitionLost, "member {} of {} does not hold partition {} under epoch {}", member,
-                    (*place)->second.title, grant->partition, grant->epoch);
-  }
-  if (refusal.ok()) {
-    Save(*place, checkpoints, std::move(done));
-  } else {
+  const auto place = FindMember(hub, name, request.member);
+  absl::Status refusal = place.ok() ? CheckCheckpoints(hub, request.checkpoints) : place.status();
+  if (refusal.ok()) refusal = CheckCommitter((*place)->second, request);
+  if (!refusal.ok()) {
     locked.AnswerLater(std::move(done), std::move(refusal));
+    return;
   }
+  Group& group = (*place)->second;
+  if (request.number) group.contacts.at(request.member).last_commit = *request.number;
+  Overlay(group.checkpoints, request.checkpoints);
+  // Under the lock, so that the catalog gets checkpoints in the order that they took effect.
+  catalog_.SaveCheckpoints((*place)->first, request.checkpoints, std::move(done));
 }
 
-// Under the lock, so that the catalog gets checkpoints in the order that they took effect.
-void Groups::Save(GroupMap::iterator group, const Checkpoints& checkpoints, Callback<absl::Status> done) {
-  for (const auto& [partition, checkpoint] : checkpoints) group->second.checkpoints[partition] = checkpoint;
-  catalog_.SaveCheckpoints(group->first, checkpoints, std::move(done));
+absl::Status Groups::CheckCommitter(const Group& group, const CommitRequest& request) {
+  for (const Grant grant : request.grants) {
+    if (group.membership && group.membership->Holds(request.member, grant)) continue;
+    return Error(ErrorCode::kPartitionLost, "member {} of {} does not hold partition {} under epoch {}", request.member,
+                 group.title, grant.partition, grant.epoch);
+  }
+  if (const std::uint64_t last = group.contacts.at(request.member).last_commit; request.number.value_or(last) < last) {
+    return Error(ErrorCode::kConflict, "member {} of {} has already made a later commit, number {}", request.member,
+                 group.title, last);
+  }
+  return absl::OkStatus();
+}
+
+Callback<absl::Status> Groups::BeginChange(GroupMap::iterator group, absl::AnyInvocable<void(Checkpoints&)> change,
+                                           Callback<absl::Status> done) {
+  group->second.changing = true;
+  return [this, key = group->first, change = std::move(change), done = std::move(done)](absl::Status stored) mutable {
+    Locked locked(mutex_);
+    if (const auto place = groups_.find(key); place != groups_.end()) {
+      place->second.changing = false;
+      if (stored.ok()) change(place->second.checkpoints);
+      AfterChange(locked, place);
+    }
+    locked.AnswerLater(std::move(done), std::move(stored));
+  };
 }
 
 absl::Status Groups::CheckIdle(const Group& group) {
+  if (group.changing) return Changing(group.title);
   if (group.contacts.empty()) return absl::OkStatus();
   return Error(ErrorCode::kGroupActive, "{} has {} running; stop its consumers first", group.title,
                group.contacts.size() == 1 ? "a member" : fmt::format("{} members", group.contacts.size()));
@@ -267,7 +310,8 @@ void Groups::Reset(const Hub& hub, const std::string& name, const Checkpoints& c
     locked.AnswerLater(std::move(done), refusal);
     return;
   }
-  Save(*place, checkpoints, std::move(done));
+  const auto overlay = [checkpoints](Checkpoints& kept) { Overlay(kept, checkpoints); };
+  catalog_.SaveCheckpoints((*place)->first, checkpoints, BeginChange(*place, overlay, std::move(done)));
 }
 
 void Groups::Delete(const Hub& hub, const std::string& name, Callback<absl::Status> done) {
@@ -279,8 +323,7 @@ void Groups::Delete(const Hub& hub, const std::string& name, Callback<absl::Stat
     locked.AnswerLater(std::move(done), refusal);
     return;
   }
-  catalog_.RemoveGroup(place->first, std::move(done));
-  groups_.erase(place);
+  catalog_.RemoveGroup(place->first, BeginChange(place, [](Checkpoints& kept) { kept.clear(); }, std::move(done)));
 }
 
 std::vector<std::string> Groups::Names(HubId hub) const {

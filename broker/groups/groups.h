@@ -16,8 +16,9 @@
 
 namespace braid {
 
-inline constexpr std::size_t kGroupsMax = 20'000;  // A group counts once for each hub that it reads.
-inline constexpr std::size_t kMembersMax = 2'048;  // In one group.
+inline constexpr std::size_t kGroupsMax = 20'000;              // A group counts once for each hub that it reads.
+inline constexpr std::size_t kGroupPartitionsMax = 1'000'000;  // The partitions of all those, added up.
+inline constexpr std::size_t kMembersMax = 2'048;              // In one group.
 inline constexpr std::size_t kCheckpointMetadataBytesMax = kKiB;
 inline constexpr std::size_t kClientNameBytesMax = 256;
 inline constexpr Duration kSessionTimeoutMin = std::chrono::milliseconds(100);
@@ -33,6 +34,13 @@ struct HeartbeatRequest {
   Duration wait{};
   std::vector<Grant> release;
   std::optional<CallerPresence> caller;
+};
+
+struct CommitRequest {
+  std::string member;
+  std::optional<std::uint64_t> number;  // Grows with each of the member's commits, so that a late one undoes nothing.
+  std::vector<Grant> grants;            // For each partition of `checkpoints`.
+  Checkpoints checkpoints;
 };
 
 struct Assignment {
@@ -54,8 +62,8 @@ struct GroupReport {
 };
 
 // Safe to call from any thread, and only Load() waits for the disk.
-// A checkpoint takes effect when it is accepted, so that a partition's next holder starts from it, and is answered once
-// it is durable.
+// A member's commit takes effect when it is accepted, so that a partition's next holder starts from it, and is answered
+// once it is durable. A reset or deletion takes effect only then.
 class Groups {
  public:
   struct Options {
@@ -79,9 +87,7 @@ class Groups {
   void Heartbeat(const Hub& hub, const std::string& name, HeartbeatRequest request,
                  Callback<absl::StatusOr<Assignment>> done);
   absl::Status Leave(const Hub& hub, const std::string& name, const std::string& member);
-  // `grants` has the epoch under which the member holds each partition of `checkpoints`.
-  void Commit(const Hub& hub, const std::string& name, const std::string& member, const std::vector<Grant>& grants,
-              const Checkpoints& checkpoints, Callback<absl::Status> done);
+  void Commit(const Hub& hub, const std::string& name, const CommitRequest& request, Callback<absl::Status> done);
 
   std::vector<std::string> Names(HubId hub) const;
   absl::StatusOr<GroupReport> Report(const Hub& hub, const std::string& name) const;
@@ -95,9 +101,12 @@ class Groups {
     Callback<absl::StatusOr<Assignment>> waiting;  // A heartbeat that has not been answered,
     std::uint64_t version = 0;                     // the version that it knew,
     Instant answer_by;                             // and the end of its wait.
+    std::uint64_t last_commit = 0;
   };
   struct Group {
     std::string title;  // For messages.
+    std::uint32_t partitions = 0;
+    bool changing = false;  // A reset or deletion is being stored.
     Checkpoints checkpoints;
     std::optional<Membership> membership;  // While there are members.
     std::map<std::string, Contact> contacts;
@@ -109,11 +118,15 @@ class Groups {
 
   absl::StatusOr<GroupMap::iterator> FindOrAdd(const Hub& hub, const std::string& name);
   absl::StatusOr<GroupMap::iterator> FindMember(const Hub& hub, const std::string& name, const std::string& member);
+  GroupMap::iterator Add(const Hub& hub, const std::string& name);
+  static absl::Status CheckCommitter(const Group& group, const CommitRequest& request);
   static absl::Status CheckIdle(const Group& group);
   static void Answer(Locked& locked, const Group& group, const std::string& member, Contact& contact);
   // Answers the heartbeats that are due, and drops what a group without members no longer needs.
   void AfterChange(Locked& locked, GroupMap::iterator group);
-  void Save(GroupMap::iterator group, const Checkpoints& checkpoints, Callback<absl::Status> done);
+  // Keeps members out until the returned callback says how storing went. If it succeeded, applies `change`.
+  Callback<absl::Status> BeginChange(GroupMap::iterator group, absl::AnyInvocable<void(Checkpoints&)> change,
+                                     Callback<absl::Status> done);
 
   Catalog& catalog_;
   const Ownership& ownership_;
@@ -122,6 +135,7 @@ class Groups {
   mutable std::mutex mutex_;
   bool stopping_ = false;
   GroupMap groups_;
+  std::size_t group_partitions_ = 0;
   std::set<GroupKey> with_members_;
   std::mt19937_64 random_{std::random_device()()};
 };

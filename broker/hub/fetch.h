@@ -16,6 +16,7 @@ class Fetch final : public LogWaiter, public std::enable_shared_from_this<Fetch>
  public:
   Fetch(std::shared_ptr<const Hub> hub, std::vector<FetchEntry> entries, std::size_t bytes_max);
 
+  std::size_t entry_count() const { return entries_.size(); }
   std::size_t bytes_max() const { return bytes_max_; }
 
   // False if there is something to read already. Otherwise calls `wake` once there is, from any thread.

@@ -80,7 +80,8 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   // Syncs what is committed and marks that in the index file, so that the journal need not hold it, and recovery need
   // not scan it.
   absl::Status Mark();
-  absl::Status ApplyRetention();
+  // Removes a bounded number of expired segments, and returns how many.
+  absl::StatusOr<std::size_t> ApplyRetention();
 
  private:
   using Waiters = absl::flat_hash_map<const LogWaiter*, std::weak_ptr<LogWaiter>>;

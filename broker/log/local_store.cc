@@ -153,19 +153,27 @@ bool LocalStore::MarksAreUrgent() const {
          (journal_->sealed() || committer_->bytes_written() - bytes_written_at_marks_ >= kUnmarkedBytesMax);
 }
 
+absl::Status LocalStore::MarkIfDue() {
+  const Timestamp now = context_.options().clock();
+  if (!MarksAreUrgent() && !Elapsed(kMarkInterval, last_marks_, now)) return context_.health();
+  last_marks_ = now;
+  const bool sealed = journal_->sealed();  // Before the marks, so that they cover all of its entries.
+  BRAID_RETURN_IF_ERROR(MarkAll());
+  return sealed ? journal_->RetireSealed() : absl::OkStatus();
+}
+
+// A failure to mark has stopped writes, and health() has its cause.
 void LocalStore::Maintain() {
   const std::lock_guard upkeep(upkeep_mutex_);
-  if (!context_.health().ok()) return;
   const Timestamp now = context_.options().clock();
-  if (MarksAreUrgent() || Elapsed(kMarkInterval, last_marks_, now)) {
-    last_marks_ = now;
-    const bool sealed = journal_->sealed();  // Before the marks, so that they cover all of its entries.
-    if (!MarkAll().ok() || (sealed && !journal_->RetireSealed().ok())) return;  // health() has the cause.
-  }
-  if (!Elapsed(kRetentionInterval, last_retention_, now)) return;
+  if (!MarkIfDue().ok() || !Elapsed(kRetentionInterval, last_retention_, now)) return;
   last_retention_ = now;
   absl::Status failure;
-  for (const auto& partition : AllPartitions()) failure.Update(partition->ApplyRetention());
+  for (const auto& partition : AllPartitions()) {
+    const absl::StatusOr<std::size_t> removed = partition->ApplyRetention();
+    failure.Update(removed.status());
+    if (removed.value_or(0) > 0 && !MarkIfDue().ok()) return;
+  }
   if (std::exchange(last_retention_warning_, MessageOf(failure)) != MessageOf(failure) && !failure.ok()) {
     context_.options().warn("retention is held up: " + MessageOf(failure));
   }

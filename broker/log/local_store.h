@@ -48,6 +48,7 @@ class LocalStore final : public LogStore {
   absl::Status RemoveDirectory(HubId hub);
   Partitions AllPartitions();
   absl::Status MarkAll();
+  absl::Status MarkIfDue();
   bool MarksAreUrgent() const;
   void RunCommits();
   void RunUpkeep();

@@ -8,6 +8,8 @@
 namespace braid {
 namespace {
 
+constexpr std::size_t kRemovedAtOnceMax = 128;  // So that marks are not kept waiting.
+
 // Retention removes whole segments, so one stays active for only a part of the retention.
 Duration SegmentAgeMax(const HubSettings& settings) {
   constexpr Duration kLongest = std::chrono::days(7);
@@ -60,7 +62,7 @@ absl::StatusOr<std::size_t> LocalPartition::CountExpired(Timestamp now) {
   if (roll_wanted_) ScheduleRound();
 
   std::size_t count = 0;
-  for (std::uint64_t removed = 0; count + 1 < segments_.size(); ++count) {
+  for (std::uint64_t removed = 0; count + 1 < segments_.size() && count < kRemovedAtOnceMax; ++count) {
     const std::shared_ptr<Segment> segment = segments_[count];
     removed += segment->bytes();
     if (settings->retention_bytes && bytes_ >= removed + *settings->retention_bytes) continue;
@@ -73,13 +75,13 @@ absl::StatusOr<std::size_t> LocalPartition::CountExpired(Timestamp now) {
   return count;
 }
 
-absl::Status LocalPartition::ApplyRetention() {
-  BRAID_ASSIGN_OR_RETURN(std::size_t count, CountExpired(context_.options().clock()));
-  if (count == 0) return absl::OkStatus();
+absl::StatusOr<std::size_t> LocalPartition::ApplyRetention() {
+  BRAID_ASSIGN_OR_RETURN(const std::size_t count, CountExpired(context_.options().clock()));
+  if (count == 0) return count;
   // On a disk too full even for a mark, removing segments comes first, and makes the room.
   const absl::Status saved = SaveProducers();
   if (CodeOf(saved) != ErrorCode::kDiskFull) BRAID_RETURN_IF_ERROR(saved);
-  for (; count > 0; --count) {
+  for (std::size_t i = 0; i < count; ++i) {
     std::unique_lock lock(mutex_);
     const std::shared_ptr<Segment> segment = segments_.front();
     segments_.erase(segments_.begin());
@@ -89,7 +91,8 @@ absl::Status LocalPartition::ApplyRetention() {
     BRAID_RETURN_IF_ERROR(context_.HaltOnError(segment->RemoveFiles()));
     BRAID_RETURN_IF_ERROR(context_.SyncDirectory(HubDirectory(hub_)));
   }
-  return saved.ok() ? saved : SaveProducers();
+  if (!saved.ok()) BRAID_RETURN_IF_ERROR(SaveProducers());
+  return count;
 }
 
 // Makes the active segment's index durable, so that the producers are remembered without the segments before it.

@@ -47,18 +47,21 @@ void ProducerTable::Put(std::int64_t id, ProducerState state) {
   unsaved_.insert(id);
   if (states_.size() <= kProducersMax + kProducersMax / 4) return;  // Forgetting in bulk keeps Put() cheap.
 
-  std::vector<Timestamp> seen;
-  seen.reserve(states_.size());
-  for (const auto& [other_id, other] : states_) seen.push_back(other.last_seen());
-  const auto oldest_kept = seen.end() - kProducersMax;
-  std::ranges::nth_element(seen, oldest_kept);
-  ForgetBefore(*oldest_kept);
+  // By sequence, since many producers can share one enqueue time.
+  std::vector<Sequence> latest;
+  latest.reserve(states_.size());
+  for (const auto& [other_id, other] : states_) latest.push_back(other.latest().first);
+  const auto oldest_kept = latest.end() - kProducersMax;
+  std::ranges::nth_element(latest, oldest_kept);
+  ForgetIf([&](const Appended& where) { return where.first < *oldest_kept; });
 }
 
-void ProducerTable::ForgetIdle(Timestamp now) { ForgetBefore(now - kProducerIdleMax); }
+void ProducerTable::ForgetIdle(Timestamp now) {
+  ForgetIf([&](const Appended& where) { return where.enqueued < now - kProducerIdleMax; });
+}
 
-void ProducerTable::ForgetBefore(Timestamp time) {
-  absl::erase_if(states_, [&](const auto& entry) { return entry.second.last_seen() < time; });
+void ProducerTable::ForgetIf(absl::FunctionRef<bool(const Appended& latest)> stale) {
+  absl::erase_if(states_, [&](const auto& entry) { return stale(entry.second.latest()); });
   absl::erase_if(unsaved_, [&](std::int64_t id) { return !states_.contains(id); });
 }
 

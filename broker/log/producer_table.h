@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/container/inlined_vector.h>
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include <optional>
@@ -34,7 +35,7 @@ class ProducerState {
     Appended where;
   };
 
-  Timestamp last_seen() const { return batches_.back().where.enqueued; }
+  const Appended& latest() const { return batches_.back().where; }
 
   std::int16_t epoch_ = 0;
   absl::InlinedVector<Stored, 1> batches_;  // The latest, oldest first. Empty for a stranger.
@@ -52,7 +53,7 @@ class ProducerTable {
   void Load(std::string_view saved);
 
  private:
-  void ForgetBefore(Timestamp time);
+  void ForgetIf(absl::FunctionRef<bool(const Appended& latest)> stale);
 
   absl::flat_hash_map<std::int64_t, ProducerState> states_;
   absl::flat_hash_set<std::int64_t> unsaved_;

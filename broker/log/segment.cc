@@ -60,8 +60,14 @@ std::shared_ptr<File> Segment::OpenedFile() {
   std::unique_lock lock(mutex_);
   std::shared_ptr<File> file = file_.lock();
   lock.unlock();
-  if (file) context_.open_files().Touch(file);
+  if (file) KeepOpen(file);
   return file;
+}
+
+// Unless it has been removed, even just now: an open file would keep its space.
+void Segment::KeepOpen(const std::shared_ptr<File>& file) {
+  context_.open_files().Touch(file);
+  if (removed_) context_.open_files().Forget(file.get());
 }
 
 absl::StatusOr<std::shared_ptr<File>> Segment::Open(Disk::IfMissing if_missing) {
@@ -72,7 +78,7 @@ absl::StatusOr<std::shared_ptr<File>> Segment::Open(Disk::IfMissing if_missing) 
     if (std::shared_ptr<File> rival = file_.lock()) return rival;
     file_ = file;
   }
-  context_.open_files().Touch(file);
+  KeepOpen(file);
   return file;
 }
 
@@ -87,7 +93,7 @@ absl::Status Segment::RemoveFiles() {
   const std::lock_guard loading(load_mutex_);
   removed_ = true;
   BRAID_RETURN_IF_ERROR(context_.disk().Remove(id_.Path(kSegmentSuffix)));
-  context_.open_files().Forget(OpenedFile().get());  // An open file would keep its space.
+  OpenedFile();  // Lets go of it.
   return context_.disk().Remove(id_.Path(kIndexSuffix));
 }
 

@@ -3,6 +3,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -51,6 +52,7 @@ class Segment {
   absl::StatusOr<std::shared_ptr<SegmentIndex>> Index(Patience patience);
   absl::StatusOr<SegmentIndex> LoadIndex();
   std::shared_ptr<File> OpenedFile();
+  void KeepOpen(const std::shared_ptr<File>& file);
   // Shorter than the window if the file is. Nothing if `patience` forbids reading it.
   absl::StatusOr<std::optional<Buffer>> ReadWindow(const Window& window, Patience patience);
   absl::Status Damaged(Position position, Sequence from, Sequence resume);
@@ -61,7 +63,7 @@ class Segment {
 
   std::mutex sync_mutex_;  // Linux reports a failed write to only one of two concurrent syncs.
   std::mutex load_mutex_;  // Held while the index is loaded, or the files are removed.
-  bool removed_ = false;
+  std::atomic<bool> removed_ = false;
 
   mutable std::mutex mutex_;
   Position sealed_bytes_;

@@ -3,11 +3,15 @@
 #include <utility>
 
 #include "protocol/error.h"
-#include "protocol/gather.h"
+#include "protocol/record_batch.h"
 
 namespace braid {
 namespace {
 
+// For one connection. At any of these, it is not read.
+constexpr std::size_t kUnansweredRequestsMax = 1024;
+constexpr std::size_t kUnansweredControlsMax = 64;
+constexpr std::size_t kFetchEntriesMax = 256 * kKiB;
 // Above this, the session starts nothing that would add to it.
 constexpr std::size_t kUnsentBytesMax = 256 * kKiB;
 // Smaller requests, unless they carry events, do not queue behind producers for memory.
@@ -44,7 +48,8 @@ void NativeSession::Received(std::size_t size) {
 
 std::optional<std::uint64_t> NativeSession::AwaitedProgress() const {
   if (!wants_bytes_ || (greeted_ && !decoder_.mid_frame())) return std::nullopt;
-  return frames_taken_ + bytes_received_ / kHeadwayBytes;
+  // While others wait for the memory that it holds, only finishing a frame counts as headway.
+  return frames_taken_ + (admitted_ && admitted_->contended() ? 0 : bytes_received_ / kHeadwayBytes);
 }
 
 void NativeSession::Finish(absl::Status reason) {
@@ -69,7 +74,7 @@ void NativeSession::Advance() {
   advancing_ = false;
   if (finishing_.ok()) {
     transport_->ResumeReading();
-  } else if (unanswered_calls_ == 0) {
+  } else if (unanswered_.total() == unanswered_[FrameType::kFetch]) {
     OutgoingBytes goodbye;
     AppendErrorFrame(goodbye, FrameType::kHello, 0, finishing_);
     transport_->Send(std::move(goodbye), {});
@@ -80,7 +85,7 @@ void NativeSession::Advance() {
 
 bool NativeSession::TakeFrame() {
   wants_bytes_ = false;
-  if (!finishing_.ok()) return false;
+  if (!finishing_.ok() || producing_) return false;
   const std::optional<FrameHeader> header = decoder_.header();
   if (header && !admitted_) {
     finishing_ = CheckHeader(*header);
@@ -92,13 +97,11 @@ bool NativeSession::TakeFrame() {
     return false;
   }
   ++frames_taken_;
-  ++unanswered_;
+  ++unanswered_[frame->header.type];
   Request request{frame->header, *std::move(admitted_)};
   admitted_.reset();
-  const bool awaited = frame->header.type != FrameType::kFetch;
-  if (awaited) ++unanswered_calls_;
   finishing_ = Start(std::move(request), frame->body);
-  if (awaited && !finishing_.ok()) --unanswered_calls_;
+  if (!finishing_.ok()) --unanswered_[frame->header.type];
   return true;
 }
 
@@ -127,7 +130,10 @@ absl::Status NativeSession::CheckHeader(const FrameHeader& header) const {
 
 // Back-pressure: a frame that is not admitted stays in the socket.
 bool NativeSession::Admit(const FrameHeader& header) {
-  if (awaiting_memory_ || unanswered_ >= kUnansweredRequestsMax || transport_->unsent_bytes() > kUnsentBytesMax) {
+  if (awaiting_memory_ || unanswered_.total() >= kUnansweredRequestsMax ||
+      transport_->unsent_bytes() > kUnsentBytesMax ||
+      (header.type == FrameType::kControl && unanswered_[FrameType::kControl] >= kUnansweredControlsMax) ||
+      (header.type == FrameType::kFetch && fetch_entries_ >= kFetchEntriesMax)) {
     return false;
   }
   if (header.type != FrameType::kProduce && header.body_bytes <= kUnbudgetedBytesMax) {
@@ -192,17 +198,41 @@ absl::Status NativeSession::StartProduce(Request request, const Buffer& body) {
       [self = shared_from_this(), request = std::move(request)](const ProduceReply& reply) mutable {
         self->Reply(std::move(request), Encode(reply));
       });
-  for (ProduceEntry& entry : produce.entries) (*hub)->Append(std::move(entry), gather.Next());
+  AppendFrom({*hub, std::move(produce.entries), std::move(gather)});
   return absl::OkStatus();
+}
+
+// A compressed batch can be far more work than its size, so the loop's other connections get a turn after each.
+void NativeSession::AppendFrom(Producing rest) {
+  producing_ = false;
+  while (rest.next < rest.entries.size() && !producing_) {
+    ProduceEntry& entry = rest.entries[rest.next++];
+    producing_ =
+        entry.batch.size() >= kBatchHeaderBytes && BatchHeader(entry.batch.data()).compression() != Compression::kNone;
+    rest.hub->Append(std::move(entry), rest.gather.Next());
+  }
+  if (!producing_) return;
+  loop_.Post([self = shared_from_this(), rest = std::move(rest)]() mutable {
+    self->advancing_ = true;  // A reply must not let the next frame overtake the rest of this one.
+    self->AppendFrom(std::move(rest));
+    self->advancing_ = false;
+    self->Advance();
+  });
 }
 
 absl::Status NativeSession::StartFetch(Request request, const Buffer& body) {
   BRAID_ASSIGN_OR_RETURN(FetchRequest wanted, DecodeFetchRequest(body));
+  request.memory = {};  // A long poll must not keep producers waiting. kFetchEntriesMax bounds it instead.
   Hubs::Result hub = context_.services.hubs.Find(wanted.hub);
+  if (hub.ok() && wanted.entries.size() > (*hub)->partition_count()) {
+    hub = Error(ErrorCode::kInvalidArgument, "a fetch lists {} partitions, but hub '{}' has {}", wanted.entries.size(),
+                (*hub)->name(), (*hub)->partition_count());
+  }
   if (!hub.ok()) {
     Reply(std::move(request), hub.status());
     return absl::OkStatus();
   }
+  fetch_entries_ += wanted.entries.size();
   PendingFetch pending{std::move(request),
                        std::make_shared<Fetch>(*std::move(hub), std::move(wanted.entries), wanted.bytes_max)};
   const auto end_wait = [weak = weak_from_this(), id = frames_taken_] {
@@ -232,7 +262,9 @@ bool NativeSession::ReadNextFetch() {
   const auto granted_later = [self = shared_from_this()](Lease memory) {
     self->loop_.Post([self, memory = std::move(memory)]() mutable { self->ReadFetch(std::move(memory)); });
   };
-  if (auto memory = context_.reply_memory.Acquire(ready_.front().fetch->bytes_max(), granted_later)) {
+  // The last batch comes whole. What is not needed goes back as soon as the read is done.
+  const std::size_t bytes = ready_.front().fetch->bytes_max() + context_.services.hubs.limits().batch_bytes_max;
+  if (auto memory = context_.reply_memory.Acquire(bytes, granted_later)) {
     ReadFetch(*std::move(memory));
   }
   return true;
@@ -242,6 +274,7 @@ void NativeSession::ReadFetch(Lease memory) {
   if (ready_.empty()) return;  // The connection has closed.
   PendingFetch pending = std::move(ready_.front());
   ready_.pop_front();
+  fetch_entries_ -= pending.fetch->entry_count();
   pending.fetch->Read([self = shared_from_this(), request = std::move(pending.request),
                        memory = std::move(memory)](const FetchReply& reply) mutable {
     OutgoingBytes body = Encode(reply);
@@ -264,8 +297,7 @@ void NativeSession::Reply(Request request, absl::StatusOr<OutgoingBytes> body, L
   request.memory = {};
   loop_.Dispatch([self = shared_from_this(), type = request.header.type, frame = std::move(frame),
                   memory = std::move(reply_memory)]() mutable {
-    --self->unanswered_;
-    if (type != FrameType::kFetch) --self->unanswered_calls_;
+    --self->unanswered_[type];
     if (self->transport_ != nullptr) self->transport_->Send(std::move(frame), std::move(memory));
     self->Advance();
   });

@@ -1,18 +1,19 @@
 // One client of the native protocol (docs/protocol.md): frames in, calls, frames out.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <memory>
+#include <numeric>
 #include <optional>
 
 #include "broker/hub/fetch.h"
 #include "broker/native/native_context.h"
 #include "broker/net/session.h"
+#include "protocol/gather.h"
 
 namespace braid {
-
-inline constexpr std::size_t kUnansweredRequestsMax = 1024;
 
 class NativeSession final : public Session, public std::enable_shared_from_this<NativeSession> {
  public:
@@ -35,6 +36,17 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
     FrameHeader header;
     Lease memory;
   };
+  struct Producing {
+    std::shared_ptr<Hub> hub;
+    std::vector<ProduceEntry> entries;
+    Gather<absl::StatusOr<Appended>> gather;
+    std::size_t next = 0;
+  };
+  struct CountByType {
+    std::size_t& operator[](FrameType type) { return counts.at(static_cast<std::size_t>(type) - 1); }
+    std::size_t total() const { return std::reduce(counts.begin(), counts.end()); }
+    std::array<std::size_t, 4> counts{};
+  };
   struct PendingFetch {
     Request request;
     std::shared_ptr<Fetch> fetch;
@@ -55,6 +67,7 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   absl::Status StartProduce(Request request, const Buffer& body);
   absl::Status StartFetch(Request request, const Buffer& body);
 
+  void AppendFrom(Producing rest);
   void EndWait(std::uint64_t fetch);
   void ReadFetch(Lease memory);
   // From any thread.
@@ -75,8 +88,9 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   std::uint64_t bytes_received_ = 0;
   std::uint64_t frames_taken_ = 0;
 
-  std::size_t unanswered_ = 0;
-  std::size_t unanswered_calls_ = 0;               // Of those, all but the fetches.
+  CountByType unanswered_;
+  bool producing_ = false;                         // Part of a produce request is waiting for its turn on the loop.
+  std::size_t fetch_entries_ = 0;                  // Of the fetches below.
   std::map<std::uint64_t, PendingFetch> waiting_;  // Long polls, by frames_taken_.
   std::deque<PendingFetch> ready_;
   bool reading_ = false;  // One fetch at a time, so that a client that stops reading holds one reply at most.

@@ -1,5 +1,6 @@
 #include "broker/net/connection.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace braid {
@@ -55,6 +56,7 @@ void Connection::Write() {
     return;
   }
   writing_ = std::exchange(queued_, {});
+  ++writes_;
   stream_->Write(writing_.bytes.Pieces(),
                  [this, self = shared_from_this()](boost::system::error_code error, std::size_t /*size*/) {
                    writing_ = {};
@@ -98,7 +100,13 @@ void Connection::Close() {
 
 void Connection::CloseIfStalled(Instant now, Duration timeout) {
   const std::optional<std::uint64_t> read = state_ == State::kOpen ? session_->AwaitedProgress() : std::nullopt;
-  const auto written = writing_.bytes.empty() ? std::nullopt : std::optional(stream_->bytes_written());
+  // While others wait for the memory that it holds, only finishing a write counts as headway.
+  const auto contended = [](const Outbox& outbox) {
+    return std::ranges::any_of(outbox.memory, &MemoryBudget::Lease::contended);
+  };
+  std::optional<std::uint64_t> written;
+  if (!writing_.bytes.empty())
+    written = writes_ + (contended(writing_) || contended(queued_) ? 0 : stream_->bytes_written());
   const bool read_stalled = read_watch_.Stalled(state_ == State::kHandshaking ? 0 : read, now, timeout);
   if (write_watch_.Stalled(written, now, timeout) || read_stalled) Close();
 }

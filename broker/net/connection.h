@@ -57,6 +57,7 @@ class Connection final : public Transport, public std::enable_shared_from_this<C
 
   State state_ = State::kHandshaking;
   bool reading_ = false;
+  std::uint64_t writes_ = 0;
   Outbox writing_;
   Outbox queued_;
   StallWatch read_watch_;

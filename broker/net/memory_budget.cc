@@ -15,6 +15,12 @@ void MemoryBudget::Lease::Resize(std::size_t bytes) {
   if (budget_ != nullptr && bytes != bytes_) budget_->Adjust(std::exchange(bytes_, bytes), bytes);
 }
 
+bool MemoryBudget::Lease::contended() const {
+  if (budget_ == nullptr || bytes_ == 0) return false;
+  const std::lock_guard lock(budget_->mutex_);
+  return !budget_->waiting_.empty();
+}
+
 std::optional<MemoryBudget::Lease> MemoryBudget::Acquire(std::size_t bytes, Callback<Lease> later) {
   const std::lock_guard lock(mutex_);
   if (waiting_.empty() && Fits(bytes)) {

@@ -22,6 +22,8 @@ class MemoryBudget {
 
     // Growing never waits, and may overdraw the budget.
     void Resize(std::size_t bytes);
+    // Whether others are waiting for what it holds.
+    bool contended() const;
 
    private:
     friend class MemoryBudget;

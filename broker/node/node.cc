@@ -139,7 +139,12 @@ class RunningNode final : public Node {
     });
     http_listener_->Start(*slots_, [this](IoLoop& /*loop*/, asio::ip::tcp::socket socket, ConnectionSlots::Slot slot) {
       // At the limit of connections, monitors are still told that this is what is wrong.
-      const auto health = [this, refusal = slot.refusal] { return refusal.ok() ? logs_->health() : refusal; };
+      const auto health = [this, refusal = slot.refusal] {
+        absl::Status status = logs_->health();
+        status.Update(meta_store_->health());
+        status.Update(refusal);
+        return status;
+      };
       ServeHttp(std::move(socket), {.health = health,
                                     .stall_timeout = config_.stall_timeout,
                                     .loopback_only = http_listener_->loopback(),

@@ -3,5 +3,5 @@ braid_test(log
           log/producer_table_test.cc log/retention_test.cc log/threads_test.cc
   LINKS braid::log)
 braid_test(broker
-  SOURCES catalog/catalog_test.cc groups/membership_test.cc net/memory_budget_test.cc
+  SOURCES catalog/catalog_test.cc groups/groups_test.cc groups/membership_test.cc net/memory_budget_test.cc
   LINKS braid::groups braid::session)

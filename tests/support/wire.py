@@ -1,5 +1,6 @@
 """A native client written from docs/protocol.md alone. It shares nothing with the SDKs, so it also tests that page."""
 
+import gzip
 import itertools
 import json
 import socket
@@ -46,9 +47,10 @@ def sized(data):
     return varint(-1) if data is None else varint(len(data)) + data
 
 
-def batch(*bodies, key=None, producer=(-1, -1, -1)):
+def batch(*bodies, key=None, producer=(-1, -1, -1), gzipped=False):
     records = b"".join(sized(b"\0\0" + varint(i) + sized(key) + sized(body) + b"\0") for i, body in enumerate(bodies))
-    covered = struct.pack(">hiqqqhii", 0, len(bodies) - 1, 0, 0, *producer, len(bodies)) + records
+    header = struct.pack(">hiqqqhii", gzipped, len(bodies) - 1, 0, 0, *producer, len(bodies))
+    covered = header + (gzip.compress(records) if gzipped else records)
     return struct.pack(">qiibI", 0, len(covered) + 9, -1, 2, crc32c(covered)) + covered
 
 

@@ -80,7 +80,7 @@ struct FetchOptions {
 
   // Poll() fails, with a retriable error, each time the broker has been out of reach for this long. Empty never does.
   std::optional<Duration> outage_timeout;
-  std::size_t fetch_bytes_max = 2UL * 1024 * 1024;      // Asked for in one request.
+  std::size_t fetch_bytes_max = 1024UL * 1024;          // Asked for in one request.
   std::size_t prefetch_bytes_max = 16UL * 1024 * 1024;  // Fetching pauses while this much is waiting for Poll().
   bool verify_checksums = false;                        // The broker has already done so.
 };

@@ -41,12 +41,12 @@ TEST_CASE("a partition remembers a bounded number of producers, the latest") {
   constexpr auto kMade = static_cast<std::int64_t>(3 * kProducersMax);
   for (std::int64_t id = 0; id < kMade; ++id) {
     ProducerState state;
-    state.Record(header, {id, FromMicroseconds(id)});
+    state.Record(header, {id, FromMicroseconds(id == kMade - 1 ? 1 : 0)});
     table.Put(id, state);
   }
   CHECK(known(kMade - kProducersMax));
   CHECK_FALSE(known(kMade - kProducersMax * 3 / 2));
-  table.ForgetIdle(FromMicroseconds(kMade - 1) + kProducerIdleMax);
+  table.ForgetIdle(FromMicroseconds(1) + kProducerIdleMax);
   CHECK(known(kMade - 1));
   CHECK_FALSE(known(kMade - 2));
 }

@@ -3,13 +3,14 @@
 import contextlib
 import json
 import re
+import select
 import struct
 from pathlib import Path
 
 import pytest
 
 from support.waiting import wait_until
-from support.wire import CONTROL, FETCH, HELLO, PRODUCE, WireError, batch, fetch_body, frame, produce_body, produced
+from support.wire import CONTROL, FETCH, HELLO, PRODUCE, WireError, batch, fetch_body, fetched, frame, produce_body, produced
 
 
 def resident_bytes(broker):
@@ -117,3 +118,41 @@ def test_stopping_answers_what_it_took_and_says_why(broker, connect, wire, hub):
     with pytest.raises(WireError, match="unavailable: the broker is stopping"):
         wire.reply(-1)
     assert connect(broker.start()).call("hub.show", hub="orders")["events"] == 1 + len(wire.early)
+
+
+def test_a_frame_that_inflates_hugely_keeps_its_order_and_lets_others_run(start_broker, connect):
+    broker = start_broker("--threads", 1)
+    heavy, light = connect(broker), connect(broker)
+    hub = light.call("hub.create", name="orders")["id"]
+    inflating = batch(*[bytes(2 << 20)] * 3, gzipped=True)
+    first = heavy.send(PRODUCE, produce_body(hub, *[(0, inflating)] * 200))
+    second = heavy.send(PRODUCE, produce_body(hub, (0, batch(b"behind"))))
+    seen = wait_until(lambda: light.call("hub.show", hub="orders")["events"], "the first batch")
+    assert seen < 300
+    assert produced(heavy.reply(first)) == list(range(0, 600, 3))
+    assert produced(heavy.reply(second)) == [600]
+
+
+def test_a_trickling_client_cannot_keep_memory_that_others_wait_for(start_broker, connect):
+    broker = start_broker(config="limits: {stall_timeout: 1s, request_memory: 16MiB}")
+    waiting, trickling = connect(broker), connect(broker)
+    hub = waiting.call("hub.create", name="orders")["id"]
+    trickling.socket.sendall(struct.pack(">IHHI", 16 << 20, PRODUCE, 0, 5) + bytes(10 << 20))
+    request = waiting.send(PRODUCE, produce_body(hub, (0, batch(b"waited"))))
+    sent = 0
+    while not select.select([waiting.socket], [], [], 0.1)[0]:
+        with contextlib.suppress(ConnectionError):
+            sent += trickling.socket.send(bytes(20_000))
+    assert produced(waiting.reply(request)) == [0]
+    assert sent < 5 << 20
+
+
+def test_long_polls_take_no_memory_from_producers(start_broker, connect):
+    broker = start_broker(config="limits: {request_memory: 16MiB, partitions_max: 8000}")
+    poller, producer = connect(broker), connect(broker)
+    hub = producer.call("hub.create", name="wide", partition_count=8000)["id"]
+    poll = poller.send(FETCH, fetch_body(hub, dict.fromkeys(range(8000), 0), wait_ms=60_000))
+    poller.call("hub.list")
+    needs_all_memory = produce_body(hub, (1, batch(b"a")), (0, bytes((16 << 20) - 1000)))
+    assert produced(producer.request(PRODUCE, needs_all_memory))[0] == 0
+    assert fetched(poller.reply(poll)) == {1: [(0, None, b"a")]}

@@ -47,7 +47,9 @@ def test_a_fetch_gives_one_batch_however_little_it_asks_for(wire, hub):
 
 def test_positions_outside_the_log_say_where_to_resume(wire, hub):
     wire.produce(hub, (0, batch(b"a")))
-    errors = wire.fetch(hub, {0: 2, 1: -5, 7: 0}, wait_ms=60_000)
+    with pytest.raises(WireError, match="lists 3 partitions, but hub 'orders' has 2"):
+        wire.fetch(hub, {0: 0, 1: 0, 7: 0})
+    errors = wire.fetch(hub, {0: 2, 1: -5}, wait_ms=60_000) | wire.fetch(hub, {7: 0}, wait_ms=60_000)
     assert {partition: (error["name"], error.get("resume")) for partition, error in errors.items()} == {
         0: ("position_ahead", 1),
         1: ("position_expired", 0),

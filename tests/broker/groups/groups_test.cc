@@ -1,0 +1,91 @@
+#include "broker/groups/groups.h"
+
+#include <deque>
+
+#include "tests/support/testing.h"
+
+namespace braid::testing {
+namespace {
+
+// Stores nothing, and answers each commit when and how the test says.
+class HeldStore final : public MetaStore {
+ public:
+  absl::StatusOr<std::vector<MetaEntry>> Range(const std::string& /*prefix*/) override {
+    return std::vector<MetaEntry>();
+  }
+  void Commit(MetaTransaction /*transaction*/, Callback<absl::Status> done) override {
+    held_.push_back(std::move(done));
+  }
+  absl::Status health() const override { return absl::OkStatus(); }
+
+  void Answer(const absl::Status& status) {
+    for (auto& done : std::exchange(held_, {})) done(status);
+  }
+
+ private:
+  std::deque<Callback<absl::Status>> held_;
+};
+
+// Groups ask a log only where it ends.
+class HundredEvents final : public PartitionLog {
+ public:
+  LogBounds bounds() const override { return {.next = 100}; }
+  void Append(AppendRequest /*request*/, Callback<absl::StatusOr<Appended>> /*done*/) override { FAIL(); }
+  void Read(Sequence /*from*/, std::size_t /*bytes_max*/, Callback<absl::StatusOr<Buffer>> /*done*/) override {
+    FAIL();
+  }
+  void Seek(Timestamp /*time*/, Callback<absl::StatusOr<Sequence>> /*done*/) override { FAIL(); }
+  bool Wait(Sequence /*next*/, const std::shared_ptr<LogWaiter>& /*waiter*/) override { return false; }
+  void StopWaiting(const LogWaiter* /*waiter*/) override {}
+};
+
+struct GroupsRig {
+  Callback<absl::Status> Remember() {
+    return [this](absl::Status status) { last = std::move(status); };
+  }
+  absl::StatusOr<std::string> Join() { return groups.Join(hub, "g", "", kSessionTimeoutDefault, std::nullopt); }
+  Sequence Position() const {
+    return Unwrap(groups.Report(hub, "g")).partitions[0].checkpoint.value_or(Checkpoint{-1}).sequence;
+  }
+
+  HeldStore store;
+  std::unique_ptr<Catalog> catalog = Unwrap(Catalog::Open(store));
+  SingleNode ownership;
+  Limits limits;
+  Hub hub{{.settings = {.name = "orders"}}, {std::make_shared<HundredEvents>()}, limits, ownership};
+  Groups groups{*catalog, ownership, {}};
+  absl::Status last;
+};
+
+TEST_CASE_METHOD(GroupsRig, "a reset or deletion that cannot be stored changes nothing") {
+  const absl::Status full = Error(ErrorCode::kDiskFull, "full");
+  groups.Reset(hub, "g", {{0, {5}}}, Remember());
+  store.Answer(full);
+  CHECK(groups.Names(hub.id()).empty());
+
+  groups.Reset(hub, "g", {{0, {5}}}, Remember());
+  CheckError(Join().status(), ErrorCode::kUnavailable, "being reset");
+  store.Answer(absl::OkStatus());
+  groups.Reset(hub, "g", {{0, {100}}}, Remember());
+  store.Answer(full);
+  groups.Delete(hub, "g", Remember());
+  store.Answer(full);
+  CheckError(last, ErrorCode::kDiskFull);
+  CHECK(Position() == 5);
+  RequireOk(Join().status());
+}
+
+TEST_CASE_METHOD(GroupsRig, "a commit that arrives late does not undo a later one") {
+  const std::string member = Unwrap(Join());
+  const Grant grant{.partition = 0, .epoch = 1};
+  groups.Commit(hub, "g", {member, 2, {grant}, {{0, {20}}}}, Remember());
+  groups.Heartbeat(hub, "g", {.member = member}, [](const auto& assignment) { RequireOk(assignment.status()); });
+  groups.Commit(hub, "g", {member, 1, {grant}, {{0, {10}}}}, Remember());
+  CheckError(last, ErrorCode::kConflict, "later commit");
+  CHECK(Position() == 20);
+  groups.Commit(hub, "g", {member, 3, {grant}, {{0, {0}}}}, Remember());  // Going back on purpose is allowed.
+  CHECK(Position() == 0);
+}
+
+}  // namespace
+}  // namespace braid::testing
