@@ -40,7 +40,7 @@ limits:
   reply_memory: auto       # 128MiB of events read and not yet sent. Past it, readers wait.
   stall_timeout: 30s       # A connection that stops in the middle of a request or reply is closed after this.
 
-# Hubs to make at start. One that exists is updated to these settings; one that is not listed is left alone.
+# Hubs to make at start. One that exists gets the settings written here; one that is not listed is left alone.
 hubs:
   # - name: orders
   #   partitions: 4            # Never changes.

@@ -13,11 +13,6 @@ namespace {
 constexpr std::size_t kPollBytesMax = 16 * kMiB;
 constexpr std::size_t kEventsReservedMax = 1024;
 
-absl::Status DamagedBatch(Sequence first, Sequence next, std::string_view cause) {
-  return MakeError({.code = ErrorCode::kDamaged, .resume = next},
-                   fmt::format("the batch at sequence {} cannot be read: {}", first, cause));
-}
-
 }  // namespace
 
 absl::Status CheckFetchOptions(const FetchOptions& options) {
@@ -148,7 +143,7 @@ void Cursors::OpenBatch(Reading& reading, Cursor& cursor) const {
   absl::StatusOr<Buffer> records =
       verified.ok() ? RecordsOf(reading.chunk.batches.Slice(stored->record_batch()), kFrameBytesCeiling) : verified;
   if (!records.ok()) {
-    reading.chunk.failure = DamagedBatch(reading.first, reading.next, MessageOf(records.status()));
+    reading.chunk.failure = Undecodable(reading, MessageOf(records.status()));
     return;
   }
   reading.records = *std::move(records);
@@ -156,14 +151,14 @@ void Cursors::OpenBatch(Reading& reading, Cursor& cursor) const {
   reading.batch_open = true;
 }
 
-void Cursors::ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_max, Gathered& gathered) {
+void Cursors::ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_max, Gathered& gathered) const {
   gathered.events.reserve(std::min(events_max, kEventsReservedMax));
   gathered.buffers.push_back(reading.records);
   gathered.bytes += reading.records.size();
   Record record;
   while (gathered.events.size() < events_max && !reading.reader.finished()) {
     if (!reading.reader.Next(record)) {
-      reading.chunk.failure = DamagedBatch(reading.first, reading.next, "a record is malformed");
+      reading.chunk.failure = Undecodable(reading, "a record is malformed");
       return;
     }
     const Sequence sequence = reading.first + record.sequence_delta;
@@ -181,11 +176,15 @@ void Cursors::ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_m
   cursor.position = std::max(cursor.position, std::min(reading.next, cursor.stop));  // Past any gap at its end.
 }
 
+absl::Status Cursors::Undecodable(const Reading& reading, std::string_view cause) const {
+  return MakeError({.code = ErrorCode::kDamaged, .resume = reading.next},
+                   fmt::format("partition {} of hub {}: the batch at sequence {} cannot be read: {}",
+                               reading.chunk.partition, Quote(hub_name_), reading.first, cause));
+}
+
 // True if it moved the cursor past the failure.
 bool Cursors::HandleFailure(const Chunk& chunk, Cursor cursor) {
   const ErrorDetails details = DetailsOf(chunk.failure);
-  const absl::Status cause =
-      WithContext(chunk.failure, fmt::format("reading partition {} of hub {}", chunk.partition, Quote(hub_name_)));
   const bool expired = details.code == ErrorCode::kPositionExpired;
   const bool harmless = expired && details.resume && *details.resume <= cursor.start_max;
   const bool allowed = expired ? options_.when_expired == LossPolicy::kSkip
@@ -193,18 +192,15 @@ bool Cursors::HandleFailure(const Chunk& chunk, Cursor cursor) {
   const Sequence from = cursor.position;
   const Sequence resume = std::min(details.resume.value_or(from), cursor.stop);
   if (!(harmless || allowed) || resume <= from) {
-    failures_[chunk.partition] = cause;
+    failures_[chunk.partition] = chunk.failure;
     changes_[chunk.partition] = std::nullopt;
     return false;
   }
   cursor.position = resume;
   if (!harmless) cursor.start_max = 0;
   Open(chunk.partition, cursor);
-  if (harmless) {
-    restarted_.insert(chunk.partition);
-  } else {
-    options_.on_skipped({chunk.partition, from, resume, cause});
-  }
+  restarted_[chunk.partition] = expired ? 0 : from;
+  if (!harmless) options_.on_skipped({chunk.partition, from, resume, chunk.failure});
   return true;
 }
 

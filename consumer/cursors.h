@@ -51,8 +51,9 @@ class Cursors {
   bool finished() const;
   // The partitions whose position may have changed since the last call.
   std::set<PartitionId> TakeMoved() { return std::exchange(moved_, {}); }
-  // The partitions whose start retention has moved. Poll() calls `prepare` before it gives an event from there.
-  const std::set<PartitionId>& restarted() const { return restarted_; }
+  // The partitions that have jumped past lost events, each with the end of the events before the jump that can still be
+  // read. Poll() calls `prepare` before it gives an event from there.
+  const std::map<PartitionId, Sequence>& restarted() const { return restarted_; }
   void ClearRestarted() { restarted_.clear(); }
   Mailbox& mailbox() { return mailbox_; }
 
@@ -82,7 +83,8 @@ class Cursors {
   Events Take(std::size_t events_max, bool& skipped);
   Cursor* NextCursor();
   void OpenBatch(Reading& reading, Cursor& cursor) const;
-  static void ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_max, Gathered& gathered);
+  void ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_max, Gathered& gathered) const;
+  absl::Status Undecodable(const Reading& reading, std::string_view cause) const;
   bool HandleFailure(const Chunk& chunk, Cursor cursor);
 
   EventLoop& loop_;
@@ -93,7 +95,7 @@ class Cursors {
   std::map<PartitionId, Cursor> cursors_;
   std::map<PartitionId, absl::Status> failures_;
   std::set<PartitionId> moved_;
-  std::set<PartitionId> restarted_;
+  std::map<PartitionId, Sequence> restarted_;
   FetchChanges changes_;
   std::optional<Reading> reading_;
   std::uint64_t last_run_ = 0;

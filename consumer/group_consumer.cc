@@ -173,11 +173,13 @@ absl::StatusOr<bool> GroupConsumer::Impl::Reconcile() {
   }
 }
 
-// Whether events may be given. With the old start stored, the next owner would report a loss where there was none.
+// Whether events may be given. Stores each jump past lost events, or the next owner would meet them again; but never
+// over events that the application has yet to checkpoint.
 absl::StatusOr<bool> GroupConsumer::Impl::StoreMovedStarts() {
   sdk::Checkpoints starts;
-  for (const PartitionId partition : cursors_.restarted()) {
-    starts[held_.at(partition).claim] = cursors_.position(partition);
+  for (const auto& [partition, readable_end] : cursors_.restarted()) {
+    const Held& held = held_.at(partition);
+    if (held.committed >= readable_end) starts[held.claim] = cursors_.position(partition);
   }
   const absl::Status status = Commit(starts, "");
   if (WaitsForHeartbeat(status)) return false;
@@ -250,7 +252,7 @@ absl::StatusOr<std::map<sdk::Claim, sdk::Cursors::Start>> GroupConsumer::Impl::F
   for (auto& [claim, sequence] : chosen) {
     if (claim.partition >= resolved.size()) return sdk::NameHub(Error(ErrorCode::kUnknownHub, "replaced"), hub_name_);
     starts[claim] = resolved[claim.partition];
-    sequence = starts[claim].position;
+    sequence = starts[claim].position = std::min(starts[claim].position, hub.partitions[claim.partition].next);
   }
   BRAID_RETURN_IF_ERROR(membership_.Commit(chosen, ""));
   return starts;

@@ -73,7 +73,7 @@ absl::StatusOr<std::vector<HubRecord>> Catalog::LoadHubs() {
 }
 
 absl::StatusOr<HubRecord> Catalog::AddHub(const HubSettings& settings, Timestamp now) {
-  const HubRecord hub{HubId{next_hub_++}, now, settings};  // A failed commit may yet be on disk, so its id is spent.
+  HubRecord hub{HubId{next_hub_++}, now, settings};  // A failed commit may yet be on disk, so its id is spent.
   BRAID_RETURN_IF_ERROR(CommitAndWait(
       {.expect = {{HubKey(hub.id), std::nullopt}}, .put = {EncodeHub(hub), {kNextHubKey, std::to_string(next_hub_)}}}));
   return hub;

@@ -16,6 +16,7 @@ namespace {
 
 struct HubField {
   std::string_view key;
+  std::string_view json_field;
   absl::Status (*set)(HubSettings&, std::string_view);
 };
 
@@ -34,13 +35,13 @@ absl::StatusOr<std::uint32_t> ParsePartitionCount(std::string_view text) {
 }
 
 constexpr auto kHubFields = std::to_array<HubField>({
-    {"name", SetHubField<&HubSettings::name, AnyText>},
-    {"partitions", SetHubField<&HubSettings::partitions, ParsePartitionCount>},
-    {"retention", SetHubField<&HubSettings::retention, ParseRetention>},
-    {"retention_bytes", SetHubField<&HubSettings::retention_bytes, ParseRetentionBytes>},
-    {"durability", SetHubField<&HubSettings::durability, ParseDurability>},
-    {"partitioner", SetHubField<&HubSettings::partitioner, ParsePartitioner>},
-    {"description", SetHubField<&HubSettings::description, AnyText>},
+    {"name", "name", SetHubField<&HubSettings::name, AnyText>},
+    {"partitions", "partition_count", SetHubField<&HubSettings::partitions, ParsePartitionCount>},
+    {"retention", "retention_ms", SetHubField<&HubSettings::retention, ParseRetention>},
+    {"retention_bytes", "retention_bytes", SetHubField<&HubSettings::retention_bytes, ParseRetentionBytes>},
+    {"durability", "durability", SetHubField<&HubSettings::durability, ParseDurability>},
+    {"partitioner", "partitioner", SetHubField<&HubSettings::partitioner, ParsePartitioner>},
+    {"description", "description", SetHubField<&HubSettings::description, AnyText>},
 });
 
 absl::Status CheckHubKeys(const YamlDocument& document, const YamlNode& item) {
@@ -59,10 +60,11 @@ absl::Status CheckHubKeys(const YamlDocument& document, const YamlNode& item) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<HubSettings> ReadHub(const YamlDocument& document, const YamlNode& item, const Limits& limits) {
+absl::StatusOr<ConfiguredHub> ReadHub(const YamlDocument& document, const YamlNode& item, const Limits& limits) {
   if (item.kind != YamlNode::Kind::kMap) return document.FaultAt(item, "write each hub as '- name: orders'");
   BRAID_RETURN_IF_ERROR(CheckHubKeys(document, item));
   HubSettings hub;
+  json::object written;
   if (std::ranges::count(item.children, "partitions", &YamlNode::key) != 0) hub.partitions = 1;
   // The name goes first, and the hub is checked after each field, so that a fault is given that field's line.
   for (const HubField& field : kHubFields) {
@@ -72,14 +74,15 @@ absl::StatusOr<HubSettings> ReadHub(const YamlDocument& document, const YamlNode
     absl::Status status = field.set(hub, entry->text);
     if (status.ok()) status = CheckHubSettings(hub, limits);
     if (!status.ok()) return WithContext(status, fmt::format("{}: {}", document.Place(entry->line), field.key));
+    written[field.json_field] = HubSettingsToJson(hub).at(field.json_field);
   }
-  return hub;
+  return ConfiguredHub{std::move(hub), std::move(written)};
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<HubSettings>> HubsIn(const YamlDocument& document, const NodeConfig& node) {
-  std::vector<HubSettings> hubs;
+absl::StatusOr<std::vector<ConfiguredHub>> HubsIn(const YamlDocument& document, const NodeConfig& node) {
+  std::vector<ConfiguredHub> hubs;
   const auto list = std::ranges::find(document.root.children, kHubsKey, &YamlNode::key);
   if (list == document.root.children.end() || list->kind == YamlNode::Kind::kEmpty) return hubs;
   if (list->kind != YamlNode::Kind::kList) {
@@ -91,10 +94,10 @@ absl::StatusOr<std::vector<HubSettings>> HubsIn(const YamlDocument& document, co
   }
   std::map<std::string, int> lines;
   for (const YamlNode& item : list->children) {
-    BRAID_ASSIGN_OR_RETURN(HubSettings hub, ReadHub(document, item, node.limits));
-    if (const auto [earlier, is_new] = lines.emplace(absl::AsciiStrToLower(hub.name), item.line); !is_new) {
-      return document.FaultAt(
-          item, fmt::format("hub '{}' is already listed on line {} (names ignore case)", hub.name, earlier->second));
+    BRAID_ASSIGN_OR_RETURN(ConfiguredHub hub, ReadHub(document, item, node.limits));
+    if (const auto [earlier, is_new] = lines.emplace(absl::AsciiStrToLower(hub.settings.name), item.line); !is_new) {
+      return document.FaultAt(item, fmt::format("hub '{}' is already listed on line {} (names ignore case)",
+                                                hub.settings.name, earlier->second));
     }
     hubs.push_back(std::move(hub));
   }

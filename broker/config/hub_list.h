@@ -14,6 +14,6 @@ namespace braid {
 inline constexpr std::string_view kHubsKey = "hubs";
 
 // Checked against the limits of `node`.
-absl::StatusOr<std::vector<HubSettings>> HubsIn(const YamlDocument& document, const NodeConfig& node);
+absl::StatusOr<std::vector<ConfiguredHub>> HubsIn(const YamlDocument& document, const NodeConfig& node);
 
 }  // namespace braid

@@ -42,7 +42,7 @@ absl::Status Hubs::Load() {
 
 Hubs::Result Hubs::OpenHub(const HubRecord& record) {
   BRAID_ASSIGN_OR_RETURN(auto logs, logs_.OpenHub(record.id, record.settings));
-  const auto hub = std::make_shared<Hub>(record, std::move(logs), limits_, ownership_);
+  auto hub = std::make_shared<Hub>(record, std::move(logs), limits_, ownership_);
   const std::lock_guard lock(mutex_);
   by_lower_name_[LowerName(hub->name())] = by_id_[hub->id()] = hub;
   partitions_ += hub->partition_count();
@@ -107,7 +107,7 @@ void Hubs::Update(std::string name, Change change, Callback<Result> done) {
 }
 
 Hubs::Result Hubs::UpdateNow(const std::string& name, Change& change) {
-  BRAID_ASSIGN_OR_RETURN(const std::shared_ptr<Hub> hub, Find(name));
+  BRAID_ASSIGN_OR_RETURN(std::shared_ptr<Hub> hub, Find(name));
   HubRecord record = hub->record();
   BRAID_ASSIGN_OR_RETURN(HubSettings settings, change(record.settings));
   settings.name = hub->name();
@@ -127,7 +127,7 @@ void Hubs::Delete(std::string name, Callback<Result> done) {
 }
 
 Hubs::Result Hubs::DeleteNow(const std::string& name) {
-  BRAID_ASSIGN_OR_RETURN(const std::shared_ptr<Hub> hub, Find(name));
+  BRAID_ASSIGN_OR_RETURN(std::shared_ptr<Hub> hub, Find(name));
   BRAID_RETURN_IF_ERROR(catalog_.RemoveHub(hub->id()));
   {
     const std::lock_guard lock(mutex_);

@@ -132,7 +132,7 @@ void LocalPartition::Stage(PartitionWrite& write, std::uint64_t& disk_room) {
 absl::Status LocalPartition::WriteStaged(PartitionWrite& write) {
   BRAID_ASSIGN_OR_RETURN(const auto file, write.segment->Open());
   const SegmentWrite& bytes = write.bytes;
-  const absl::Status written = file->Write(bytes.position, bytes.pieces);
+  absl::Status written = file->Write(bytes.position, bytes.pieces);
   if (written.ok()) {
     if (bytes.size >= context_.options().direct_bytes_min) file->StartSync(bytes.position, bytes.size);
     return written;

@@ -147,7 +147,7 @@ absl::StatusOr<std::shared_ptr<SegmentIndex>> Segment::Index(Patience patience) 
   if (removed_) return Error(ErrorCode::kUnavailable, "{} has been removed", Describe());
 
   BRAID_ASSIGN_OR_RETURN(SegmentIndex loaded, LoadIndex());
-  const auto index = std::make_shared<SegmentIndex>(std::move(loaded));
+  auto index = std::make_shared<SegmentIndex>(std::move(loaded));
   context_.loaded_indexes().Touch(index);
   const std::lock_guard lock(mutex_);
   index_ = index;
@@ -174,7 +174,7 @@ absl::StatusOr<SegmentIndex> Segment::LoadIndex() {
 }
 
 absl::StatusOr<std::optional<Buffer>> Segment::ReadWindow(const Window& window, Patience patience) {
-  const Buffer bytes = Buffer::Allocate(window.end - window.begin);
+  Buffer bytes = Buffer::Allocate(window.end - window.begin);
   const std::span into(bytes.data(), bytes.size());
   if (patience == Patience::kMemoryOnly) {
     const std::shared_ptr<File> file = OpenedFile();

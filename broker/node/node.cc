@@ -48,6 +48,13 @@ DescriptorPlan PlanDescriptors(std::size_t connections_wanted, unsigned threads)
   return {segments, connections};
 }
 
+std::string SettingsInWords(const HubSettings& settings) {
+  return fmt::format("{} partitions, retention {}, retention_bytes {}, {}, {} partitioner", settings.partitions,
+                     settings.retention ? FormatDuration(*settings.retention) : "none",
+                     settings.retention_bytes ? FormatSize(*settings.retention_bytes) : "none",
+                     NameOf(settings.durability), NameOf(settings.partitioner));
+}
+
 Address Advertised(const ListenerConfig& config, const Listener& listener) {
   Address address = config.advertise.value_or(Address{config.bind.host, 0});
   if (address.port == 0) address.port = listener.port();
@@ -72,7 +79,7 @@ class RunningNode final : public Node {
     BRAID_ASSIGN_OR_RETURN(native_listener_, Listener::Bind(config_.native.bind, loops_));
     BRAID_ASSIGN_OR_RETURN(http_listener_, Listener::Bind(config_.http.bind, loops_));
     BRAID_RETURN_IF_ERROR(OpenStores(descriptors.segments));
-    for (const HubSettings& settings : config_.hubs) BRAID_RETURN_IF_ERROR(ApplyConfiguredHub(settings));
+    for (const ConfiguredHub& hub : config_.hubs) BRAID_RETURN_IF_ERROR(ApplyConfiguredHub(hub));
     Serve();
     return absl::OkStatus();
   }
@@ -113,19 +120,27 @@ class RunningNode final : public Node {
     return absl::OkStatus();
   }
 
-  absl::Status ApplyConfiguredHub(const HubSettings& settings) {
-    const Hubs::Result hub = AwaitCallback<Hubs::Result>([&](auto done) {
-      if (hubs_->Find(settings.name).ok()) {
-        hubs_->Update(settings.name, [&](const HubSettings& /*stored*/) { return settings; }, std::move(done));
+  absl::Status ApplyConfiguredHub(const ConfiguredHub& wanted) {
+    const std::string& name = wanted.settings.name;
+    std::optional<HubSettings> before;
+    const auto change = [&](const HubSettings& stored) {
+      before = stored;
+      return HubSettingsFromJson(JsonFields(wanted.written), stored);
+    };
+    const auto hub = AwaitCallback<Hubs::Result>([&](auto done) {
+      if (hubs_->Find(name).ok()) {
+        hubs_->Update(name, change, std::move(done));
       } else {
-        hubs_->Create(settings, std::move(done));
+        hubs_->Create(wanted.settings, std::move(done));
       }
     });
     BRAID_RETURN_IF_ERROR(WithContext(hub.status(), "in the configuration's hubs"));
-    spdlog::info("hub '{}': {} partitions, retention {}, retention_bytes {}, {}, {} partitioner", settings.name,
-                 settings.partitions, settings.retention ? FormatDuration(*settings.retention) : "none",
-                 settings.retention_bytes ? FormatSize(*settings.retention_bytes) : "none", NameOf(settings.durability),
-                 NameOf(settings.partitioner));
+    const std::string after = SettingsInWords((*hub)->record().settings);
+    if (!before) {
+      spdlog::info("made hub '{}': {}", name, after);
+    } else if (SettingsInWords(*before) != after) {
+      spdlog::warn("the configuration changes hub '{}' from ({}) to ({})", name, SettingsInWords(*before), after);
+    }
     return absl::OkStatus();
   }
 

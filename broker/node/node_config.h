@@ -20,6 +20,12 @@ struct ListenerConfig {
   std::string tls_key;
 };
 
+struct ConfiguredHub {
+  HubSettings settings;  // To make it with, if it is missing.
+  json::object
+      written;  // The settings that were spelled out, as HubSettingsToJson has them: to update it with, if not.
+};
+
 struct NodeConfig {
   std::filesystem::path data = "data";
   unsigned threads = 0;  // For connections. 0 is one for each core.
@@ -38,8 +44,7 @@ struct NodeConfig {
   std::size_t reply_memory = 128 * kMiB;    // Events read and not yet sent. At least one frame.
   Duration stall_timeout = std::chrono::seconds(30);
 
-  // Made at start if missing, and updated to these settings if not.
-  std::vector<HubSettings> hubs;
+  std::vector<ConfiguredHub> hubs;
 };
 
 }  // namespace braid

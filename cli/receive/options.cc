@@ -12,9 +12,8 @@ LossPolicy LossPolicyFrom(Arguments& arguments, std::string_view name) {
 }
 
 void ReportSkipped(const SkippedEvents& skipped) {
-  Say(fmt::format("skipped {} of partition {}, from sequence {}: {}",
-                  Counted(static_cast<std::uint64_t>(skipped.resume - skipped.from), "event"), skipped.partition,
-                  skipped.from, MessageOf(skipped.cause)));
+  Say(fmt::format("skipped {}: {}", Counted(static_cast<std::uint64_t>(skipped.resume - skipped.from), "event"),
+                  MessageOf(skipped.cause)));
 }
 
 }  // namespace

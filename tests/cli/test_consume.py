@@ -71,6 +71,24 @@ def test_an_expired_position_is_an_error_unless_skipping_was_chosen(broker):
     assert "skipped 3 events" in result.stderr
 
 
+def test_a_chosen_skip_is_checkpointed_even_if_no_event_follows(broker):
+    create(broker)
+    send_numbers(broker, range(5))
+    broker.run(*CONSUME, "--count", 1)
+    expire_everything(broker)
+    skipping = broker.spawn(*CONSUME, "--on-expired", "skip")
+    wait_until(lambda: checkpoints(broker) == [5], "the skip to be checkpointed")
+    assert skipping.stop() == 0
+    assert "skipped 4 events" in skipping.stderr
+
+
+def test_a_start_past_a_partitions_end_means_its_end(broker):
+    create(broker)
+    send_numbers(broker, range(5))
+    broker.run(*CONSUME, "--start", 9, "--idle-exit", "100ms")
+    assert checkpoints(broker) == [5]
+
+
 def test_events_that_expire_before_a_groups_first_success_are_an_error(broker):
     create(broker)
     send_numbers(broker, range(3))

@@ -36,5 +36,5 @@ def test_skipping_damage_says_what_was_missed_and_goes_on(damaged):
     for command in (READ, (*CONSUME, "--count", 2)):
         result = damaged.run(*command, "--on-damaged", "skip")
         assert bodies(result.json_lines()) == ["before", "after"]
-        assert result.stderr.count("skipped 2 events of partition 0, from sequence 1") == 1
+        assert result.stderr.count("skipped 2 events: partition 0 of hub 'events': sequences 1 to 2") == 1
     assert checkpoints(damaged) == [4]

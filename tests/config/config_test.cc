@@ -59,9 +59,9 @@ TEST_CASE("the shipped file lists every setting, at its default") {
 TEST_CASE("the shipped file's example hub shows the defaults") {
   std::string text = Unwrap(ReadConfigText(kShippedFile));
   for (std::size_t at = text.find("\n  # "); at != std::string::npos; at = text.find("\n  # ")) text.erase(at + 3, 2);
-  const std::vector<HubSettings> hubs = Unwrap(Load(text)).node.hubs;
+  const std::vector<ConfiguredHub> hubs = Unwrap(Load(text)).node.hubs;
   REQUIRE(hubs.size() == 1);
-  CHECK(hubs[0] == HubSettings{.name = "orders", .description = hubs[0].description});
+  CHECK(hubs[0].settings == HubSettings{.name = "orders", .description = hubs[0].settings.description});
 }
 
 TEST_CASE("the manual names every setting") {
@@ -228,10 +228,10 @@ hubs:
       lines
 )"));
   HubSettings expected{"a", 8, Partitioner::kCrc32, std::nullopt, 1'000'000'000, Durability::kBuffered};
-  CHECK(config.node.hubs.at(0) == expected);
+  CHECK(config.node.hubs.at(0).settings == expected);
   expected.name = "007";
   expected.description = "two\nlines\n";
-  CHECK(config.node.hubs.at(1) == expected);
+  CHECK(config.node.hubs.at(1).settings == expected);
 }
 
 TEST_CASE("a file gives the same result however it was saved") {
@@ -244,7 +244,7 @@ TEST_CASE("a file gives the same result however it was saved") {
                     Widen(wide, 2, false), Widen(wide, 2, true), Widen(u"\uFEFF" + wide, 2, false),
                     Widen(u"\uFEFF" + wide, 2, true), Widen(u"\uFEFF" + wide, 4, false), Widen(wide, 4, true));
   CAPTURE(saved);
-  CHECK(Unwrap(Load(saved)).node.hubs == std::vector<HubSettings>{{.name = "a", .description = "caf\u00E9"}});
+  CHECK(Unwrap(Load(saved)).node.hubs.at(0).settings == HubSettings{.name = "a", .description = "caf\u00E9"});
 }
 
 TEST_CASE("size, depth and aliases are bounded") {

@@ -75,6 +75,16 @@ def test_listed_hubs_are_made_once_and_then_follow_the_file(start_broker):
     assert sorted(hub["name"] for hub in broker.run("hub", "list", "--json").json_lines()) == ["orders", "unlisted"]
 
 
+def test_a_restart_changes_only_the_settings_that_the_file_spells_out(start_broker):
+    broker = start_broker(config=HUBS.format(partitions=3, retention="2d"))
+    broker.run("hub", "update", "orders", "--retention", "none")
+    broker.config_file.write_text("hubs: [{name: orders, retention_bytes: 1GB}]")
+    hub = broker.restart().run("hub", "show", "orders", "--json").json()
+    assert (hub["partition_count"], hub["retention_ms"], hub["retention_bytes"]) == (3, None, 10**9)
+    assert "the configuration changes hub 'orders'" in broker.log
+    assert "changes hub" not in broker.restart().log
+
+
 def test_the_file_cannot_change_a_partition_count(braid, start_broker, tmp_path):
     broker = start_broker(config=HUBS.format(partitions=3, retention="2d"))
     broker.run("send", "orders", input="a\n")

@@ -10,7 +10,19 @@ from pathlib import Path
 import pytest
 
 from support.waiting import wait_until
-from support.wire import CONTROL, FETCH, HELLO, PRODUCE, WireError, batch, fetch_body, fetched, frame, produce_body, produced
+from support.wire import (
+    CONTROL,
+    FETCH,
+    HELLO,
+    PRODUCE,
+    WireError,
+    batch,
+    fetch_body,
+    fetched,
+    frame,
+    produce_body,
+    produced,
+)
 
 
 def resident_bytes(broker):
