@@ -3,11 +3,15 @@
 #include <absl/strings/numbers.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <climits>
 #include <cstdlib>
 
+#include "braid/admin.h"
 #include "cli/shell/output.h"
+#include "cli/shell/stop_signal.h"
 #include "protocol/address.h"
 #include "protocol/hub_settings.h"
 #include "protocol/text.h"
@@ -16,10 +20,19 @@
 namespace braid::cli {
 namespace {
 
+constexpr Duration kAttemptPause{200};
+constexpr Duration kAttemptTimeMin = std::chrono::seconds(1);
+
 std::string ClientName() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   ::gethostname(host.data(), host.size() - 1);
   return fmt::format("{}:{}", host.data(), ::getpid());
+}
+
+std::string CheckedName(Arguments& arguments, std::string_view option, absl::Status (*check)(std::string_view)) {
+  std::string name = arguments.Text(option);
+  if (const absl::Status status = check(name); !status.ok()) arguments.Fail(option, MessageOf(status));
+  return name;
 }
 
 }  // namespace
@@ -42,7 +55,36 @@ ConnectionOptions LastingConnectionOptionsFrom(Arguments& arguments) {
   options.on_connection_change = [](const absl::Status& status) {
     Say(status.ok() ? "connected to the broker again" : fmt::format("{}; trying again", MessageOf(status)));
   };
+  options.wait_for_broker = arguments.Interval("--broker-timeout", Duration(1)).value_or(Duration::zero());
   return options;
+}
+
+absl::Status AwaitBroker(ConnectionOptions options) {
+  using Clock = std::chrono::steady_clock;
+  const Duration wait = std::exchange(options.wait_for_broker, Duration::zero());
+  if (wait == Duration::zero()) return absl::OkStatus();
+  options.on_connection_change = nullptr;
+  const Clock::time_point start = Clock::now();
+  const auto left = [&] { return wait - std::chrono::floor<Duration>(Clock::now() - start); };
+  for (bool first = true;; first = false) {
+    options.connect_timeout = std::min(options.connect_timeout, std::max(left(), kAttemptTimeMin));
+    absl::Status status = Admin::Connect(options).status();
+    if (status.ok() && !first) Say("connected to the broker");
+    if (!IsRetriable(status)) return status;
+    if (left() <= Duration::zero()) {
+      return WithContext(WithAdvice(status), fmt::format("gave up after {}", FormatDuration(wait)));
+    }
+    if (first) Say(fmt::format("{}; trying again for up to {}", MessageOf(status), FormatDuration(wait)));
+    if (WaitForStop(std::min(left(), kAttemptPause))) return Error(ErrorCode::kCancelled, "interrupted by a signal");
+  }
+}
+
+std::string HubNameFrom(Arguments& arguments, std::string_view option) {
+  return CheckedName(arguments, option, CheckHubName);
+}
+
+std::string GroupNameFrom(Arguments& arguments, std::string_view option) {
+  return CheckedName(arguments, option, CheckGroupName);
 }
 
 absl::StatusOr<Position> ParsePosition(std::string_view text) {
@@ -71,7 +113,8 @@ absl::Status WithAdvice(const absl::Status& status, std::string_view hub) {
   if (CodeOf(status) == ErrorCode::kUnknownHub && CheckHubName(hub).ok()) {
     return advised(fmt::format("create it with: braid hub create {}", ShellWord(hub)));
   }
-  if (CodeOf(status) == ErrorCode::kUnavailable) {
+  // A broker that refuses a client, as when it is full, gives the same code.
+  if (CodeOf(status) == ErrorCode::kUnavailable && !message.starts_with("the broker at ")) {
     return advised("'braid serve' starts a broker, and --broker or BRAID_BROKER names another");
   }
   return status;

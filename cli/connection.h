@@ -13,8 +13,14 @@ namespace braid::cli {
 
 // From --broker or BRAID_BROKER, --tls and --tls-ca. A wrong address is remembered in `arguments`.
 ConnectionOptions ConnectionOptionsFrom(Arguments& arguments);
-// The same, for a command that outlives a lost connection and says so on standard error.
+// The same, for a command that outlives a lost connection and says so on standard error. It has --broker-timeout.
 ConnectionOptions LastingConnectionOptionsFrom(Arguments& arguments);
+// Spends `wait_for_broker`, if it is set, as a client would, but says that it waits and gives up on a stop signal.
+absl::Status AwaitBroker(ConnectionOptions options);
+
+// A name that no hub or group can have is remembered in `arguments`.
+std::string HubNameFrom(Arguments& arguments, std::string_view option = "HUB");
+std::string GroupNameFrom(Arguments& arguments, std::string_view option = "GROUP");
 
 // "earliest", "latest", a sequence or a time.
 absl::StatusOr<Position> ParsePosition(std::string_view text);

@@ -64,8 +64,10 @@ absl::StatusOr<std::optional<std::uint64_t>> ParseRetentionBytes(std::string_vie
 
 absl::Status CheckHubName(std::string_view name) {
   const auto allowed = [](char c) { return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-'; };
-  if (name.empty() || name.size() > kNameBytesMax || !std::ranges::all_of(name, allowed) || name == "." ||
-      name == "..") {
+  if (name == "." || name == "..") {
+    return Error(ErrorCode::kInvalidArgument, "{} cannot name a hub: '.' and '..' are reserved", Quote(name));
+  }
+  if (name.empty() || name.size() > kNameBytesMax || !std::ranges::all_of(name, allowed)) {
     return Error(ErrorCode::kInvalidArgument, "{} cannot name a hub: use 1 to {} letters, digits, '.', '_' or '-'",
                  Quote(name), kNameBytesMax);
   }

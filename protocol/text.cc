@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace braid {
@@ -35,14 +36,14 @@ bool IsControl(std::string_view character) {
   return lead < 0x20 || lead == 0x7F || (lead == 0xC2 && static_cast<unsigned char>(character[1]) < 0xA0);
 }
 
-// Levenshtein's distance, ignoring case.
+// Levenshtein's distance.
 std::size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t j = 0; j < b.size(); ++j) {
-      const std::size_t replace = diagonal + (absl::ascii_tolower(letter) == absl::ascii_tolower(b[j]) ? 0 : 1);
+      const std::size_t replace = diagonal + (letter == b[j] ? 0 : 1);
       diagonal = row[j + 1];
       row[j + 1] = std::min({replace, row[j] + 1, diagonal + 1});
     }
@@ -92,10 +93,15 @@ std::string Quote(std::string_view text) {
 std::optional<std::string_view> NearestSpelling(std::string_view word, std::span<const std::string_view> candidates) {
   if (word.size() > kQuotedBytesMax) return std::nullopt;
   std::optional<std::string_view> nearest;
-  std::size_t best = std::min(word.size(), std::max<std::size_t>(3, word.size() * 2 / 5 + 1));
+  const auto lower = [](std::string_view text) { return absl::AsciiStrToLower(std::string(text)); };
+  const std::string lower_word = lower(word);
+  // The distance ignoring case, and then, to break ties, the distance with it.
+  std::pair<std::size_t, std::size_t> best{std::min(word.size(), std::max<std::size_t>(3, word.size() * 2 / 5 + 1)), 0};
   for (const std::string_view candidate : candidates) {
-    if (candidate.size() > word.size() + best) continue;
-    if (const std::size_t distance = EditDistance(word, candidate); distance < best) {
+    if (candidate.size() > word.size() + best.first) continue;
+    const std::size_t caseless = EditDistance(lower_word, lower(candidate));
+    if (caseless > best.first) continue;
+    if (const std::pair distance{caseless, EditDistance(word, candidate)}; distance < best) {
       best = distance;
       nearest = candidate;
     }

@@ -44,6 +44,7 @@ class CsvReader final : public EventReader {
   }
 
   InputPosition position() const override { return position_; }
+  std::uint64_t lines_read() const override { return input_.lines_consumed(); }
   std::optional<double> fraction() const override { return input_.fraction(); }
 
   absl::Status CheckKeyPath(const KeyPath& path) const override {

@@ -29,7 +29,8 @@ std::string FormatInputPosition(InputPosition position) {
 
 InputOptions InputOptionsForFile(std::string_view path) {
   const std::string extension = absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
-  if (extension == ".json" || extension == ".jsonl" || extension == ".ndjson") return {.format = InputFormat::kJson};
+  if (extension == ".json") return {.format = InputFormat::kJson};
+  if (extension == ".jsonl" || extension == ".ndjson") return {.format = InputFormat::kJsonLines};
   if (extension == ".csv" || extension == ".tsv") return {.format = InputFormat::kCsv};
   return {};
 }
@@ -43,8 +44,8 @@ absl::StatusOr<std::unique_ptr<EventReader>> OpenEventReader(std::unique_ptr<Byt
 }
 
 absl::Status EventTooLarge(std::string_view what, std::size_t event_bytes_max) {
-  return Error(ErrorCode::kLimitExceeded, "the {} is larger than the limit of {} for an event (event_bytes_max)", what,
-               FormatSize(event_bytes_max));
+  return Error(ErrorCode::kLimitExceeded, "the {} is larger than the limit of {} for an event (limits.event_bytes_max)",
+               what, FormatSize(event_bytes_max));
 }
 
 }  // namespace braid::cli

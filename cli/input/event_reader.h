@@ -67,6 +67,8 @@ class EventReader {
   virtual absl::StatusOr<std::optional<std::string_view>> Next() = 0;
   // Of the event that Next gave, or failed on. Reading again from here leaves out exactly the events before it.
   virtual InputPosition position() const = 0;
+  // How many lines have been read, whole or in part.
+  virtual std::uint64_t lines_read() const = 0;
   // How much of the input has been read, from 0 to 1, if its size is known.
   virtual std::optional<double> fraction() const = 0;
   // Fails if no event of this input can have a value at `path`.

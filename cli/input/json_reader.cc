@@ -46,6 +46,7 @@ class JsonReader final : public EventReader {
   }
 
   InputPosition position() const override { return position_; }
+  std::uint64_t lines_read() const override { return input_.lines_consumed(); }
   std::optional<double> fraction() const override { return input_.fraction(); }
 
  private:

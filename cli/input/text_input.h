@@ -42,6 +42,8 @@ class TextInput {
   // Of the start of text(), from 1. Columns count bytes.
   std::uint64_t line() const { return line_; }
   std::uint64_t column() const { return column_; }
+  // How many lines have been consumed, whole or in part.
+  std::uint64_t lines_consumed() const { return column_ == 1 ? line_ - 1 : line_; }
   std::optional<double> fraction() const { return source_->fraction(); }
 
  private:

@@ -20,8 +20,8 @@ json::value OrNull(const std::optional<T>& value) {
 std::string OrDash(std::optional<Sequence> sequence) { return sequence ? std::to_string(*sequence) : "-"; }
 
 absl::Status ListGroups(Arguments& arguments) {
+  const std::string hub = HubNameFrom(arguments);
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
-  const std::string hub = arguments.Text("HUB");
   BRAID_ASSIGN_OR_RETURN(const std::vector<GroupSummary> groups, WithAdvice(admin.ListGroups(hub), hub));
   if (arguments.json()) {
     for (const GroupSummary& group : groups) {
@@ -64,9 +64,10 @@ std::string RenderGroup(const GroupInfo& group) {
 }
 
 absl::Status ShowGroup(Arguments& arguments) {
+  const std::string hub = HubNameFrom(arguments);
+  const std::string name = GroupNameFrom(arguments);
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
-  const std::string hub = arguments.Text("HUB");
-  BRAID_ASSIGN_OR_RETURN(const GroupInfo group, WithAdvice(admin.ShowGroup(hub, arguments.Text("GROUP")), hub));
+  BRAID_ASSIGN_OR_RETURN(const GroupInfo group, WithAdvice(admin.ShowGroup(hub, name), hub));
   if (!arguments.json()) return Print(RenderGroup(group));
   for (const GroupPartition& partition : group.partitions) {
     BRAID_RETURN_IF_ERROR(PrintJson({{"partition", partition.partition},
@@ -79,12 +80,25 @@ absl::Status ShowGroup(Arguments& arguments) {
   return absl::OkStatus();
 }
 
+void SayIfNew(std::string_view group, const std::vector<GroupSummary>& existing, bool dry_run) {
+  std::vector<std::string_view> names;
+  for (const GroupSummary& other : existing) {
+    if (other.name == group) return;
+    names.emplace_back(other.name);
+  }
+  Say(fmt::format("group {} is new, and {} created{}", Quote(group), dry_run ? "would be" : "was",
+                  DidYouMean(group, names)));
+}
+
 absl::Status ResetGroup(Arguments& arguments) {
   const Position to = arguments.Parsed("--to", ParsePosition).value_or(Position());
   const ResetOptions options{.partition = PartitionFrom(arguments), .dry_run = arguments.Has("--dry-run")};
+  const std::string hub = HubNameFrom(arguments);
+  const std::string group = GroupNameFrom(arguments);
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
-  const std::string group = arguments.Text("GROUP");
-  BRAID_ASSIGN_OR_RETURN(const auto changes, admin.ResetGroup(arguments.Text("HUB"), group, to, options));
+  BRAID_ASSIGN_OR_RETURN(const std::vector<GroupSummary> existing, WithAdvice(admin.ListGroups(hub), hub));
+  BRAID_ASSIGN_OR_RETURN(const auto changes, admin.ResetGroup(hub, group, to, options));
+  SayIfNew(group, existing, options.dry_run);
   if (options.dry_run) Say("this is a dry run, and nothing was changed");
   if (arguments.json()) {
     for (const CheckpointChange& change : changes) {
@@ -102,9 +116,10 @@ absl::Status ResetGroup(Arguments& arguments) {
 }
 
 absl::Status DeleteGroup(Arguments& arguments) {
+  const std::string hub = HubNameFrom(arguments);
+  const std::string group = GroupNameFrom(arguments);
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
-  const std::string group = arguments.Text("GROUP");
-  BRAID_RETURN_IF_ERROR(admin.DeleteGroup(arguments.Text("HUB"), group));
+  BRAID_RETURN_IF_ERROR(admin.DeleteGroup(hub, group));
   return arguments.json() ? PrintJson({{"deleted", group}}) : Print(fmt::format("Deleted group {}.\n", Quote(group)));
 }
 

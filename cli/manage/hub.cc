@@ -19,21 +19,32 @@ HubUpdate HubUpdateFrom(Arguments& arguments) {
       .description = arguments.Has("--description") ? std::optional(arguments.Text("--description")) : std::nullopt};
 }
 
+HubSettings Updated(HubSettings settings, const HubUpdate& update) {
+  settings.retention = update.retention.value_or(settings.retention);
+  settings.retention_bytes = update.retention_bytes.value_or(settings.retention_bytes);
+  settings.durability = update.durability.value_or(settings.durability);
+  settings.description = update.description.value_or(settings.description);
+  return settings;
+}
+
+// What every broker would refuse, whatever its limits, is wrong usage.
+absl::Status CheckUsage(const Arguments& arguments, const HubSettings& settings) {
+  BRAID_RETURN_IF_ERROR(arguments.status());
+  const absl::Status status = CheckHubSettings(settings, {.partitions_max = kPartitionsCeiling});
+  return status.ok() ? status : UsageError(MessageOf(status));
+}
+
 absl::Status PrintSettings(const Arguments& arguments, std::string_view done, const HubInfo& hub) {
   if (arguments.json()) return PrintJson(HubToJson(hub));
   return Print(fmt::format("{} hub {}.\n{}", done, Quote(hub.settings.name), RenderHubSettings(hub.settings)));
 }
 
 absl::Status CreateHub(Arguments& arguments) {
-  HubSettings settings{.name = arguments.Text("HUB")};
-  const HubUpdate chosen = HubUpdateFrom(arguments);
-  settings.partitions =
-      static_cast<std::uint32_t>(arguments.Integer("--partitions", 1, INT32_MAX).value_or(settings.partitions));
+  HubSettings settings = Updated({.name = HubNameFrom(arguments)}, HubUpdateFrom(arguments));
+  settings.partitions = static_cast<std::uint32_t>(
+      arguments.Integer("--partitions", 1, kPartitionsCeiling).value_or(settings.partitions));
   settings.partitioner = arguments.Parsed("--partitioner", ParsePartitioner).value_or(settings.partitioner);
-  settings.retention = chosen.retention.value_or(settings.retention);
-  settings.retention_bytes = chosen.retention_bytes.value_or(settings.retention_bytes);
-  settings.durability = chosen.durability.value_or(settings.durability);
-  settings.description = chosen.description.value_or("");
+  BRAID_RETURN_IF_ERROR(CheckUsage(arguments, settings));
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
   BRAID_ASSIGN_OR_RETURN(const HubInfo hub, admin.CreateHub(settings));
   return PrintSettings(arguments, "Created", hub);
@@ -52,8 +63,8 @@ absl::Status ListHubs(Arguments& arguments) {
 }
 
 absl::Status ShowHub(Arguments& arguments) {
+  const std::string name = HubNameFrom(arguments);
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
-  const std::string name = arguments.Text("HUB");
   BRAID_ASSIGN_OR_RETURN(const HubInfo hub, WithAdvice(admin.ShowHub(name), name));
   return arguments.json() ? PrintJson(HubToJson(hub)) : Print(RenderHub(hub));
 }
@@ -64,18 +75,20 @@ absl::Status UpdateHub(Arguments& arguments) {
         "a hub's partitions and partitioner never change, because that would move keys and break their order; create "
         "a new hub instead");
   }
+  const std::string name = HubNameFrom(arguments);
   const HubUpdate update = HubUpdateFrom(arguments);
-  BRAID_RETURN_IF_ERROR(arguments.status());
+  BRAID_RETURN_IF_ERROR(CheckUsage(arguments, Updated({.name = name}, update)));
   if (!update.retention && !update.retention_bytes && !update.durability && !update.description) {
     return UsageError("nothing to change: give --retention, --retention-bytes, --durability or --description");
   }
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
-  BRAID_ASSIGN_OR_RETURN(const HubInfo hub, admin.UpdateHub(arguments.Text("HUB"), update));
+  BRAID_ASSIGN_OR_RETURN(const HubInfo hub, admin.UpdateHub(name, update));
   return PrintSettings(arguments, "Updated", hub);
 }
 
 absl::Status DeleteHub(Arguments& arguments) {
-  const std::string name = arguments.Text("HUB");
+  const std::string name = HubNameFrom(arguments);
+  BRAID_RETURN_IF_ERROR(arguments.status());
   if (!arguments.Has("--yes")) {
     return UsageError(
         fmt::format("this deletes hub {} with its events and checkpoints; confirm with --yes", Quote(name)));

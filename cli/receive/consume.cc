@@ -2,11 +2,14 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
+#include "broker/groups/groups.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/receive/exec_handler.h"
 #include "cli/receive/options.h"
 #include "cli/shell/output.h"
+#include "cli/shell/stop_signal.h"
+#include "protocol/units.h"
 
 namespace braid::cli {
 namespace {
@@ -19,8 +22,8 @@ constexpr Duration kFirstBackoff{200};
 constexpr Duration kLongestBackoff = std::chrono::seconds(30);
 
 MemberPlan MemberPlanFrom(Arguments& arguments) {
-  MemberPlan plan{.hub = arguments.Text("HUB"),
-                  .group = arguments.Text("--group"),
+  MemberPlan plan{.hub = HubNameFrom(arguments),
+                  .group = GroupNameFrom(arguments, "--group"),
                   .options = {.connection = LastingConnectionOptionsFrom(arguments),
                               .start = arguments.Parsed("--start", ParsePosition).value_or(Position::Earliest()),
                               .fetch = FetchOptionsFrom(arguments)},
@@ -31,6 +34,10 @@ MemberPlan MemberPlanFrom(Arguments& arguments) {
                   .idle_exit = arguments.Interval("--idle-exit"),
                   .must_checkpoint = arguments.Has("--count") && !arguments.Has("--exec")};
   plan.options.session_timeout = arguments.Interval("--session-timeout").value_or(plan.options.session_timeout);
+  if (plan.options.session_timeout < kSessionTimeoutMin || plan.options.session_timeout > kSessionTimeoutMax) {
+    arguments.Fail("--session-timeout", fmt::format("must be from {} to {}", FormatDuration(kSessionTimeoutMin),
+                                                    FormatDuration(kSessionTimeoutMax)));
+  }
   return plan;
 }
 
@@ -44,15 +51,14 @@ ExecPlan ExecPlanFrom(Arguments& arguments) {
   if (absl::StripAsciiWhitespace(plan.command).empty()) {
     arguments.Fail("--exec", "the command is empty, so it would checkpoint every event unread");
   }
-  if (absl::EqualsIgnoreCase(arguments.Text("--dead-letter"), arguments.Text("HUB"))) {
+  if (arguments.Has("--dead-letter") &&
+      absl::EqualsIgnoreCase(HubNameFrom(arguments, "--dead-letter"), arguments.Text("HUB"))) {
     arguments.Fail("--dead-letter", "it must be another hub than the one that is consumed");
   }
   return plan;
 }
 
-absl::Status ConsumeWithCommand(Arguments& arguments, const MemberPlan& plan) {
-  ExecPlan exec = ExecPlanFrom(arguments);
-  BRAID_RETURN_IF_ERROR(arguments.status());
+absl::Status ConsumeWithCommand(const Arguments& arguments, const MemberPlan& plan, ExecPlan exec) {
   std::optional<DeadLetterHub> dead_letters;
   if (arguments.Has("--dead-letter")) {
     BRAID_ASSIGN_OR_RETURN(dead_letters, DeadLetterHub::Open(arguments.Text("--dead-letter"), {plan.hub, plan.group},
@@ -64,8 +70,14 @@ absl::Status ConsumeWithCommand(Arguments& arguments, const MemberPlan& plan) {
 
 absl::Status Consume(Arguments& arguments) {
   const MemberPlan plan = MemberPlanFrom(arguments);
+  std::optional<ExecPlan> exec;
+  if (arguments.Has("--exec")) exec = ExecPlanFrom(arguments);
   BRAID_RETURN_IF_ERROR(arguments.status());
-  if (arguments.Has("--exec")) return ConsumeWithCommand(arguments, plan);
+  CatchStopSignals();
+  const absl::Status reached = AwaitBroker(plan.options.connection);
+  if (StopRequested()) return absl::OkStatus();
+  BRAID_RETURN_IF_ERROR(reached);
+  if (exec) return ConsumeWithCommand(arguments, plan, *std::move(exec));
   EventText text(EventStyleFrom(arguments));
   return Member::Run(plan, [&](Member& member) -> absl::StatusOr<bool> {
     BRAID_RETURN_IF_ERROR(text.Write(member.batch(), Print));
@@ -104,13 +116,15 @@ Command ConsumeCommand() {
            ForExec({"--backoff", "D", "The pause after a batch's first failure (200ms). It doubles, up to 30s"}),
            ForExec({"--attempts", "N",
                     "Park a batch, or else exit 1, after N failures (5 with --dead-letter; or no limit)"}),
-           ForExec({"--dead-letter", "HUB", "Park batches that keep failing in this hub, and go on"}),
+           ForExec({"--dead-letter", "HUB", "Park batches that keep failing in this hub, which must exist, and go on"}),
            {"--session-timeout", "D", "How long the group waits for this member if it falls silent (10s)"},
-           {"--broker-timeout", "D", "Fail if the broker is lost for this long (never)"}}),
-      .examples = {{"Take the next ten events", "braid consume orders --group billing --count 10"},
-                   {"Catch up, and then exit",
-                    "braid consume orders --group audit --idle-exit 2s --json >> audit.jsonl"},
-                   {"Run as a daemon", "braid consume orders --group billing --exec ./bill.py --dead-letter failed"}},
+           {"--broker-timeout", "D",
+            "Fail if the broker is lost for this long (never). If given, also wait this long for one at the start"}}),
+      .examples =
+          {{"Take the next ten events", "braid consume orders --group billing --count 10"},
+           {"Catch up, and then exit", "braid consume orders --group audit --idle-exit 2s --json >> audit.jsonl"},
+           {"Run as a daemon",
+            "braid hub create failed && braid consume orders --group billing --exec ./bill.py --dead-letter failed"}},
       .run = Consume};
 }
 

@@ -59,6 +59,7 @@ absl::StatusOr<Reader> OpenReader(const std::string& hub, ReaderOptions options)
 }
 
 absl::Status Read(Arguments& arguments) {
+  const std::string hub = HubNameFrom(arguments);
   const bool follow = arguments.Has("--follow");
   ReaderOptions options{.connection = LastingConnectionOptionsFrom(arguments),
                         .from = arguments.Parsed("--from", ParsePosition).value_or(Position::Earliest()),
@@ -69,7 +70,8 @@ absl::Status Read(Arguments& arguments) {
   const auto count = static_cast<std::uint64_t>(arguments.Integer("--count").value_or(INT64_MAX));
   BRAID_RETURN_IF_ERROR(arguments.status());
 
-  BRAID_ASSIGN_OR_RETURN(Reader reader, OpenReader(arguments.Text("HUB"), options));
+  BRAID_RETURN_IF_ERROR(AwaitBroker(options.connection));
+  BRAID_ASSIGN_OR_RETURN(Reader reader, OpenReader(hub, options));
   CatchStopSignals();
   return PrintEvents(reader, EventStyleFrom(arguments), count, follow);
 }
@@ -82,13 +84,15 @@ Command ReadCommand() {
           .details =
               "Prints what the hub held when the command started, in order within each partition, and exits. It moves "
               "no checkpoint.",
-          .options = WithReceiveOptions(
-              {HubOperand(),
-               {"--partition", "N", "Read only this partition"},
-               {"--from", "POSITION", "earliest (the default), latest, a sequence number or a time"},
-               {"--follow", "", "Go on printing events as they arrive"},
-               {"--count", "N", "Exit after N events"},
-               {"--broker-timeout", "D", "Fail if the broker is lost for this long (1m; with --follow, never)"}}),
+          .options =
+              WithReceiveOptions({HubOperand(),
+                                  {"--partition", "N", "Read only this partition"},
+                                  {"--from", "POSITION", "earliest (the default), latest, a sequence number or a time"},
+                                  {"--follow", "", "Go on printing events as they arrive"},
+                                  {"--count", "N", "Exit after N events"},
+                                  {"--broker-timeout", "D",
+                                   "Fail if the broker is lost for this long (1m; with --follow, never). If given, "
+                                   "also wait this long for one at the start"}}),
           .examples = {{"Save a hub as JSON lines", "braid read orders --json > orders.jsonl"},
                        {"Watch new events", "braid read orders --from latest --follow"},
                        {"Look at one event", "braid read orders --partition 2 --from 1500 --count 1"}},

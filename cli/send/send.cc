@@ -33,7 +33,7 @@ std::vector<Property> PropertiesFrom(Arguments& arguments) {
 
 SendPlan SendPlanFrom(Arguments& arguments) {
   SendPlan plan{
-      .hub = arguments.Text("HUB"),
+      .hub = HubNameFrom(arguments),
       .file = arguments.Text("FILE", "-"),
       .input = InputOptionsFrom(arguments),
       .producer = {.connection = LastingConnectionOptionsFrom(arguments),
@@ -51,11 +51,11 @@ SendPlan SendPlanFrom(Arguments& arguments) {
 
 absl::Status ExplainStop(const SendPlan& plan, std::uint64_t acknowledged, const SendStop& stop) {
   const InputPosition at = stop.position;
-  std::string message = fmt::format("stopped at line {}{} of {}: {}. {} {} acknowledged. Resume{} with --from-line {}",
-                                    at.line, at.column == 0 ? "" : fmt::format(", column {}", at.column),
-                                    plan.file == "-" ? "standard input" : Quote(plan.file), MessageOf(stop.cause),
-                                    Counted(acknowledged, "event"), acknowledged == 1 ? "was" : "were",
-                                    stop.input_at_fault ? ", once that is settled," : "", FormatInputPosition(at));
+  std::string message =
+      fmt::format("stopped at line {}{} of {}: {}. {} {} acknowledged. Resume{} with --from-line {}", at.line,
+                  at.column == 0 ? "" : fmt::format(", column {}", at.column), plan.InputName(), MessageOf(stop.cause),
+                  Counted(acknowledged, "event"), acknowledged == 1 ? "was" : "were",
+                  stop.input_at_fault ? ", once that is settled," : "", FormatInputPosition(at));
   std::vector<std::string> repeats;
   if (stop.stored_after > 0) repeats.push_back(fmt::format("will repeat {} of those", FormatCount(stop.stored_after)));
   if (stop.unanswered > 0)
@@ -83,12 +83,31 @@ std::string DescribeOutcome(const SendPlan& plan, const SendOutcome& outcome) {
   return text + "\n";
 }
 
+// For a send that reached the end of its input, but probably not as was meant.
+void WarnOfLikelyMistake(const SendPlan& plan, const SendOutcome& outcome) {
+  if (outcome.events_read == 0 && plan.input.from != InputPosition()) {
+    Say(fmt::format("--from-line {} leaves nothing to send: {} {}", FormatInputPosition(plan.input.from),
+                    plan.InputName(),
+                    outcome.lines_read == 0 ? "is empty" : fmt::format("ends at line {}", outcome.lines_read)));
+  }
+  if (outcome.events_read > 0 && outcome.without_key == outcome.events_read) {
+    std::vector<std::string> paths;
+    paths.reserve(plan.key_paths.size());
+    for (const KeyPath& path : plan.key_paths) paths.push_back(Quote(path.text));
+    Say(fmt::format("no event had a key at {}, so every one was {}; check the spelling of --key-path",
+                    fmt::join(paths, " and "),
+                    plan.missing_key == MissingKey::kSkip ? "skipped" : "sent without a key"));
+  }
+}
+
 absl::Status Send(Arguments& arguments) {
   const SendPlan plan = SendPlanFrom(arguments);
   BRAID_RETURN_IF_ERROR(arguments.status());
+  BRAID_RETURN_IF_ERROR(AwaitBroker(plan.producer.connection));
   BRAID_ASSIGN_OR_RETURN(const SendOutcome outcome, SendInput(plan));
   const absl::Status printed = arguments.json() ? PrintJson(OutcomeToJson(plan, outcome)) : absl::OkStatus();
   if (outcome.stop) return ExplainStop(plan, outcome.acknowledged, *outcome.stop);
+  WarnOfLikelyMistake(plan, outcome);
   return arguments.json() ? printed : Print(DescribeOutcome(plan, outcome));
 }
 
@@ -118,7 +137,9 @@ Command SendCommand() {
            {"--partition", "N", "Send every event to this partition"},
            {.name = "--property", .value = "NAME=VALUE", .help = "Add a property. Can be repeated", .repeated = true},
            {"--compression", "CODEC", "none (the default), gzip, snappy, lz4 or zstd"},
-           {"--broker-timeout", "D", "Stop if an event is not acknowledged in this time (1m)"}},
+           {"--broker-timeout", "D",
+            "Stop if an event is not acknowledged in this time (1m). If given, also wait this long for a broker at the "
+            "start"}},
       .examples = {{"Send one event with a key", "echo hello | braid send orders --key customer-7"},
                    {"Send a CSV file, keyed by a column", "braid send flights flights.csv --key-path /tailnum"},
                    {"Send a log as it grows", "tail -F app.log | braid send logs --property host=web-1"}},

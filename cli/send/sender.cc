@@ -36,8 +36,7 @@ class Sender {
       if (status.ok()) status = reader_->CheckKeyPath(path);
     }
     if (status.ok()) return status;
-    return Error(CodeOf(status), "nothing was sent from {}: {}",
-                 plan_.file == "-" ? "standard input" : Quote(plan_.file), MessageOf(status));
+    return Error(CodeOf(status), "nothing was sent from {}: {}", plan_.InputName(), MessageOf(status));
   }
 
   SendOutcome Run() {
@@ -45,7 +44,8 @@ class Sender {
     const absl::Status cause = SendAll();
     producer_.Close().IgnoreError();  // The ledger has every failure, with its place.
 
-    SendOutcome outcome{ledger_.acknowledged(), without_key_, producer_.hub().durability};
+    SendOutcome outcome{ledger_.acknowledged(), without_key_, producer_.hub().durability, events_read_,
+                        reader_->lines_read()};
     if (const std::optional<Ledger::Failure> failure = ledger_.failure()) {
       outcome.stop = {failure->position, aborted_ ? Interrupted() : failure->cause, false, failure->stored_after,
                       failure->unanswered};
@@ -73,6 +73,7 @@ class Sender {
       if (!body) return absl::OkStatus();
       BRAID_RETURN_IF_ERROR(CheckGoingOn());
       BRAID_RETURN_IF_ERROR(SendOne(*body));
+      ++events_read_;
     }
   }
 
@@ -120,12 +121,15 @@ class Sender {
   Producer producer_;
   std::unique_ptr<EventReader> reader_;
   std::optional<KeyExtractor> keys_;
+  std::uint64_t events_read_ = 0;
   std::uint64_t without_key_ = 0;
   std::atomic<double> fraction_ = -1;  // Negative while unknown.
   std::atomic<bool> aborted_ = false;
 };
 
 }  // namespace
+
+std::string SendPlan::InputName() const { return file == "-" ? "standard input" : Quote(file); }
 
 absl::StatusOr<SendOutcome> SendInput(SendPlan plan) {
   plan.producer.stop_on_failure = true;

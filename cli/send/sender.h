@@ -25,6 +25,9 @@ struct SendPlan {
   MissingKey missing_key = MissingKey::kStop;
   std::optional<PartitionId> partition;
   std::vector<Property> properties;
+
+  // What messages call the input.
+  std::string InputName() const;
 };
 
 // Why a send ended before its input did. Every event before `position` is stored.
@@ -40,6 +43,8 @@ struct SendOutcome {
   std::uint64_t acknowledged = 0;
   std::uint64_t without_key = 0;  // Spread or skipped, as the plan says.
   Durability durability = Durability::kDurable;
+  std::uint64_t events_read = 0;  // From the place to start at.
+  std::uint64_t lines_read = 0;   // From the top.
   std::optional<SendStop> stop;
 };
 

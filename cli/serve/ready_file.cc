@@ -42,16 +42,16 @@ absl::Status ReadyFile::RemoveIfStale() {
   return absl::OkStatus();
 }
 
-absl::Status ReadyFile::Publish(std::string_view text) {
+absl::Status ReadyFile::Publish(std::string_view text, const std::function<absl::Status()>& announce) {
   const std::string draft = fmt::format("{}.{}.tmp", path_, ::getpid());
   ::unlink(draft.c_str());
   descriptor_ = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kReadyFileMode);
   if (descriptor_ < 0) return Failure("write");
   ::flock(descriptor_, LOCK_EX | LOCK_NB);
-  if (WriteWholeText(descriptor_, text) && std::rename(draft.c_str(), path_.c_str()) == 0) return absl::OkStatus();
-  absl::Status failure = Failure("write");
-  ::unlink(draft.c_str());
-  return failure;
+  absl::Status status = WriteWholeText(descriptor_, text) ? announce() : Failure("write");
+  if (status.ok() && std::rename(draft.c_str(), path_.c_str()) != 0) status = Failure("write");
+  if (!status.ok()) ::unlink(draft.c_str());
+  return status;
 }
 
 void ReadyFile::Withdraw() {

@@ -2,6 +2,7 @@
 
 #include <absl/status/status.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -17,7 +18,8 @@ class ReadyFile {
   ~ReadyFile() { Withdraw(); }
 
   absl::Status RemoveIfStale();
-  absl::Status Publish(std::string_view text);
+  // `announce` runs once the text is written, and before the file appears.
+  absl::Status Publish(std::string_view text, const std::function<absl::Status()>& announce);
   // Removes what Publish wrote, unless another broker has replaced it.
   void Withdraw();
 

@@ -87,12 +87,15 @@ std::string WhatToTry(const Node& node, const Config& config, const ConfigSource
 absl::Status AnnounceReady(const Node& node, const Config& config, const Arguments& arguments, ReadyFile& ready_file) {
   const std::string native = FormatAddress(node.native_address());
   const std::string http = FormatAddress(node.http_address());
-  std::error_code ignored;
-  spdlog::info("ready: native {}, http {}, data in {}", native, http,
-               Printable(std::filesystem::absolute(config.node.data, ignored).string()));
   const json::object addresses{{"native", native}, {"http", http}};
-  if (arguments.json()) BRAID_RETURN_IF_ERROR(PrintJson(addresses));
-  return arguments.Has("--ready-file") ? ready_file.Publish(json::serialize(addresses) + '\n') : absl::OkStatus();
+  const auto announce = [&] {
+    if (arguments.json()) BRAID_RETURN_IF_ERROR(PrintJson(addresses));
+    std::error_code ignored;
+    spdlog::info("ready: native {}, http {}, data in {}", native, http,
+                 Printable(std::filesystem::absolute(config.node.data, ignored).string()));
+    return absl::OkStatus();
+  };
+  return arguments.Has("--ready-file") ? ready_file.Publish(json::serialize(addresses) + '\n', announce) : announce();
 }
 
 absl::Status RunServe(Arguments& arguments) {

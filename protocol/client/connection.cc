@@ -165,7 +165,8 @@ void Connection::OnHelloReply(const Frame& frame) {
     return;
   }
   if (version != kProtocolVersion) {
-    Fail(Error(ErrorCode::kUnsupported, "it speaks protocol version {}, not {}", version, kProtocolVersion));
+    Disconnect(Error(ErrorCode::kUnsupported, "the broker at {} speaks protocol version {}, not {}",
+                     Printable(FormatAddress(dialled_)), version, kProtocolVersion));
     return;
   }
   limits_ = *limits;
@@ -180,9 +181,9 @@ void Connection::Redirect(const absl::Status& refusal) {
   const ErrorDetails details = DetailsOf(refusal);
   const absl::StatusOr<Address> owner = ParseAddress(details.owner, kNativePort);
   if (details.code != ErrorCode::kNotOwner || !owner.ok()) {
-    Fail(refusal);
+    FailAsRefused(refusal);
   } else if (++redirects_ > kRedirectsMax) {
-    Fail(WithContext(refusal, fmt::format("redirected more than {} times", kRedirectsMax)));
+    FailAsRefused(WithContext(refusal, fmt::format("redirected more than {} times", kRedirectsMax)));
   } else {
     link_->Close();
     Dial(*owner);
@@ -210,11 +211,23 @@ void Connection::FailAsStranger() {
   Fail(Error(ErrorCode::kUnsupported, "what answers there is not braid's native listener"));
 }
 
+void Connection::FailAsRefused(const absl::Status& refusal) {
+  const ErrorCode code = CodeOf(refusal);
+  if (code == ErrorCode::kUnknownHub || code == ErrorCode::kUnknownPartition) {
+    Disconnect(refusal);  // It is about what was asked for, and reads as it would from any call.
+  } else {
+    Disconnect(
+        WithContext(refusal, fmt::format("the broker at {} refused this client", Printable(FormatAddress(dialled_)))));
+  }
+}
+
 void Connection::Fail(const absl::Status& cause) {
+  Disconnect(WithContext(cause, fmt::format("{} at {}", ready() ? "lost the broker" : "cannot reach a broker",
+                                            Printable(FormatAddress(dialled_)))));
+}
+
+void Connection::Disconnect(const absl::Status& status) {
   const bool was_ready = ready();
-  const absl::Status status =
-      WithContext(cause, fmt::format("{} at {}", was_ready ? "lost the broker" : "cannot reach a broker",
-                                     Printable(FormatAddress(dialled_))));
   link_->Close();
   link_.reset();
   state_ = State::kDown;

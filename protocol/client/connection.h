@@ -75,7 +75,9 @@ class Connection final : private Link::Listener {
   void Redirect(const absl::Status& refusal);
   void Watch();
   void FailAsStranger();
+  void FailAsRefused(const absl::Status& refusal);
   void Fail(const absl::Status& cause);
+  void Disconnect(const absl::Status& status);
   void Report(const absl::Status& status);
 
   EventLoop& loop_;

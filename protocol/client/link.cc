@@ -2,6 +2,8 @@
 
 #include <absl/strings/ascii.h>
 #include <fcntl.h>
+#include <openssl/err.h>
+#include <openssl/sslerr.h>
 
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
@@ -15,7 +17,15 @@ namespace {
 using Tcp = asio::ip::tcp;
 using SocketError = boost::system::error_code;
 
+// Whether OpenSSL met bytes that do not start a TLS record.
+bool IsNotTls(SocketError error) {
+  if (std::string_view(error.category().name()) != "asio.ssl") return false;
+  const int reason = ERR_GET_REASON(static_cast<unsigned int>(error.value()));
+  return reason == SSL_R_WRONG_VERSION_NUMBER || reason == SSL_R_PACKET_LENGTH_TOO_LONG;
+}
+
 std::string Describe(SocketError error) {
+  if (IsNotTls(error)) return "the peer does not speak TLS";
   if (error == asio::error::eof) return "the connection was closed";
   std::string words = error.message();
   if (!words.empty()) words.front() = absl::ascii_tolower(words.front());

@@ -84,3 +84,16 @@ def test_a_group_with_members_is_not_reset(broker):
     broker.spawn("consume", "events", "--group", "workers")
     wait_until(lambda: owners(broker) - {None}, "the member to hold the partition")
     assert "member" in broker.run("group", "reset", "events", "workers", "--to", "latest", status=1).stderr
+
+
+def test_a_reset_says_when_its_group_is_new(broker):
+    create(broker)
+
+    def reset(name, *options):
+        return broker.run("group", "reset", "EVENTS", name, "--to", "earliest", *options).stderr
+
+    assert reset("Billing") == "braid: group 'Billing' is new, and was created\n"
+    assert "was created; did you mean 'Billing'?" in reset("billing")
+    assert reset("billing") == ""
+    assert "would be created; did you mean 'billing'?" in reset("biling", "--dry-run")
+    assert "would be created; did you mean 'Billing'?" in reset("Biling", "--dry-run")

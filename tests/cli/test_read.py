@@ -79,3 +79,10 @@ def test_a_closed_pipe_ends_it_quietly_whether_busy_or_idle(broker):
         reader.popen.stdout.readline()
         reader.popen.stdout.close()
         assert (reader.wait(), reader.stderr) == (0, "")
+
+
+def test_a_refusal_at_the_handshake_is_not_an_unreachable_broker(broker):
+    create(broker, partitions=4)
+    message = broker.run("read", "events", "--partition", 4, status=1).stderr
+    assert message.startswith("braid: hub 'events' has no partition 4")
+    assert broker.run("read", "nope", "--partition", 0, status=1).stderr == broker.run("read", "nope", status=1).stderr

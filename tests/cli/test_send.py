@@ -19,7 +19,7 @@ ROWS = [{"id": "1", "name": "Zoë"}, {"id": "2", "name": "Lee, Al"}]
     ("name", "content"),
     [
         ("rows.jsonl", "".join(json.dumps(row) + "\n" for row in ROWS).encode()),
-        ("array.jsonl", json.dumps(ROWS).encode()),
+        ("array.json", json.dumps(ROWS).encode()),
         ("rows.json", json.dumps(ROWS, indent=2).encode()),
         ("rows.txt", "\r\n".join(json.dumps(row) for row in ROWS).encode("utf-8-sig")),
         ("rows.csv", 'id,name\n1,Zoë\n2,"Lee, Al"\n'.encode()),
@@ -57,7 +57,7 @@ def test_events_go_by_key_to_a_partition_or_round_robin(broker):
         ("a.json", '[{"k":1},{"k":2},@,{"k":4}]', '{"k":null}', '{"k":3}', "1:18", "--missing-key"),
         ("a.csv", 'k,v\n1,"a\nb"\n2,c\n@\n4,e\n', ",d", "3,d", "5", "'/k' is empty"),
         ("key.csv", "k\n1\n2\n@\n4\n", "x" * 2049, "3", "4", "2 KiB"),
-        ("big.csv", "k\n1\n2\n@\n4\n", "x" * (3 << 20), "3", "4", "2 MiB"),
+        ("big.csv", "k\n1\n2\n@\n4\n", "x" * (3 << 20), "3", "4", "2 MiB for an event (limits.event_bytes_max)"),
     ],
     ids=lambda value: value[:12],
 )
@@ -84,7 +84,7 @@ def test_rows_without_the_key_are_spread_or_skipped_on_request(broker, policy, r
     create(broker)
     text = '{}\n{"k":null}\n{"k":"a"}\n{"k":""}\n'
     result = broker.run("send", "events", "--key-path", "/k", "--missing-key", policy, "--json", input=text)
-    assert result.json() == report
+    assert (result.json(), result.stderr) == (report, "")
     assert [event["key"] for event in read(broker)] == keys
 
 
@@ -172,3 +172,34 @@ def test_a_silent_broker_is_reported_truthfully(broker, ending):
     broker.resume()
     broker.restart()
     assert report["sent"] <= stored(broker) <= report["sent"] + unanswered
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.NDJSON"])
+def test_a_lone_array_in_json_lines_is_one_event(broker, tmp_path, name):
+    create(broker)
+    (tmp_path / name).write_text("[1,2]\n")
+    broker.run("send", "events", name)
+    assert bodies(read(broker)) == ["[1,2]"]
+
+
+@pytest.mark.parametrize("form", ["lines", "jsonl", "csv"])
+def test_a_start_past_the_end_says_where_the_input_ends(broker, form):
+    create(broker)
+    send = ("send", "events", "--json", "--format", form, "--from-line")
+    for text in ['"a"\n1\n2\n3\n', '"a"\r\n1\r\n2\r\n3']:
+        for line in (5, 99):
+            result = broker.run(*send, line, input=text)
+            assert result.json() == {"sent": 0}
+            assert "standard input ends at line 4\n" in result.stderr
+        result = broker.run(*send, 4, input=text)
+        assert (result.json(), result.stderr) == ({"sent": 1}, "")
+    assert "is empty" in broker.run(*send, 2).stderr
+
+
+@pytest.mark.parametrize(("policy", "fate"), [("skip", "skipped"), ("spread", "sent without a key")])
+def test_a_key_path_that_no_event_has_is_pointed_out(broker, policy, fate):
+    create(broker)
+    send = ("send", "events", "--key-path", "/idd", "--missing-key", policy)
+    message = broker.run(*send, input='{"id":1}\n{"id":2}\n').stderr
+    assert f"no event had a key at '/idd', so every one was {fate}" in message
+    assert broker.run(*send).stderr == ""

@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from support.waiting import wait_until
+
 
 def listed_commands(text):
     section = re.search(r"^Commands:\n((?:  .*\n)+)", text, re.MULTILINE)
@@ -37,7 +39,22 @@ def test_version(braid):
         ("--jsn hub list", "did you mean '--json'?"),
         ("hub create", "HUB is required"),
         ("hub create a b", "unexpected argument 'b'"),
-        ("hub create a --partitions 0", "--partitions: '0' is not a whole number"),
+        ("hub create a --partitions 0", "--partitions: '0' is not a whole number from 1 to 16384"),
+        ("hub create a --retention 10ms", "1s or more"),
+        ("hub create a --retention-bytes 100", "cannot retain only"),
+        ("hub update a --retention 10ms", "1s or more"),
+        ("hub update a --retention-bytes 100", "cannot retain only"),
+        ("hub create a/b", "cannot name a hub"),
+        ("hub create ..", "reserved"),
+        ("hub show a/b", "cannot name a hub"),
+        ("hub delete a/b --yes", "cannot name a hub"),
+        ("send a/b", "cannot name a hub"),
+        ("read a/b", "cannot name a hub"),
+        ("group list a/b", "cannot name a hub"),
+        ("group reset a \t --to latest", "cannot name a group"),
+        ("consume a --group=", "cannot name a group"),
+        ("consume a --group g --exec cat --dead-letter a/b", "cannot name a hub"),
+        ("consume a --group g --session-timeout 1ms", "--session-timeout: must be from"),
         ("hub create a --retention 7", "--retention: "),
         ("hub create a --retention", "--retention needs a value"),
         ("hub update a", "nothing to change"),
@@ -99,3 +116,43 @@ def test_tls_needs_a_certificate_that_is_trusted(start_broker, tmp_path):
     assert broker.run("consume", "a", "--group", "g", "--count", 1, "--raw", "--tls-ca", "ca.pem").stdout == "secret\n"
     assert "certificate" in broker.run("read", "a", "--tls", status=1).stderr
     assert "TLS" in broker.run("read", "a", status=1).stderr
+
+
+def test_tls_to_a_plain_broker_is_explained(broker):
+    assert "does not speak TLS" in broker.run("hub", "list", "--tls", status=1).stderr
+
+
+def test_a_full_broker_is_not_called_unreachable(start_broker):
+    broker = start_broker(config="limits: {connections_max: 1}")
+    host, port = broker.address.rsplit(":", 1)
+    with socket.create_connection((host, int(port))):
+        message = broker.run("hub", "list", status=1).stderr
+    assert f"the broker at {broker.address} refused this client" in message
+    assert "braid serve" not in message
+
+
+@pytest.mark.parametrize("line", ["send a", "read a", "consume a --group g --count 1"])
+def test_a_broker_timeout_covers_the_first_connection(broker, line):
+    broker.run("hub", "create", "a")
+    broker.run("send", "a", input="one")
+    broker.stop()
+    assert "gave up after 300ms" in broker.run(*line.split(), "--broker-timeout", "300ms", status=1).stderr
+    command = broker.spawn(*line.split(), "--broker-timeout", "1h")
+    wait_until(lambda: "trying again" in command.stderr, "the first attempt")
+    broker.start()
+    assert command.wait() == 0
+    assert ("Sent 0 events" if line == "send a" else "one") in command.stdout
+
+
+def test_a_member_that_waits_for_its_first_broker_stops_on_a_signal(broker):
+    broker.stop()
+    member = broker.spawn("consume", "a", "--group", "g", "--broker-timeout", "1h")
+    wait_until(lambda: "trying again" in member.stderr, "the first attempt")
+    assert member.stop() == 0
+
+
+def test_a_broker_that_cannot_write_its_ready_file_never_says_it_is_ready(braid):
+    result = braid.run("serve", "--free-ports", "--json", "--ready-file", "no/r2.json", status=1)
+    assert "cannot write the ready file" in result.stderr
+    assert "ready:" not in result.stderr
+    assert result.stdout == ""
