@@ -199,7 +199,7 @@ bool Cursors::HandleFailure(const Chunk& chunk, Cursor cursor) {
   cursor.position = resume;
   if (!harmless) cursor.start_max = 0;
   Open(chunk.partition, cursor);
-  restarted_[chunk.partition] = expired ? 0 : from;
+  restarted_.try_emplace(chunk.partition, from);
   if (!harmless) options_.on_skipped({chunk.partition, from, resume, chunk.failure});
   return true;
 }

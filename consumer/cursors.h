@@ -51,8 +51,8 @@ class Cursors {
   bool finished() const;
   // The partitions whose position may have changed since the last call.
   std::set<PartitionId> TakeMoved() { return std::exchange(moved_, {}); }
-  // The partitions that have jumped past lost events, each with the end of the events before the jump that can still be
-  // read. Poll() calls `prepare` before it gives an event from there.
+  // The partitions that have jumped past lost events, each with where it jumped from.
+  // Poll() calls `prepare` before it gives an event from after the jump.
   const std::map<PartitionId, Sequence>& restarted() const { return restarted_; }
   void ClearRestarted() { restarted_.clear(); }
   Mailbox& mailbox() { return mailbox_; }

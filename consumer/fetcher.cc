@@ -4,6 +4,7 @@
 
 #include "protocol/client/client.h"
 #include "protocol/error.h"
+#include "protocol/limits.h"
 #include "protocol/stored_batch.h"
 
 namespace braid::sdk {
@@ -29,7 +30,7 @@ Fetcher::Fetcher(EventLoop& loop, Connection& connection, Mailbox& mailbox, cons
       mailbox_(mailbox),
       hub_id_(hub.id),
       hub_name_(hub.settings.name),
-      fetch_bytes_max_(static_cast<std::uint32_t>(std::min<std::size_t>(fetch_bytes_max, 8 * kMiB))),
+      fetch_bytes_max_(static_cast<std::uint32_t>(std::min<std::size_t>(fetch_bytes_max, kFetchBytesMax))),
       pause_(loop) {}
 
 void Fetcher::Apply(const FetchChanges& changes) {

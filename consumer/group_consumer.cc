@@ -12,8 +12,6 @@
 namespace braid {
 namespace {
 
-constexpr std::size_t kCheckpointMetadataBytesMax = kKiB;
-
 // Heartbeats have the client's connection to themselves, so that they never queue behind a large fetch.
 sdk::Destination FetchDestination(const sdk::Client& client) {
   sdk::Destination destination = client.destination();
@@ -177,9 +175,9 @@ absl::StatusOr<bool> GroupConsumer::Impl::Reconcile() {
 // over events that the application has yet to checkpoint.
 absl::StatusOr<bool> GroupConsumer::Impl::StoreMovedStarts() {
   sdk::Checkpoints starts;
-  for (const auto& [partition, readable_end] : cursors_.restarted()) {
+  for (const auto& [partition, from] : cursors_.restarted()) {
     const Held& held = held_.at(partition);
-    if (held.committed >= readable_end) starts[held.claim] = cursors_.position(partition);
+    if (held.committed >= from) starts[held.claim] = cursors_.position(partition);
   }
   const absl::Status status = Commit(starts, "");
   if (WaitsForHeartbeat(status)) return false;

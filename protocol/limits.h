@@ -18,6 +18,11 @@ inline constexpr std::size_t kPartitionsCeiling = 16384;
 inline constexpr std::size_t kNameBytesMax = 249;  // Of a hub or a group. Kafka's limit for topics.
 inline constexpr std::size_t kDescriptionBytesMax = 4 * kKiB;
 inline constexpr std::size_t kPropertiesMax = 1024;  // In one event.
+inline constexpr std::size_t kCheckpointMetadataBytesMax = kKiB;
+inline constexpr Duration kSessionTimeoutMin = std::chrono::milliseconds(100);
+inline constexpr Duration kSessionTimeoutDefault = std::chrono::seconds(10);
+inline constexpr Duration kSessionTimeoutMax = std::chrono::minutes(30);
+inline constexpr std::size_t kFetchBytesMax = 8 * kMiB;
 
 struct Limits {
   std::size_t event_bytes_max = 2 * kMiB;  // The body, with the names and values of the properties.

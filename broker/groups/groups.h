@@ -19,11 +19,7 @@ namespace braid {
 inline constexpr std::size_t kGroupsMax = 20'000;              // A group counts once for each hub that it reads.
 inline constexpr std::size_t kGroupPartitionsMax = 1'000'000;  // The partitions of all those, added up.
 inline constexpr std::size_t kMembersMax = 2'048;              // In one group.
-inline constexpr std::size_t kCheckpointMetadataBytesMax = kKiB;
 inline constexpr std::size_t kClientNameBytesMax = 256;
-inline constexpr Duration kSessionTimeoutMin = std::chrono::milliseconds(100);
-inline constexpr Duration kSessionTimeoutDefault = std::chrono::seconds(10);
-inline constexpr Duration kSessionTimeoutMax = std::chrono::minutes(30);
 
 // Expires when the connection that a request came on closes.
 using CallerPresence = std::weak_ptr<const void>;

@@ -9,8 +9,6 @@
 
 namespace braid {
 
-inline constexpr std::size_t kFetchBytesMax = 8 * kMiB;
-
 // Used from one thread, in the order Wait (optional), StopWaiting, Read (once).
 class Fetch final : public LogWaiter, public std::enable_shared_from_this<Fetch> {
  public:

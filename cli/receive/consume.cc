@@ -2,13 +2,13 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
-#include "broker/groups/groups.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/receive/exec_handler.h"
 #include "cli/receive/options.h"
 #include "cli/shell/output.h"
 #include "cli/shell/stop_signal.h"
+#include "protocol/limits.h"
 #include "protocol/units.h"
 
 namespace braid::cli {

@@ -148,10 +148,15 @@ class Workload {
 
 constexpr int kRounds = 70;
 
+void RequireNone(const std::vector<std::string>& faults) {
+  CAPTURE(faults);
+  REQUIRE(faults.empty());
+}
+
 int StepsOfWorkload(std::uint32_t seed) {
   Workload whole(seed, 0);
   REQUIRE(whole.Run(kRounds));
-  REQUIRE(whole.faults.empty());
+  RequireNone(whole.faults);
   return whole.rig.disk.steps();
 }
 
@@ -178,7 +183,7 @@ TEST_CASE("an acknowledged event survives a power cut or a kill at any step") {
   const int steps = StepsOfWorkload(Seed());
   for (int step = 0; step <= steps; ++step) {
     CAPTURE(loss, step);
-    REQUIRE(CutAt(Seed(), step, loss) == std::vector<std::string>());
+    RequireNone(CutAt(Seed(), step, loss));
   }
 }
 
@@ -218,7 +223,7 @@ TEST_CASE("a failed write or sync at any step loses nothing that was acknowledge
     workload.Run(kRounds);
     workload.rig.Crash(Loss::kTorn);
     REQUIRE(workload.Run(2));
-    REQUIRE(workload.faults == std::vector<std::string>());
+    RequireNone(workload.faults);
   }
 }
 
