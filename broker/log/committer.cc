@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "protocol/error.h"
+#include "protocol/gather.h"
 
 namespace braid {
 
@@ -66,11 +67,32 @@ bool Committer::CommitRound() {
   }
 
   if (!small.empty()) Journalise(partitions, writes, small, large);
-  for (const std::size_t i : large) {
-    writes[i].failure = writes[i].segment->Sync();
-    partitions[i]->Publish(std::move(writes[i]));
-  }
+  if (!large.empty()) SyncSegments(partitions, writes, large);
   return true;
+}
+
+// A sync is mostly waiting, and the disk merges flushes that arrive together, so several run at once.
+void Committer::SyncSegments(const Partitions& partitions, std::vector<PartitionWrite>& writes,
+                             const std::vector<std::size_t>& large) {
+  std::atomic<std::size_t> taken = 0;
+  const auto work = [&] {
+    for (std::size_t next = taken++; next < large.size(); next = taken++) {
+      const std::size_t i = large[next];
+      writes[i].failure = writes[i].segment->Sync();
+      partitions[i]->Publish(std::move(writes[i]));
+    }
+  };
+  const std::size_t helpers = std::min<std::size_t>(large.size() / 2, kSyncThreads);
+  AwaitCallback<std::vector<int>>([&](auto done) {
+    Gather<int> finished(helpers, std::move(done));
+    for (std::size_t helper = 0; helper < helpers; ++helper) {
+      syncers_.Post([&work, done = finished.Next()]() mutable {
+        work();
+        done(0);
+      });
+    }
+    work();
+  });
 }
 
 // Commits the `small` writes through the journal, and moves to `large` those that it cannot take.

@@ -16,7 +16,8 @@ namespace braid {
 
 class Committer {
  public:
-  Committer(LogContext& context, Journal& journal) : context_(context), journal_(journal) {}
+  Committer(LogContext& context, Journal& journal)
+      : context_(context), journal_(journal), syncers_("braid-sync", context.options().threads ? kSyncThreads : 0) {}
 
   // From any thread.
   void Schedule(std::shared_ptr<LocalPartition> partition);
@@ -34,15 +35,20 @@ class Committer {
  private:
   using Partitions = std::vector<std::shared_ptr<LocalPartition>>;
 
+  static constexpr unsigned kSyncThreads = 7;
+
   Partitions TakeScheduled();
   // For each partition, why it cannot be written to, if so.
   std::vector<absl::Status> RollSegments(const Partitions& partitions);
   std::uint64_t DiskRoom();
   void Journalise(const Partitions& partitions, std::vector<PartitionWrite>& writes, std::vector<std::size_t>& small,
                   std::vector<std::size_t>& large);
+  void SyncSegments(const Partitions& partitions, std::vector<PartitionWrite>& writes,
+                    const std::vector<std::size_t>& large);
 
   LogContext& context_;
   Journal& journal_;
+  WorkerPool syncers_;
   std::atomic<std::uint64_t> bytes_written_ = 0;
   std::mutex round_mutex_;
   bool was_full_ = false;

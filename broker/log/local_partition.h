@@ -1,6 +1,6 @@
 // A PartitionLog in segment files on this machine.
 //
-// Appends wait in a queue for the Committer, whose thread alone gives out sequences and writes segments. Readers share
+// Appends wait in a queue for the Committer, which alone gives out sequences and writes segments. Readers share
 // only a short lock with it. The methods are in four files: local_partition.cc (the PartitionLog calls),
 // partition_write.cc (a commit round), partition_upkeep.cc (marks and retention) and partition_recovery.cc.
 #pragma once

@@ -1,5 +1,5 @@
-// LocalPartition's steps in a commit round. Only the committer's thread runs these, so it may read what it alone
-// changes (the end of the log, and the last segment) in one step and rely on it in the next.
+// LocalPartition's steps in a commit round. Only the committer runs these, one after another, so what it alone
+// changes (the end of the log, and the last segment) holds from one step to the next.
 #include <algorithm>
 #include <utility>
 

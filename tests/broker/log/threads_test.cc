@@ -42,7 +42,8 @@ TEST_CASE("writers, readers, marks and retention run together") {
       threads.emplace_back([&, id] {
         for (int i = 0; i < kCount; ++i) {
           const auto result = AwaitCallback<absl::StatusOr<Appended>>([&](auto done) {
-            rig.log(id).Append({BatchOf({fmt::format("{:100}", i)}, {7, 0, i}), true}, std::move(done));
+            rig.log(id).Append({BatchOf({fmt::format("{:{}}", i, i % 4 == 0 ? 2500 : 100)}, {7, 0, i}), true},
+                               std::move(done));
           });
           if (!result.ok() || result->first != i) ++misplaced;
         }
