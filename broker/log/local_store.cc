@@ -50,8 +50,6 @@ absl::StatusOr<std::vector<std::shared_ptr<PartitionLog>>> LocalStore::OpenHub(H
 absl::StatusOr<std::vector<std::vector<std::shared_ptr<Segment>>>> LocalStore::ListSegments(HubId hub,
                                                                                             std::uint32_t partitions) {
   BRAID_ASSIGN_OR_RETURN(const std::vector<Disk::Entry> files, context_.disk().List(HubDirectory(hub)));
-  // After a kill, the newest names may exist only in memory.
-  if (!files.empty()) BRAID_RETURN_IF_ERROR(context_.SyncDirectory(HubDirectory(hub)));
   std::map<SegmentId, std::uint64_t> sizes;
   std::set<SegmentId> indexes;
   for (const Disk::Entry& file : files) {
@@ -68,9 +66,10 @@ absl::StatusOr<std::vector<std::vector<std::shared_ptr<Segment>>>> LocalStore::L
       continue;
     }
     BRAID_RETURN_IF_ERROR(context_.disk().Open(id.Path(kSegmentSuffix), Disk::IfMissing::kCreate).status());
-    BRAID_RETURN_IF_ERROR(context_.SyncDirectory(HubDirectory(hub)));
     sizes[id] = 0;
   }
+  // After a kill, the newest names may exist only in memory.
+  if (!files.empty()) BRAID_RETURN_IF_ERROR(context_.SyncDirectory(HubDirectory(hub)));
 
   std::vector<std::vector<std::shared_ptr<Segment>>> segments(partitions);
   for (const auto& [id, size] : sizes) {
