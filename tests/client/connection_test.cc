@@ -58,7 +58,7 @@ TEST_CASE("a peer that is not braid is named as such") {
 TEST_CASE("a broker's reason for turning a client away is passed on") {
   const LoopbackServer server(AnswerWith(HelloRefusal(Error(ErrorCode::kUnavailable, "too many connections"), 0)));
   CheckError(Admin::Connect({.broker = server.address()}).status(), ErrorCode::kUnavailable,
-             server.address() + ": too many connections");
+             server.address() + " refused this client: too many connections");
 }
 
 TEST_CASE("a redirect at the handshake is followed, but not for ever") {
