@@ -1,8 +1,10 @@
 // Big-endian integers, as every braid format has them.
 #pragma once
 
+#include <array>
 #include <boost/endian/conversion.hpp>
 #include <concepts>
+#include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -24,8 +26,15 @@ void StoreBigEndian(char* to, T value) {
 
 template <std::integral T>
 void AppendBigEndian(std::string& to, T value) {
-  to.resize(to.size() + sizeof value);
-  StoreBigEndian(to.data() + to.size() - sizeof value, value);
+  std::array<char, sizeof value> bytes{};
+  StoreBigEndian(bytes.data(), value);
+  to.append(bytes.data(), bytes.size());
+}
+
+// A 32-bit size, and the bytes.
+inline void AppendSized(std::string& to, std::string_view bytes) {
+  AppendBigEndian(to, static_cast<std::uint32_t>(bytes.size()));
+  to += bytes;
 }
 
 // Reading past the end gives zeros and clears ok(), so a caller reads all its fields and then checks once.
@@ -46,6 +55,9 @@ class ByteReader {
     rest_.remove_prefix(size);
     return bytes;
   }
+
+  // What AppendSized wrote.
+  std::string_view Sized() { return Bytes(Read<std::uint32_t>()); }
 
   std::string_view rest() const { return rest_; }
   bool ok() const { return ok_; }

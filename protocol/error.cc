@@ -49,6 +49,8 @@ constexpr auto kCodes = std::to_array<CodeTraits>({
     {"partition_lost", absl::StatusCode::kFailedPrecondition, false},
     {"group_active", absl::StatusCode::kFailedPrecondition, false},
     {"conflict", absl::StatusCode::kAborted, false},
+    {"key_full", absl::StatusCode::kResourceExhausted, false},
+    {"bad_token", absl::StatusCode::kInvalidArgument, false},
 });
 
 // A code from a later release is treated as kInternal, but keeps its number and its own `retriable`.

@@ -19,7 +19,7 @@ inline constexpr std::size_t kFrameHeaderBytes = 12;
 inline constexpr std::size_t kHelloBytesMax = 16 * 1024;
 inline constexpr std::size_t kControlBytesMax = 4UL * 1024 * 1024;  // Of a request.
 
-enum class FrameType : std::uint16_t { kHello = 1, kControl = 2, kProduce = 3, kFetch = 4 };
+enum class FrameType : std::uint16_t { kHello = 1, kControl = 2, kProduce = 3, kFetch = 4, kQuery = 5 };
 
 struct FrameHeader {
   std::uint32_t body_bytes = 0;

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "protocol/error.h"
+#include "protocol/json_pointer.h"
 #include "protocol/text.h"
 
 namespace braid {
@@ -15,7 +16,10 @@ namespace {
 constexpr auto kDurabilityNames = std::to_array<std::string_view>({"durable", "buffered"});
 constexpr auto kPartitionerNames = std::to_array<std::string_view>({"eventhubs", "murmur2", "crc32"});
 constexpr auto kCompressionNames = std::to_array<std::string_view>({"none", "gzip", "snappy", "lz4", "zstd"});
+constexpr auto kSortKeyTypeNames = std::to_array<std::string_view>({"string", "number"});
 
+constexpr std::size_t kKeyPathsMax = 8;
+constexpr std::size_t kKeyPathBytesMax = 1024;
 constexpr Duration kRetentionMin = std::chrono::seconds(1);
 constexpr std::uint64_t kRetentionBytesMin = 1000;
 
@@ -36,11 +40,57 @@ absl::StatusOr<std::optional<T>> ParseOrNone(std::string_view text, absl::Status
   return std::optional<T>(*value);
 }
 
+absl::Status CheckSchemaPath(const std::string& path) {
+  if (path.size() > kKeyPathBytesMax || !IsUtf8(path)) {
+    return Error(ErrorCode::kInvalidArgument, "{} is not UTF-8 text of at most {} bytes", Quote(path),
+                 kKeyPathBytesMax);
+  }
+  return ParseKeyPath(path).status();
+}
+
+absl::Status CheckKeySchema(const KeySchema& schema) {
+  const auto refuse = [](std::string_view reason) { return Error(ErrorCode::kInvalidArgument, "{}", reason); };
+  if (schema.key_paths.size() > kKeyPathsMax) {
+    return Error(ErrorCode::kLimitExceeded, "{} key paths are over the limit of {}", schema.key_paths.size(),
+                 kKeyPathsMax);
+  }
+  for (const std::string& path : schema.key_paths) {
+    BRAID_RETURN_IF_ERROR(WithContext(CheckSchemaPath(path), "key path"));
+    if (std::ranges::count(schema.key_paths, path) > 1)
+      return refuse(fmt::format("key path {} is given twice", Quote(path)));
+  }
+  if (!schema.sort_key_path) {
+    return schema.sort_key_type == SortKeyType::kString ? absl::OkStatus()
+                                                        : refuse("a sort key type needs a sort key path");
+  }
+  if (!schema.table) return refuse("only a table has a sort key; make the hub a table");
+  return WithContext(CheckSchemaPath(*schema.sort_key_path), "sort key path");
+}
+
+absl::Status CheckKeySettings(const HubSettings& settings) {
+  const auto refuse = [&](std::string_view reason) {
+    return Error(ErrorCode::kInvalidArgument, "hub '{}' {}", settings.name, reason);
+  };
+  BRAID_RETURN_IF_ERROR(WithContext(CheckKeySchema(settings.keys), fmt::format("hub '{}'", settings.name)));
+  if (settings.keys.table && !settings.index)
+    return refuse("is a table, which keeps its rows in the key index, so that cannot be off");
+  if (settings.keys.table && settings.durability != Durability::kDurable)
+    return refuse("is a table, and tables are always durable");
+  if (settings.key_bytes_max && !settings.index) return refuse("cannot limit the size of a key without the key index");
+  if (settings.key_bytes_max == 0) return refuse("cannot limit a key to 0 bytes: use 1 or more");
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::string_view NameOf(Durability durability) { return kDurabilityNames.at(static_cast<std::size_t>(durability)); }
 std::string_view NameOf(Partitioner partitioner) { return kPartitionerNames.at(static_cast<std::size_t>(partitioner)); }
 std::string_view NameOf(Compression compression) { return kCompressionNames.at(static_cast<std::size_t>(compression)); }
+std::string_view NameOf(SortKeyType type) { return kSortKeyTypeNames.at(static_cast<std::size_t>(type)); }
+
+absl::StatusOr<SortKeyType> ParseSortKeyType(std::string_view name) {
+  return ParseChoice<SortKeyType>("sort key type", name, kSortKeyTypeNames);
+}
 
 absl::StatusOr<Durability> ParseDurability(std::string_view name) {
   return ParseChoice<Durability>("durability", name, kDurabilityNames);
@@ -60,6 +110,21 @@ absl::StatusOr<std::optional<Duration>> ParseRetention(std::string_view text) {
 
 absl::StatusOr<std::optional<std::uint64_t>> ParseRetentionBytes(std::string_view text) {
   return ParseOrNone(text, ParseSize);
+}
+
+absl::StatusOr<std::optional<std::uint64_t>> ParseKeyBytesMax(std::string_view text) {
+  if (text == "default") return std::optional<std::uint64_t>();
+  BRAID_ASSIGN_OR_RETURN(const std::uint64_t size, ParseSize(text));
+  return std::optional(size);
+}
+
+std::string DescribeKeySchema(const KeySchema& schema) {
+  std::string words =
+      fmt::format("a {} keyed by {}", schema.table ? "table" : "stream",
+                  schema.key_paths.empty() ? "the sender" : fmt::to_string(fmt::join(schema.key_paths, " and ")));
+  if (schema.sort_key_path)
+    words += fmt::format(", sorted by {} ({})", *schema.sort_key_path, NameOf(schema.sort_key_type));
+  return Printable(words);
 }
 
 absl::Status CheckHubName(std::string_view name) {
@@ -105,7 +170,7 @@ absl::Status CheckHubSettings(const HubSettings& settings, const Limits& limits)
   if (!IsUtf8(settings.description)) {
     return Error(ErrorCode::kInvalidArgument, "the description of hub '{}' is not UTF-8 text", settings.name);
   }
-  return absl::OkStatus();
+  return CheckKeySettings(settings);
 }
 
 json::object HubSettingsToJson(const HubSettings& settings) {
@@ -115,7 +180,18 @@ json::object HubSettingsToJson(const HubSettings& settings) {
                       {"retention_ms", nullptr},
                       {"retention_bytes", nullptr},
                       {"durability", NameOf(settings.durability)},
-                      {"description", settings.description}};
+                      {"description", settings.description},
+                      {"key_paths", json::value_from(settings.keys.key_paths)},
+                      {"table", settings.keys.table},
+                      {"sort_key_path", nullptr},
+                      {"sort_key_type", nullptr},
+                      {"index", settings.index},
+                      {"key_bytes_max", nullptr}};
+  if (settings.keys.sort_key_path) object["sort_key_path"] = *settings.keys.sort_key_path;
+  if (settings.keys.sort_key_path || settings.keys.sort_key_type != SortKeyType::kString) {
+    object["sort_key_type"] = NameOf(settings.keys.sort_key_type);
+  }
+  if (settings.key_bytes_max) object["key_bytes_max"] = *settings.key_bytes_max;
   if (settings.retention) object["retention_ms"] = settings.retention->count();
   if (settings.retention_bytes) object["retention_bytes"] = *settings.retention_bytes;
   return object;
@@ -129,11 +205,19 @@ absl::StatusOr<HubSettings> HubSettingsFromJson(JsonFields fields, HubSettings b
   if (fields.Has("retention_ms")) base.retention = Duration(fields.InRange("retention_ms", 0, kDurationMax.count()));
   if (fields.IsNull("retention_bytes")) base.retention_bytes.reset();
   if (fields.Has("retention_bytes")) base.retention_bytes = fields.Integer<std::uint64_t>("retention_bytes");
+  if (fields.Has("key_paths")) base.keys.key_paths = fields.Strings("key_paths");
+  base.keys.table = fields.Boolean("table", base.keys.table);
+  if (fields.Has("sort_key_path")) base.keys.sort_key_path = fields.String("sort_key_path");
+  base.index = fields.Boolean("index", base.index);
+  if (fields.IsNull("key_bytes_max")) base.key_bytes_max.reset();
+  if (fields.Has("key_bytes_max")) base.key_bytes_max = fields.Integer<std::uint64_t>("key_bytes_max");
+  const std::string sort_key_type = fields.String("sort_key_type", NameOf(base.keys.sort_key_type));
   const std::string partitioner = fields.String("partitioner", NameOf(base.partitioner));
   const std::string durability = fields.String("durability", NameOf(base.durability));
   BRAID_RETURN_IF_ERROR(fields.status());
   BRAID_ASSIGN_OR_RETURN(base.partitioner, ParsePartitioner(partitioner));
   BRAID_ASSIGN_OR_RETURN(base.durability, ParseDurability(durability));
+  BRAID_ASSIGN_OR_RETURN(base.keys.sort_key_type, ParseSortKeyType(sort_key_type));
   return base;
 }
 

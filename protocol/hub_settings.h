@@ -15,20 +15,29 @@ namespace braid {
 std::string_view NameOf(Durability durability);
 std::string_view NameOf(Partitioner partitioner);
 std::string_view NameOf(Compression compression);
+std::string_view NameOf(SortKeyType type);
 absl::StatusOr<Durability> ParseDurability(std::string_view name);
 absl::StatusOr<Partitioner> ParsePartitioner(std::string_view name);
 absl::StatusOr<Compression> ParseCompression(std::string_view name);
+absl::StatusOr<SortKeyType> ParseSortKeyType(std::string_view name);
 
 // A duration or a size, or "none" for no limit.
 absl::StatusOr<std::optional<Duration>> ParseRetention(std::string_view text);
 absl::StatusOr<std::optional<std::uint64_t>> ParseRetentionBytes(std::string_view text);
+
+// A size, or "default".
+absl::StatusOr<std::optional<std::uint64_t>> ParseKeyBytesMax(std::string_view text);
+
+// Such as "a table keyed by /a, sorted by /b (number)".
+std::string DescribeKeySchema(const KeySchema& schema);
 
 absl::Status CheckHubName(std::string_view name);
 absl::Status CheckGroupName(std::string_view name);
 absl::Status CheckHubSettings(const HubSettings& settings, const Limits& limits);
 
 json::object HubSettingsToJson(const HubSettings& settings);
-// `base` with the settings that `fields` has. A null retention means none. Other fields are ignored.
+// `base` with the settings that `fields` has. A null retention means none, and a null key_bytes_max the default.
+// Other fields are ignored.
 absl::StatusOr<HubSettings> HubSettingsFromJson(JsonFields fields, HubSettings base = {});
 
 }  // namespace braid

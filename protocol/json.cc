@@ -56,6 +56,15 @@ std::int64_t JsonFields::InRange(std::string_view name, std::int64_t min, std::i
   return min;
 }
 
+std::vector<std::string> JsonFields::Strings(std::string_view name) {
+  const json::value* value = Find(name, true);
+  if (value == nullptr || !value->is_array() || !std::ranges::all_of(value->get_array(), &json::value::is_string)) {
+    Fail(name, "must be an array of strings");
+    return {};
+  }
+  return json::value_to<std::vector<std::string>>(*value);
+}
+
 JsonFields JsonFields::Object(std::string_view name) {
   static const json::object kEmpty;
   const json::value* value = Find(name, true);

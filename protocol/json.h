@@ -36,6 +36,7 @@ class JsonFields {
   bool Boolean(std::string_view name, std::optional<bool> fallback = {});
   std::int64_t InRange(std::string_view name, std::int64_t min, std::int64_t max,
                        std::optional<std::int64_t> fallback = {});
+  std::vector<std::string> Strings(std::string_view name);
   // From 0 to the most that both T and a signed 64-bit number hold.
   template <typename T>
   T Integer(std::string_view name, std::optional<std::int64_t> fallback = {}) {

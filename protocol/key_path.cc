@@ -1,7 +1,5 @@
 #include "protocol/key_path.h"
 
-#include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -70,29 +68,6 @@ void AppendKeyPart(std::string& key, std::string_view part) {
 
 }  // namespace
 
-absl::StatusOr<KeyPath> ParseKeyPath(std::string_view text) {
-  if (!text.starts_with('/')) {
-    return Error(ErrorCode::kInvalidArgument, "{} is not a JSON pointer, which starts with a slash; write it as {}",
-                 Quote(text), Quote(text.empty() ? "/field" : fmt::format("/{}", text)));
-  }
-  for (std::size_t at = text.find('~'); at != std::string_view::npos; at = text.find('~', at + 1)) {
-    if (text.substr(at, 2) != "~0" && text.substr(at, 2) != "~1") {
-      return Error(ErrorCode::kInvalidArgument, "{} is not a JSON pointer; in a name, write ~ as ~0 and / as ~1",
-                   Quote(text));
-    }
-  }
-  KeyPath path{.text = std::string(text), .steps = absl::StrSplit(std::string(text.substr(1)), '/')};
-  if (path.steps.size() > kKeyPathStepsMax) {
-    return Error(ErrorCode::kLimitExceeded, "{} has more than the limit of {} steps", Quote(text), kKeyPathStepsMax);
-  }
-  for (std::string& step : path.steps) step = absl::StrReplaceAll(step, {{"~0", "~"}, {"~1", "/"}});
-  return path;
-}
-
-std::string KeyPathToField(std::string_view name) {
-  return "/" + absl::StrReplaceAll(std::string(name), {{"~", "~0"}, {"/", "~1"}});
-}
-
 struct KeyExtractor::State {
   std::vector<KeyPath> paths;
   ondemand::parser parser;
@@ -101,6 +76,7 @@ struct KeyExtractor::State {
   std::string composite;
   const KeyPath* missing_path = nullptr;
   std::string_view missing_as;
+  bool found_number = false;
 
   // Leaves in `step` the last one that it tried.
   simdjson::error_code Walk(const KeyPath& path, ondemand::value& value, std::string_view& step,
@@ -128,7 +104,8 @@ struct KeyExtractor::State {
 
     std::string_view text = value.raw_json_token();
     text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-    if (text.starts_with('"')) {
+    found_number = !text.starts_with('"');
+    if (!found_number) {
       missing_as = "empty";
       if (value.get_string().get(text) != simdjson::SUCCESS) return NotJson();
       return text;
@@ -176,6 +153,8 @@ std::string KeyExtractor::WhyMissing() {
   if (const auto nearest = NearestSpelling(step, names)) reason += fmt::format(" (but there is {})", Quote(*nearest));
   return reason;
 }
+
+bool KeyExtractor::found_number() const { return state_->found_number; }
 
 const std::vector<KeyPath>& KeyExtractor::paths() const { return state_->paths; }
 

@@ -9,19 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "protocol/json_pointer.h"
+
 namespace braid {
-
-inline constexpr std::size_t kKeyPathStepsMax = 64;
-
-// A JSON pointer (RFC 6901) with at least one step.
-struct KeyPath {
-  std::string text;                // As written, such as "/device/id".
-  std::vector<std::string> steps;  // Field names or array indexes, unescaped.
-};
-
-absl::StatusOr<KeyPath> ParseKeyPath(std::string_view text);
-// The path to a field at the top of an object.
-std::string KeyPathToField(std::string_view name);
 
 // A string is a key, and so is a number, by its own text: 1.0 and 1 differ. Null, an empty string and a field that is
 // not there are all a missing key. Several paths make a composite key: the parts joined with ':', with a '\' before
@@ -42,6 +32,8 @@ class KeyExtractor {
   absl::StatusOr<std::optional<std::string_view>> Extract(std::string_view body);
   // After Extract gave nothing: which path had no key, and why, such as "'/id' is null".
   std::string WhyMissing();
+  // After Extract gave a key: whether its last part was a number rather than a string.
+  bool found_number() const;
 
   const std::vector<KeyPath>& paths() const;
 

@@ -1,61 +1,12 @@
 #include "protocol/messages.h"
 
-#include <array>
-
-#include "protocol/bytes.h"
-#include "protocol/error.h"
+#include "protocol/message_fields.h"
 #include "protocol/units.h"
 
 namespace braid {
 namespace {
 
 constexpr std::uint8_t kOldestUnansweredFlag = 1;
-
-template <std::integral T>
-void PutInteger(OutgoingBytes& out, auto value) {
-  std::array<char, sizeof(T)> bytes{};
-  StoreBigEndian(bytes.data(), static_cast<T>(value));
-  out.Append(std::string_view(bytes.data(), bytes.size()));
-}
-
-void PutCount(OutgoingBytes& out, std::size_t count) {
-  BRAID_CHECK(count <= UINT16_MAX);
-  PutInteger<std::uint16_t>(out, count);
-}
-
-void PutSized(OutgoingBytes& out, const Buffer& bytes) {
-  PutInteger<std::uint32_t>(out, bytes.size());
-  out.Append(bytes);
-}
-
-// Writes the status, and the error if there is one. True if the result itself should follow.
-bool PutStatus(OutgoingBytes& out, const absl::Status& status) {
-  PutInteger<std::uint16_t>(out, CodeOf(status));
-  if (!status.ok()) PutSized(out, Buffer::CopyOf(EncodeError(status)));
-  return status.ok();
-}
-
-Buffer TakeSized(ByteReader& reader, const Buffer& body) {
-  const std::string_view bytes = reader.Bytes(reader.Read<std::uint32_t>());
-  return reader.ok() ? body.Slice(bytes) : Buffer();
-}
-
-absl::Status TakeStatus(ByteReader& reader, const Buffer& body) {
-  if (reader.Read<std::uint16_t>() == 0) return absl::OkStatus();
-  return DecodeError(TakeSized(reader, body).view());
-}
-
-// Reads a count and that many entries, which must end the body.
-template <typename Entry, typename TakeEntry>
-absl::StatusOr<std::vector<Entry>> TakeEntries(ByteReader& reader, std::string_view what, TakeEntry take_entry) {
-  std::vector<Entry> entries;
-  for (auto count = reader.Read<std::uint16_t>(); count > 0 && reader.ok(); --count) entries.push_back(take_entry());
-  if (!reader.ok()) return Error(ErrorCode::kMalformed, "the {} ends before its last field", what);
-  if (!reader.finished()) {
-    return Error(ErrorCode::kMalformed, "the {} has {} bytes after its last field", what, reader.rest().size());
-  }
-  return entries;
-}
 
 }  // namespace
 
@@ -137,12 +88,8 @@ OutgoingBytes Encode(const FetchReply& reply) {
 
 absl::StatusOr<FetchReply> DecodeFetchReply(const Buffer& body) {
   ByteReader reader(body.view());
-  const auto take_batches = [&]() -> absl::StatusOr<Buffer> {
-    BRAID_RETURN_IF_ERROR(TakeStatus(reader, body));
-    return TakeSized(reader, body);
-  };
   return TakeEntries<Fetched>(reader, "fetch reply", [&] {
-    return Fetched{reader.Read<std::uint32_t>(), reader.Read<Sequence>(), take_batches()};
+    return Fetched{reader.Read<std::uint32_t>(), reader.Read<Sequence>(), TakeResult(reader, body)};
   });
 }
 

@@ -1,4 +1,4 @@
-// The bodies of the native protocol's two binary requests, and of their replies (docs/protocol.md).
+// The bodies of the native protocol's produce and fetch requests, and of their replies (docs/protocol.md).
 #pragma once
 
 #include <absl/status/statusor.h>

@@ -102,6 +102,13 @@ std::vector<Property> DecodeProperties(std::string_view encoded_properties) {
   return properties;
 }
 
+std::optional<std::string_view> FindProperty(std::string_view encoded_properties, std::string_view name) {
+  for (std::string_view each, value; TakeProperty(encoded_properties, each, value);) {
+    if (each == name) return value;
+  }
+  return std::nullopt;
+}
+
 bool RecordReader::Next(Record& record) {
   std::string_view rest = rest_;
   std::optional<std::string_view> whole;
@@ -124,13 +131,14 @@ bool RecordReader::Next(Record& record) {
     record.property_bytes += name.size() + value.size();
   }
   if (!fields.empty()) return false;
+  record.encoded = rest_.substr(0, rest_.size() - rest.size());
   rest_ = rest;
   return true;
 }
 
-void BatchBuilder::Add(std::optional<std::string_view> key, std::string_view body,
+void BatchBuilder::Add(std::optional<std::string_view> key, std::optional<std::string_view> body,
                        std::span<const Property> properties) {
-  std::size_t length = 2 + VarintSize(Zigzag(count_)) + (key ? FieldSize(*key) : 1) + FieldSize(body) +
+  std::size_t length = 2 + VarintSize(Zigzag(count_)) + (key ? FieldSize(*key) : 1) + (body ? FieldSize(*body) : 1) +
                        VarintSize(Zigzag(properties.size()));
   for (const Property& property : properties) length += FieldSize(property.name) + FieldSize(property.value);
 
@@ -146,7 +154,8 @@ void BatchBuilder::Add(std::optional<std::string_view> key, std::string_view bod
   *to++ = 0;  // Time since the batch's own.
   to = PutVarint(to, Zigzag(count_));
   to = key ? PutField(to, *key) : PutVarint(to, kNullLength);
-  to = PutVarint(PutField(to, body), Zigzag(properties.size()));
+  to = body ? PutField(to, *body) : PutVarint(to, kNullLength);
+  to = PutVarint(to, Zigzag(properties.size()));
   for (const Property& property : properties) to = PutField(PutField(to, property.name), property.value);
   size_ = new_size;
   ++count_;

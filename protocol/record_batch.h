@@ -67,10 +67,14 @@ struct Record {
   std::size_t property_count = 0;
   std::size_t property_bytes = 0;  // Of names and values.
   std::string_view encoded_properties;
+  std::string_view encoded;  // All of it, with its size.
 };
 
 // A null value is read as empty.
 std::vector<Property> DecodeProperties(std::string_view encoded_properties);
+
+// The value of the first property with that name.
+std::optional<std::string_view> FindProperty(std::string_view encoded_properties, std::string_view name);
 
 class RecordReader {
  public:
@@ -91,7 +95,9 @@ class BatchBuilder {
   // The buffer starts at `expected_bytes` and doubles as needed.
   explicit BatchBuilder(std::size_t expected_bytes = 0) : expected_bytes_(expected_bytes) {}
 
-  void Add(std::optional<std::string_view> key, std::string_view body, std::span<const Property> properties = {});
+  // On a table, an event without a body is a delete.
+  void Add(std::optional<std::string_view> key, std::optional<std::string_view> body,
+           std::span<const Property> properties = {});
 
   std::int32_t count() const { return count_; }
   // Before compression, with the header.

@@ -95,7 +95,9 @@ absl::Status OpenProducer(ControlCall& call) {
 }
 
 std::vector<std::string_view> SettingsAnd(std::string_view argument) {
-  return {argument, "partition_count", "partitioner", "retention_ms", "retention_bytes", "durability", "description"};
+  return {argument,        "partition_count", "partitioner",  "retention_ms", "retention_bytes",
+          "durability",    "description",     "key_paths",    "table",        "sort_key_path",
+          "sort_key_type", "index",           "key_bytes_max"};
 }
 
 }  // namespace

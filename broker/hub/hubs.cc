@@ -24,6 +24,11 @@ absl::Status CheckFixedSettings(const HubSettings& before, const HubSettings& af
                  "make a new hub",
                  before.name, NameOf(before.partitioner), NameOf(after.partitioner));
   }
+  if (after.keys != before.keys) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "hub '{}' is {} and cannot become {}: the key schema is fixed at creation; make a new hub",
+                 before.name, DescribeKeySchema(before.keys), DescribeKeySchema(after.keys));
+  }
   return absl::OkStatus();
 }
 

@@ -160,6 +160,7 @@ absl::Status NativeSession::Start(Request request, const Buffer& body) {
       return StartProduce(std::move(request), body);
     case FrameType::kFetch:
       return StartFetch(std::move(request), body);
+    case FrameType::kQuery:
     case FrameType::kHello:
       break;
   }

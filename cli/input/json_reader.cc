@@ -1,11 +1,13 @@
 // An event for each JSON value, or for each element of one array, with its own text.
 #include <absl/strings/str_replace.h>
 
+#include "cli/input/decoding.h"
 #include "cli/input/json_scanner.h"
-#include "cli/input/json_validator.h"
 #include "cli/input/readers.h"
 #include "cli/input/text_input.h"
 #include "protocol/error.h"
+#include "protocol/json_validator.h"
+#include "protocol/text.h"
 
 namespace braid::cli {
 namespace {
@@ -39,7 +41,7 @@ class JsonReader final : public EventReader {
       } else if (!value->has_value()) {
         return value;
       } else if (position_ >= from_) {
-        BRAID_RETURN_IF_ERROR(validator_.Check(**value));
+        BRAID_RETURN_IF_ERROR(Validate(**value));
         return WithPlainLineEnds(**value);
       }
     }
@@ -132,7 +134,7 @@ class JsonReader final : public EventReader {
       const std::size_t next = input_.text().find_first_not_of(" \t", size);
       if (next != std::string_view::npos) {
         if (input_.text()[next] == '\n' || input_.text()[next] == '\r') return absl::OkStatus();
-        BRAID_RETURN_IF_ERROR(validator_.Check(input_.text().substr(0, size)));
+        BRAID_RETURN_IF_ERROR(Validate(input_.text().substr(0, size)));
         return InvalidJson("more follows the value on its line");
       }
       if (input_.ended()) return absl::OkStatus();
@@ -146,6 +148,12 @@ class JsonReader final : public EventReader {
     if (value.find('\r') == std::string_view::npos) return value;
     rewritten_ = absl::StrReplaceAll({value.data(), value.size()}, {{"\r\n", "\n"}, {"\r", "\n"}});
     return rewritten_;
+  }
+
+  // Text in another encoding gets the message that says how to name it.
+  absl::Status Validate(std::string_view text) {
+    absl::Status valid = validator_.Check(text);
+    return valid.ok() || IsUtf8(text) ? valid : NotUtf8();
   }
 
   TextInput input_;

@@ -1,7 +1,7 @@
 #include "cli/input/json_scanner.h"
 
-#include "cli/input/json_validator.h"
 #include "protocol/error.h"
+#include "protocol/json_validator.h"
 #include "protocol/text.h"
 
 namespace braid::cli {
@@ -47,9 +47,7 @@ absl::Status JsonScanner::ScanStructure(char byte) {
       if (!value_expected_) return InvalidJson("a comma, colon or closing bracket is missing");
       in_string_ = byte == '"';
       value_expected_ = !in_string_;
-      if (!in_string_ && ++depth_ > kJsonDepthMax) {
-        return Error(ErrorCode::kLimitExceeded, "the value is nested deeper than the limit of {}", kJsonDepthMax);
-      }
+      if (!in_string_ && ++depth_ > kJsonDepthMax) return JsonTooDeep();
       break;
     case '}':
     case ']':

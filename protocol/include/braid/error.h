@@ -41,6 +41,8 @@ enum class ErrorCode : std::uint16_t {
   kPartitionLost = 24,
   kGroupActive = 25,
   kConflict = 26,
+  kKeyFull = 27,
+  kBadToken = 28,
 };
 
 struct RefusedEvent {

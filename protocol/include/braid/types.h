@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace braid {
 
@@ -34,6 +35,23 @@ enum class Partitioner : std::uint8_t {
   kCrc32,      // As librdkafka.
 };
 
+enum class SortKeyType : std::uint8_t {
+  kString,  // In the order of their bytes.
+  kNumber,  // In numeric order, and exact.
+};
+
+// Where a hub's keys come from, and whether it keeps rows (docs/keys.md). Paths are JSON pointers into the body.
+struct KeySchema {
+  std::vector<std::string> key_paths;  // None if the sender gives the key. Several make a composite key.
+  bool table = false;                  // Keeps the newest row for each key, or for each key and sort key.
+  std::optional<std::string> sort_key_path;
+  SortKeyType sort_key_type = SortKeyType::kString;
+
+  friend bool operator==(const KeySchema&, const KeySchema&) = default;
+};
+
+inline constexpr std::uint64_t kKeyBytesDefault = 10'000'000'000;
+
 struct HubSettings {
   std::string name;
   std::uint32_t partitions = 4;                              // Never changes.
@@ -42,6 +60,10 @@ struct HubSettings {
   std::optional<std::uint64_t> retention_bytes;              // For each partition. Empty sets no limit.
   Durability durability = Durability::kDurable;
   std::string description;
+  KeySchema keys;     // Never changes.
+  bool index = true;  // Whether keys can be queried. A table needs it.
+  // For one key's rows or retained events. If empty, a table refuses writes past kKeyBytesDefault, and a stream warns.
+  std::optional<std::uint64_t> key_bytes_max;
 
   friend bool operator==(const HubSettings&, const HubSettings&) = default;
 };

@@ -1,16 +1,15 @@
-#include "cli/input/json_validator.h"
+#include "protocol/json_validator.h"
 
 #include <simdjson.h>
 
 #include <algorithm>
 #include <string>
 
-#include "cli/input/decoding.h"
 #include "protocol/error.h"
 #include "protocol/json_number.h"
 #include "protocol/text.h"
 
-namespace braid::cli {
+namespace braid {
 namespace {
 
 // Calls `visit` with the start and size of everything that is not a string, punctuation or white space.
@@ -39,7 +38,9 @@ std::string WithNumbersZeroed(std::string_view text) {
 }
 
 absl::Status ExplainJsonFault(std::string_view text, simdjson::error_code error) {
-  if (error == simdjson::UTF8_ERROR) return NotUtf8();
+  if (error == simdjson::UTF8_ERROR) return InvalidJson("the text is not UTF-8");
+  if (error == simdjson::DEPTH_ERROR) return JsonTooDeep();
+  if (error == simdjson::EMPTY) return InvalidJson("it is empty");
   if (error == simdjson::UNESCAPED_CHARS) return InvalidJson("a string holds a control character that is not escaped");
   if (error == simdjson::STRING_ERROR) return InvalidJson("a string holds a wrong escape, or half a surrogate pair");
   std::string_view stray;
@@ -60,6 +61,10 @@ absl::Status InvalidJson(std::string_view cause) {
   return Error(ErrorCode::kInvalidArgument, "not valid JSON: {}", cause);
 }
 
+absl::Status JsonTooDeep() {
+  return Error(ErrorCode::kLimitExceeded, "the value is nested deeper than the limit of {}", kJsonDepthMax);
+}
+
 struct JsonValidator::Parser {
   simdjson::dom::parser dom;
   std::string padded;
@@ -70,14 +75,16 @@ struct JsonValidator::Parser {
   }
 };
 
-JsonValidator::JsonValidator() : parser_(std::make_unique<Parser>()) {}
+JsonValidator::JsonValidator() : parser_(std::make_unique<Parser>()) {
+  constexpr std::size_t kFirstCapacity = 1024;
+  BRAID_CHECK(parser_->dom.allocate(kFirstCapacity, kJsonDepthMax + 1) == simdjson::SUCCESS);
+}
 JsonValidator::~JsonValidator() = default;
 
 absl::Status JsonValidator::Check(std::string_view text) {
-  static_assert(kJsonDepthMax < simdjson::DEFAULT_MAX_DEPTH);
   simdjson::error_code error = parser_->Parse(text);
   if (error == simdjson::NUMBER_ERROR) error = parser_->Parse(WithNumbersZeroed(text));
   return error == simdjson::SUCCESS ? absl::OkStatus() : ExplainJsonFault(text, error);
 }
 
-}  // namespace braid::cli
+}  // namespace braid

@@ -5,14 +5,15 @@
 #include <memory>
 #include <string_view>
 
-namespace braid::cli {
+namespace braid {
 
 inline constexpr std::size_t kJsonDepthMax = 1000;
 
 // kInvalidArgument, reading "not valid JSON: cause".
 absl::Status InvalidJson(std::string_view cause);
+absl::Status JsonTooDeep();
 
-// Checks that text is one JSON value. Numbers may be of any size.
+// Checks that text is one JSON value, within kJsonDepthMax. Numbers may be of any size.
 class JsonValidator {
  public:
   JsonValidator();
@@ -27,4 +28,4 @@ class JsonValidator {
   std::unique_ptr<Parser> parser_;
 };
 
-}  // namespace braid::cli
+}  // namespace braid

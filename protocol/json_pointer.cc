@@ -1,0 +1,34 @@
+#include "protocol/json_pointer.h"
+
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
+#include "protocol/error.h"
+#include "protocol/text.h"
+
+namespace braid {
+
+absl::StatusOr<KeyPath> ParseKeyPath(std::string_view text) {
+  if (!text.starts_with('/')) {
+    return Error(ErrorCode::kInvalidArgument, "{} is not a JSON pointer, which starts with a slash; write it as {}",
+                 Quote(text), Quote(text.empty() ? "/field" : fmt::format("/{}", text)));
+  }
+  for (std::size_t at = text.find('~'); at != std::string_view::npos; at = text.find('~', at + 1)) {
+    if (text.substr(at, 2) != "~0" && text.substr(at, 2) != "~1") {
+      return Error(ErrorCode::kInvalidArgument, "{} is not a JSON pointer; in a name, write ~ as ~0 and / as ~1",
+                   Quote(text));
+    }
+  }
+  KeyPath path{.text = std::string(text), .steps = absl::StrSplit(std::string(text.substr(1)), '/')};
+  if (path.steps.size() > kKeyPathStepsMax) {
+    return Error(ErrorCode::kLimitExceeded, "{} has more than the limit of {} steps", Quote(text), kKeyPathStepsMax);
+  }
+  for (std::string& step : path.steps) step = absl::StrReplaceAll(step, {{"~0", "~"}, {"~1", "/"}});
+  return path;
+}
+
+std::string KeyPathToField(std::string_view name) {
+  return "/" + absl::StrReplaceAll(std::string(name), {{"~", "~0"}, {"/", "~1"}});
+}
+
+}  // namespace braid
