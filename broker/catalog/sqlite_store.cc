@@ -11,6 +11,7 @@
 #include "broker/catalog/meta_store.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
+#include "protocol/thread_name.h"
 #include "protocol/units.h"
 
 namespace braid {
@@ -175,7 +176,7 @@ class SqliteStore final : public MetaStore {
   };
 
   void WriteLoop() {
-    pthread_setname_np(pthread_self(), "braid-catalog");
+    NameThisThread("braid-catalog");
     for (;;) {
       std::unique_lock lock(queue_mutex_);
       queued_.wait(lock, [this] { return stopping_ || !queue_.empty(); });

@@ -33,33 +33,54 @@ void LocalPartition::ScheduleRound() {
   if (!std::exchange(scheduled_, true)) schedule_(shared_from_this());
 }
 
-void LocalPartition::Read(Sequence from, std::size_t bytes_max, Callback<absl::StatusOr<Buffer>> done) {
-  if (auto result = ReadNow(from, bytes_max, Segment::Patience::kMemoryOnly)) {
-    done(*std::move(result));
+template <typename Reading>
+void LocalPartition::ReadSoon(Sequence from, Reading read, Callback<absl::StatusOr<Buffer>> done) {
+  if (Segment::Answer answer = ReadNow(from, Segment::Patience::kMemoryOnly, read)) {
+    done(*std::move(answer));
     return;
   }
-  context_.readers().Post([self = shared_from_this(), from, bytes_max, done = std::move(done)]() mutable {
-    done(self->ReadNow(from, bytes_max, Segment::Patience::kMayWait).value_or(Buffer()));
+  context_.readers().Post([self = shared_from_this(), from, read, done = std::move(done)]() mutable {
+    done(self->ReadNow(from, Segment::Patience::kMayWait, read).value_or(Buffer()));
   });
 }
 
-std::optional<absl::StatusOr<Buffer>> LocalPartition::ReadNow(Sequence from, std::size_t bytes_max,
-                                                              Segment::Patience patience) {
+void LocalPartition::Read(Sequence from, std::size_t bytes_max, Callback<absl::StatusOr<Buffer>> done) {
+  const auto read = [bytes_max](Segment* segment, const Segment::Lookup& lookup) -> Segment::Answer {
+    if (segment == nullptr) return Buffer();
+    return segment->Read(lookup, bytes_max);
+  };
+  ReadSoon(from, read, std::move(done));
+}
+
+void LocalPartition::ReadPart(Sequence sequence, std::uint32_t offset, std::uint32_t size,
+                              Callback<absl::StatusOr<Buffer>> done) {
+  const auto read = [offset, size](Segment* segment, const Segment::Lookup& lookup) -> Segment::Answer {
+    if (segment != nullptr) return segment->ReadPart(lookup, offset, size);
+    return MakeError({.code = ErrorCode::kPositionAhead, .resume = lookup.from},
+                     fmt::format("sequence {} has not been written yet", lookup.from));
+  };
+  ReadSoon(sequence, read, std::move(done));
+}
+
+// `read` is given no segment at the end of the log.
+Segment::Answer LocalPartition::ReadNow(Sequence from, Segment::Patience patience,
+                                        absl::FunctionRef<Segment::Answer(Segment*, const Segment::Lookup&)> read) {
   std::unique_lock lock(mutex_);
   if (absl::Status refusal = CheckReadable(from); !refusal.ok()) return refusal;
-  if (from == next_) return Buffer();
   const auto after = std::ranges::upper_bound(segments_, from, {}, [](const auto& each) { return each->id().first; });
-  const std::shared_ptr<Segment> segment = *std::prev(after);
-  const Sequence next = after == segments_.end() ? next_ : (*after)->id().first;
+  const std::shared_ptr<Segment> segment = from == next_ ? nullptr : *std::prev(after);
   const auto later_round = std::ranges::upper_bound(recent_, from, {}, &IndexEntry::first);
-  const Position hint = later_round == recent_.begin() ? 0 : std::prev(later_round)->position;
+  const Segment::Lookup lookup{.from = from,
+                               .next = after == segments_.end() ? next_ : (*after)->id().first,
+                               .hint = later_round == recent_.begin() ? 0 : std::prev(later_round)->position,
+                               .patience = patience};
   lock.unlock();
 
-  absl::StatusOr<Buffer> batches = segment->Read(from, next, bytes_max, hint, patience);
-  if (batches.ok()) return batches->empty() ? std::nullopt : std::optional(std::move(batches));
+  Segment::Answer answer = read(segment.get(), lookup);
+  if (!answer || answer->ok()) return answer;
   lock.lock();
   if (absl::Status removed_meanwhile = CheckReadable(from); !removed_meanwhile.ok()) return removed_meanwhile;
-  return WithContext(batches.status(), Describe());
+  return WithContext(answer->status(), Describe());
 }
 
 absl::Status LocalPartition::CheckReadable(Sequence from) const {
@@ -112,6 +133,11 @@ LogBounds LocalPartition::bounds() const {
 
 LogBounds LocalPartition::BoundsLocked() const {
   return {.first = segments_.empty() ? next_ : segments_.front()->id().first, .next = next_, .bytes = bytes_};
+}
+
+void LocalPartition::HoldCompaction(Sequence from) {
+  const std::lock_guard lock(mutex_);
+  hold_ = from;
 }
 
 bool LocalPartition::Wait(Sequence next, const std::shared_ptr<LogWaiter>& waiter) {

@@ -53,8 +53,11 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
 
   void Append(AppendRequest request, Callback<absl::StatusOr<Appended>> done) override;
   void Read(Sequence from, std::size_t bytes_max, Callback<absl::StatusOr<Buffer>> done) override;
+  void ReadPart(Sequence sequence, std::uint32_t offset, std::uint32_t size,
+                Callback<absl::StatusOr<Buffer>> done) override;
   void Seek(Timestamp time, Callback<absl::StatusOr<Sequence>> done) override;
   LogBounds bounds() const override;
+  void HoldCompaction(Sequence from) override;
   bool Wait(Sequence next, const std::shared_ptr<LogWaiter>& waiter) override;
   void StopWaiting(const LogWaiter* waiter) override;
 
@@ -95,8 +98,11 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   void ScheduleRound();
   std::vector<QueuedAppend> TakeQueued();
 
-  // Nothing if the answer cannot be had with that patience.
-  std::optional<absl::StatusOr<Buffer>> ReadNow(Sequence from, std::size_t bytes_max, Segment::Patience patience);
+  // Answers at once if that needs no wait for the disk, and otherwise from the reader pool.
+  template <typename Reading>
+  void ReadSoon(Sequence from, Reading read, Callback<absl::StatusOr<Buffer>> done);
+  Segment::Answer ReadNow(Sequence from, Segment::Patience patience,
+                          absl::FunctionRef<Segment::Answer(Segment*, const Segment::Lookup&)> read);
   absl::StatusOr<Sequence> SeekNow(Timestamp time);
   std::string Describe() const;
 
@@ -128,6 +134,7 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   Sequence next_ = 0;
   Timestamp last_enqueued_;
   std::uint64_t bytes_ = 0;
+  Sequence hold_ = INT64_MAX;
   Position durable_bytes_ = 0;      // Of the active segment, by its own sync or the journal's.
   std::vector<IndexEntry> recent_;  // Where its last few rounds began, which is where tailing readers ask.
   ProducerTable producers_;

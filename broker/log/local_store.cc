@@ -5,6 +5,7 @@
 #include <set>
 
 #include "protocol/error.h"
+#include "protocol/thread_name.h"
 
 namespace braid {
 namespace {

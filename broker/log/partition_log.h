@@ -18,12 +18,18 @@ struct LogBounds {
   Sequence first = 0;  // The earliest retained.
   Sequence next = 0;   // What the next event will get. Everything before it is committed.
   std::uint64_t bytes = 0;
+  // Everything before it may have been compacted; from it on, the log is as written. It never goes down, even at a
+  // restart, and rises before a reader can see what was compacted. 0 on a stream.
+  Sequence compacted = 0;
 };
 
 struct AppendRequest {
   Buffer batch;                    // A record batch that has been checked. The log writes its first sequence into it.
   bool oldest_unanswered = false;  // As in ProduceEntry.
   std::uint64_t owner_epoch = 0;
+  // If not OK, the answer in place of storing the batch. The producer's state is consulted first, so that a retry is
+  // not refused for a conflict with its own original.
+  absl::Status refusal;
 };
 
 class LogWaiter {
@@ -47,10 +53,20 @@ class PartitionLog {
   // a reader always advances. Empty at the end. kPositionExpired, kPositionAhead and kDamaged say where to resume.
   virtual void Read(Sequence from, std::size_t bytes_max, Callback<absl::StatusOr<Buffer>> done) = 0;
 
+  // `size` bytes from `offset` in the record batch that holds `sequence`. They are not verified: the caller needs a
+  // checksum of its own, since they may be damaged, or moved by compaction. Errors are as for Read(), or
+  // kInvalidArgument if no batch holds the sequence, or the range is outside it.
+  virtual void ReadPart(Sequence sequence, std::uint32_t offset, std::uint32_t size,
+                        Callback<absl::StatusOr<Buffer>> done) = 0;
+
   // The first retained sequence enqueued at or after `time`, or the end.
   virtual void Seek(Timestamp time, Callback<absl::StatusOr<Sequence>> done) = 0;
 
   virtual LogBounds bounds() const = 0;
+
+  // Compaction leaves `from` and everything after it as written. There is no hold until the first call. A hold may go
+  // down, but does not undo what was compacted.
+  virtual void HoldCompaction(Sequence from) = 0;
 
   // If the log ends at `next`, wakes `waiter` once that changes, or the log is removed. Otherwise returns false.
   virtual bool Wait(Sequence next, const std::shared_ptr<LogWaiter>& waiter) = 0;

@@ -100,7 +100,7 @@ void LocalPartition::Stage(PartitionWrite& write, std::uint64_t& disk_room) {
       if (added) *producer = producers_.Get(id);
       original = producer->Judge(header, append.request.oldest_unanswered);
     }
-    disk_full = disk_full || StoredSize(append) > disk_room;
+    disk_full = disk_full || (append.request.refusal.ok() && StoredSize(append) > disk_room);
     if (const std::optional<Appended> retried = original.value_or(std::nullopt)) {
       append.result = *retried;
     } else if (disk_full) {
@@ -110,6 +110,8 @@ void LocalPartition::Stage(PartitionWrite& write, std::uint64_t& disk_room) {
                             context_.disk().Describe(""));
     } else if (!original.ok()) {
       append.result = original.status();
+    } else if (!append.request.refusal.ok()) {
+      append.result = append.request.refusal;
     } else {
       StoreBigEndian(batch.data(), where.first);
       append.prefix = StampBatch(write.segment->salt(), static_cast<Position>(bytes.position + bytes.size),

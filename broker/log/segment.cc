@@ -8,6 +8,16 @@
 namespace braid {
 namespace {
 
+// In a search for one header, a read of its own for each costs less than copying the batches, unless they are small.
+constexpr std::size_t kSmallBatchBytes = 4 * kKiB;
+constexpr std::size_t kHeaderSearchBytes = 16 * kKiB;
+
+absl::Status CheckPart(BatchHeader header, Sequence sequence, std::uint32_t offset, std::uint32_t size) {
+  if (header.first() <= sequence && std::size_t{offset} + size <= header.size()) return absl::OkStatus();
+  return Error(ErrorCode::kInvalidArgument, "no batch that holds sequence {} has {} bytes at byte {}", sequence, size,
+               offset);
+}
+
 // The good batches in a window, from the one that holds a sequence.
 struct Selection {
   std::string_view batches;
@@ -186,24 +196,67 @@ absl::StatusOr<std::optional<Buffer>> Segment::ReadWindow(const Window& window, 
   return bytes.Prefix(size);
 }
 
-absl::StatusOr<Buffer> Segment::Read(Sequence from, Sequence next, std::size_t bytes_max, Position hint,
-                                     Patience patience) {
-  BRAID_ASSIGN_OR_RETURN(const auto index, Index(patience));
-  if (!index) return Buffer();
-  std::unique_lock lock(mutex_);
-  const Window window = index->Locate(from, bytes_max, hint);
-  lock.unlock();
+absl::StatusOr<std::optional<Window>> Segment::Locate(const Lookup& lookup, std::size_t bytes_max) {
+  BRAID_ASSIGN_OR_RETURN(const auto index, Index(lookup.patience));
+  if (!index) return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  return index->Locate(lookup.from, bytes_max, lookup.hint);
+}
 
-  BRAID_ASSIGN_OR_RETURN(const std::optional<Buffer> bytes, ReadWindow(window, patience));
-  if (!bytes) return Buffer();
-  const Selection selection = SelectBatches(salt_, window.begin, bytes->view(), from, bytes_max);
+Segment::Answer Segment::Read(const Lookup& lookup, std::size_t bytes_max) {
+  BRAID_ASSIGN_OR_RETURN(const std::optional<Window> window, Locate(lookup, bytes_max));
+  if (!window) return std::nullopt;
+  BRAID_ASSIGN_OR_RETURN(const std::optional<Buffer> bytes, ReadWindow(*window, lookup.patience));
+  if (!bytes) return std::nullopt;
+  const Selection selection = SelectBatches(salt_, window->begin, bytes->view(), lookup.from, bytes_max);
   if (selection.batches.empty()) {
-    return Damaged(static_cast<Position>(window.begin + selection.fault), from,
-                   selection.resume.value_or(window.next.value_or(next)));
+    return Damaged(static_cast<Position>(window->begin + selection.fault), lookup.from,
+                   selection.resume.value_or(window->next.value_or(lookup.next)));
   }
   // A small part must not keep a large buffer alive while a slow reader takes it.
   return selection.batches.size() * 2 < bytes->size() ? Buffer::CopyOf(selection.batches)
                                                       : bytes->Slice(selection.batches);
+}
+
+Segment::Answer Segment::ReadPart(const Lookup& lookup, std::uint32_t offset, std::uint32_t size) {
+  BRAID_ASSIGN_OR_RETURN(const std::optional<Window> window, Locate(lookup, 0));
+  if (!window) return std::nullopt;
+  std::optional<Buffer> chunk;
+  std::string_view unread;  // Of the chunk, from `at` on.
+  std::size_t ahead = kStoredHeaderBytes;
+  for (Position at = window->begin; at < window->end;) {
+    if (unread.size() < kStoredHeaderBytes) {
+      const auto end = static_cast<Position>(std::min<std::size_t>(at + ahead, window->end));
+      BRAID_ASSIGN_OR_RETURN(chunk, ReadWindow({at, end}, lookup.patience));
+      if (!chunk) return std::nullopt;
+      unread = chunk->view();
+    }
+    if (unread.size() < kStoredHeaderBytes || NextPiece(salt_, at, unread).kind == Piece::Kind::kGarbage) break;
+    const StoredBatch batch(unread.data());
+    if (batch.header().next() > lookup.from) {
+      BRAID_RETURN_IF_ERROR(CheckPart(batch.header(), lookup.from, offset, size));
+      const std::size_t start = kStoredPrefixBytes + offset;
+      if (start + size <= unread.size()) return Buffer::CopyOf(unread.substr(start, size));
+      const auto begin = static_cast<Position>(at + start);
+      BRAID_ASSIGN_OR_RETURN(chunk, ReadWindow({begin, begin + size}, lookup.patience));
+      if (!chunk) return std::nullopt;
+      if (chunk->size() == size) return *std::move(chunk);
+      break;
+    }
+    at += batch.size();
+    ahead = batch.size() < kSmallBatchBytes ? kHeaderSearchBytes : kStoredHeaderBytes;
+    unread.remove_prefix(std::min(batch.size(), unread.size()));
+  }
+  return ReadPartPastDamage(lookup, offset, size);
+}
+
+// Read() finds the batch if the damage is only before it, and otherwise says what is lost.
+Segment::Answer Segment::ReadPartPastDamage(const Lookup& lookup, std::uint32_t offset, std::uint32_t size) {
+  Answer whole = Read(lookup, 0);
+  if (!whole || !whole->ok()) return whole;
+  const StoredBatch batch((*whole)->data());
+  BRAID_RETURN_IF_ERROR(CheckPart(batch.header(), lookup.from, offset, size));
+  return Buffer::CopyOf(batch.record_batch().substr(offset, size));
 }
 
 absl::Status Segment::Damaged(Position position, Sequence from, Sequence resume) {

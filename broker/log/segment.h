@@ -18,6 +18,14 @@ namespace braid {
 class Segment {
  public:
   enum class Patience : std::uint8_t { kMayWait, kMemoryOnly };
+  struct Lookup {
+    Sequence from = 0;
+    Sequence next = 0;  // The first sequence after this segment.
+    Position hint = 0;  // As for SegmentIndex::Locate.
+    Patience patience = Patience::kMayWait;
+  };
+  // Nothing if it cannot be had with the lookup's patience.
+  using Answer = std::optional<absl::StatusOr<Buffer>>;
 
   Segment(LogContext& context, SegmentId id, Position bytes);
 
@@ -40,9 +48,9 @@ class Segment {
   absl::Status WriteIndexFile(std::uint64_t position, std::string_view mark, bool sync);
   void ReportDamage(Position position);
 
-  // As PartitionLog::Read, but empty if the answer cannot be had with that `patience`.
-  // `next` is the first sequence after this segment, and `hint` is as for SegmentIndex::Locate.
-  absl::StatusOr<Buffer> Read(Sequence from, Sequence next, std::size_t bytes_max, Position hint, Patience patience);
+  // As those of PartitionLog.
+  Answer Read(const Lookup& lookup, std::size_t bytes_max);
+  Answer ReadPart(const Lookup& lookup, std::uint32_t offset, std::uint32_t size);
   // As PartitionLog::Seek; nothing if all of this segment is earlier.
   absl::StatusOr<std::optional<Sequence>> Seek(Timestamp time);
   absl::StatusOr<Timestamp> LastEnqueued();
@@ -53,6 +61,9 @@ class Segment {
   absl::StatusOr<SegmentIndex> LoadIndex();
   std::shared_ptr<File> OpenedFile();
   void KeepOpen(const std::shared_ptr<File>& file);
+  // Nothing if the index is not in memory and the lookup may not wait for it.
+  absl::StatusOr<std::optional<Window>> Locate(const Lookup& lookup, std::size_t bytes_max);
+  Answer ReadPartPastDamage(const Lookup& lookup, std::uint32_t offset, std::uint32_t size);
   // Shorter than the window if the file is. Nothing if `patience` forbids reading it.
   absl::StatusOr<std::optional<Buffer>> ReadWindow(const Window& window, Patience patience);
   absl::Status Damaged(Position position, Sequence from, Sequence resume);

@@ -1,10 +1,8 @@
 #include "broker/log/worker_pool.h"
 
-#include <pthread.h>
+#include "protocol/thread_name.h"
 
 namespace braid {
-
-void NameThisThread(const char* name) { pthread_setname_np(pthread_self(), name); }
 
 WorkerPool::WorkerPool(const char* name, unsigned threads) : stopped_(threads == 0) {
   for (unsigned i = 0; i < threads; ++i) {

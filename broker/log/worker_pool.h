@@ -10,9 +10,6 @@
 
 namespace braid {
 
-// Shown by top and perf. At most 15 characters.
-void NameThisThread(const char* name);
-
 // Threads for work that may wait for the disk. With one thread, jobs run in order.
 // The queue has no limit of its own: each job belongs to a request, and those are bounded.
 class WorkerPool {

@@ -1,12 +1,11 @@
 #include "broker/net/io_loop.h"
 
-#include <pthread.h>
-
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <utility>
 
 #include "broker/net/connection.h"
+#include "protocol/thread_name.h"
 
 namespace braid {
 namespace {
@@ -34,7 +33,7 @@ IoLoop::IoLoop(Duration stall_timeout) {
     for (const auto& connection : Connections()) connection->CloseIfStalled(now, stall_timeout);
   });
   thread_ = std::thread([this] {
-    pthread_setname_np(pthread_self(), "braid-io");
+    NameThisThread("braid-io");
     context_.run();
   });
 }

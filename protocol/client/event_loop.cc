@@ -8,6 +8,8 @@
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
 
+#include "protocol/thread_name.h"
+
 namespace braid::sdk {
 namespace {
 
@@ -86,7 +88,7 @@ void EventLoop::GiveBack() {
 asio::io_context& EventLoop::context() { return context_->io; }
 
 void EventLoop::Run() {
-  pthread_setname_np(pthread_self(), "braid-client");
+  NameThisThread("braid-client");
   while (context_->io.run_one() > 0) {
     if (!CanPark()) continue;
     std::unique_lock lock(mutex_);

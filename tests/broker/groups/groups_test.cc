@@ -34,6 +34,11 @@ class HundredEvents final : public PartitionLog {
   void Read(Sequence /*from*/, std::size_t /*bytes_max*/, Callback<absl::StatusOr<Buffer>> /*done*/) override {
     FAIL();
   }
+  void ReadPart(Sequence /*sequence*/, std::uint32_t /*offset*/, std::uint32_t /*size*/,
+                Callback<absl::StatusOr<Buffer>> /*done*/) override {
+    FAIL();
+  }
+  void HoldCompaction(Sequence /*from*/) override { FAIL(); }
   void Seek(Timestamp /*time*/, Callback<absl::StatusOr<Sequence>> /*done*/) override { FAIL(); }
   bool Wait(Sequence /*next*/, const std::shared_ptr<LogWaiter>& /*waiter*/) override { return false; }
   void StopWaiting(const LogWaiter* /*waiter*/) override {}

@@ -51,5 +51,27 @@ TEST_CASE("a partition remembers a bounded number of producers, the latest") {
   CHECK_FALSE(known(kMade - 2));
 }
 
+TEST_CASE("a refusal is the answer only where the batch would have been stored") {
+  LogRig rig;
+  RequireOk(rig.Start());
+  const auto refused = [&](ProducerStamp producer, bool oldest_unanswered) {
+    return AwaitCallback<absl::StatusOr<Appended>>([&](auto done) {
+      rig.log().Append({.batch = BatchOf({"row"}, producer),
+                        .oldest_unanswered = oldest_unanswered,
+                        .refusal = Error(ErrorCode::kInvalidArgument, "not wanted")},
+                       std::move(done));
+      rig.Commit();
+    });
+  };
+  CheckError(refused({}, true).status(), ErrorCode::kInvalidArgument, "not wanted");
+  Unwrap(rig.Append(BatchOf({"row"}, {7, 1, 0})));
+  CHECK(Unwrap(refused({7, 1, 0}, true)).first == 0);
+  CheckError(refused({7, 0, 1}, true).status(), ErrorCode::kProducerFenced);
+  CheckError(refused({7, 1, 5}, false).status(), ErrorCode::kOutOfOrder);
+  CheckError(refused({7, 1, 1}, true).status(), ErrorCode::kInvalidArgument, "not wanted");
+  CHECK(rig.log().bounds().next == 1);
+  CHECK(Unwrap(rig.Append(BatchOf({"row"}, {7, 1, 1}))).first == 1);
+}
+
 }  // namespace
 }  // namespace braid::testing
