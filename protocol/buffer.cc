@@ -4,11 +4,11 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <bit>
 #include <mutex>
 #include <new>
 #include <vector>
 
+#include "protocol/block_size.h"
 #include "protocol/units.h"
 
 namespace braid {
@@ -20,12 +20,6 @@ constexpr std::size_t kPooledBytesMin = SIZE_MAX;  // Sanitizers only see what c
 constexpr std::size_t kPooledBytesMin = 64 * kKiB;
 #endif
 constexpr std::size_t kPoolBytesMax = 128 * kMiB;
-
-// Four sizes to each doubling, so that at most a fifth of a block is wasted.
-std::size_t BlockSizeFor(std::size_t size) {
-  const std::size_t step = std::bit_floor(size) / 4;
-  return (size + step - 1) / step * step;
-}
 
 class BlockPool {
  public:

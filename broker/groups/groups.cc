@@ -104,7 +104,7 @@ absl::Status Groups::Load(const Hubs& hubs) {
 
 void Groups::Tick() {
   Locked locked(mutex_);
-  const Instant now = options_.clock();
+  const SteadyTime now = options_.clock();
   for (auto key = with_members_.begin(); key != with_members_.end();) {
     const auto place = groups_.find(*key++);
     Group& group = place->second;
@@ -151,7 +151,7 @@ void Groups::Answer(Locked& locked, const Group& group, const std::string& membe
 
 void Groups::AfterChange(Locked& locked, GroupMap::iterator group) {
   Group& state = group->second;
-  const Instant now = options_.clock();
+  const SteadyTime now = options_.clock();
   for (auto place = state.contacts.begin(); place != state.contacts.end();) {
     auto& [member, contact] = *place;
     const bool gone = !state.membership || !state.membership->members().contains(member);
@@ -233,7 +233,7 @@ void Groups::Heartbeat(const Hub& hub, const std::string& name, HeartbeatRequest
     return;
   }
   Group& group = (*place)->second;
-  const Instant now = options_.clock();
+  const SteadyTime now = options_.clock();
   group.membership->Heartbeat(request.member, request.release, now);
   Contact& contact = group.contacts.at(request.member);
   Answer(locked, group, request.member, contact);

@@ -63,7 +63,7 @@ struct GroupReport {
 class Groups {
  public:
   struct Options {
-    std::function<Instant()> clock = std::chrono::steady_clock::now;
+    std::function<SteadyTime()> clock = std::chrono::steady_clock::now;
     std::function<void(const std::string&)> warn = [](const std::string&) {};
   };
 
@@ -96,7 +96,7 @@ class Groups {
     std::optional<CallerPresence> caller;
     Callback<absl::StatusOr<Assignment>> waiting;  // A heartbeat that has not been answered,
     std::uint64_t version = 0;                     // the version that it knew,
-    Instant answer_by;                             // and the end of its wait.
+    SteadyTime answer_by;                          // and the end of its wait.
     std::uint64_t last_commit = 0;
   };
   struct Group {

@@ -31,18 +31,18 @@ Membership::Share Membership::ShareOf(const std::string& member) const {
   return share;
 }
 
-void Membership::Join(const std::string& member, std::string client, Duration session_timeout, Instant now) {
+void Membership::Join(const std::string& member, std::string client, Duration session_timeout, SteadyTime now) {
   members_[member] = {
       .client = std::move(client), .session_timeout = session_timeout, .deadline = now + session_timeout};
   Rebalance(now);
 }
 
-void Membership::Leave(const std::string& member, Instant now) {
+void Membership::Leave(const std::string& member, SteadyTime now) {
   if (members_.extract(member).mapped().disconnected) ChangedForAll();
   Rebalance(now);
 }
 
-void Membership::Heartbeat(const std::string& member, const std::vector<Grant>& released, Instant now) {
+void Membership::Heartbeat(const std::string& member, const std::vector<Grant>& released, SteadyTime now) {
   Member& state = members_.at(member);
   state.deadline = now + state.session_timeout;
   if (std::exchange(state.disconnected, false)) ChangedForAll();
@@ -53,14 +53,14 @@ void Membership::Heartbeat(const std::string& member, const std::vector<Grant>& 
   }
 }
 
-void Membership::Disconnect(const std::string& member, Instant now) {
+void Membership::Disconnect(const std::string& member, SteadyTime now) {
   Member& state = members_.at(member);
   if (std::exchange(state.disconnected, true)) return;
   state.deadline = std::min(state.deadline, now + kReconnectGrace);
   ChangedForAll();
 }
 
-std::vector<std::string> Membership::Expire(Instant now) {
+std::vector<std::string> Membership::Expire(SteadyTime now) {
   std::set<std::string> expired;
   for (const auto& [member, state] : members_) {
     if (state.deadline <= now) expired.insert(member);
@@ -75,7 +75,7 @@ std::vector<std::string> Membership::Expire(Instant now) {
   return {expired.begin(), expired.end()};
 }
 
-void Membership::Rebalance(Instant now) {
+void Membership::Rebalance(SteadyTime now) {
   if (members_.empty()) {
     std::ranges::fill(slots_, Slot());
     return;
@@ -105,7 +105,7 @@ void Membership::Rebalance(Instant now) {
 }
 
 // Grants a free partition, or asks for a misplaced one.
-void Membership::Settle(Slot& slot, Instant now) {
+void Membership::Settle(Slot& slot, SteadyTime now) {
   if (slot.holder.empty()) {
     slot = {.holder = slot.wanted, .wanted = slot.wanted, .epoch = ++last_epoch_};
     Changed(slot.holder);

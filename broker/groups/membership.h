@@ -12,10 +12,9 @@
 #include <vector>
 
 #include "braid/types.h"
+#include "protocol/steady_time.h"
 
 namespace braid {
-
-using Instant = std::chrono::steady_clock::time_point;
 
 inline constexpr Duration kReleaseTimeout = std::chrono::minutes(5);
 inline constexpr Duration kReconnectGrace = std::chrono::seconds(2);
@@ -31,7 +30,7 @@ class Membership {
   struct Member {
     std::string client;
     Duration session_timeout{};
-    Instant deadline;
+    SteadyTime deadline;
     bool disconnected = false;
     std::uint64_t version = 1;  // Grows whenever ShareOf() would say something new.
   };
@@ -53,25 +52,25 @@ class Membership {
   Share ShareOf(const std::string& member) const;
 
   // These need a member that is there, except Join(), which needs one that is not.
-  void Join(const std::string& member, std::string client, Duration session_timeout, Instant now);
-  void Leave(const std::string& member, Instant now);
+  void Join(const std::string& member, std::string client, Duration session_timeout, SteadyTime now);
+  void Leave(const std::string& member, SteadyTime now);
   // Grants that the member does not hold are ignored, so a heartbeat can be sent twice.
-  void Heartbeat(const std::string& member, const std::vector<Grant>& released, Instant now);
-  void Disconnect(const std::string& member, Instant now);
+  void Heartbeat(const std::string& member, const std::vector<Grant>& released, SteadyTime now);
+  void Disconnect(const std::string& member, SteadyTime now);
 
   // Removes the members that have been silent, or have kept a revoked partition, for too long. Returns them.
-  std::vector<std::string> Expire(Instant now);
+  std::vector<std::string> Expire(SteadyTime now);
 
  private:
   struct Slot {
     std::string holder;
     std::string wanted;  // By the balance.
     std::uint64_t epoch = 0;
-    std::optional<Instant> release_by;  // Set once the holder has been asked.
+    std::optional<SteadyTime> release_by;  // Set once the holder has been asked.
   };
 
-  void Rebalance(Instant now);
-  void Settle(Slot& slot, Instant now);
+  void Rebalance(SteadyTime now);
+  void Settle(Slot& slot, SteadyTime now);
   void Changed(const std::string& member);
   void ChangedForAll();
 

@@ -98,7 +98,7 @@ void Connection::Close() {
   loop_.Forget(self);
 }
 
-void Connection::CloseIfStalled(Instant now, Duration timeout) {
+void Connection::CloseIfStalled(SteadyTime now, Duration timeout) {
   const std::optional<std::uint64_t> read = state_ == State::kOpen ? session_->AwaitedProgress() : std::nullopt;
   // While others wait for the memory that it holds, only finishing a write counts as headway.
   const auto contended = [](const Outbox& outbox) {
@@ -111,7 +111,7 @@ void Connection::CloseIfStalled(Instant now, Duration timeout) {
   if (write_watch_.Stalled(written, now, timeout) || read_stalled) Close();
 }
 
-bool Connection::StallWatch::Stalled(std::optional<std::uint64_t> progress, Instant now, Duration timeout) {
+bool Connection::StallWatch::Stalled(std::optional<std::uint64_t> progress, SteadyTime now, Duration timeout) {
   if (std::exchange(progress_, progress) != progress || !progress) since_ = now;
   return now - since_ >= timeout;
 }

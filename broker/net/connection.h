@@ -7,14 +7,13 @@
 #include <vector>
 
 #include "broker/net/io_loop.h"
+#include "protocol/steady_time.h"
 
 namespace braid {
 
 // Used only on its loop.
 class Connection final : public Transport, public std::enable_shared_from_this<Connection> {
  public:
-  using Instant = std::chrono::steady_clock::time_point;
-
   Connection(IoLoop& loop, std::unique_ptr<Stream> stream, std::shared_ptr<Session> session,
              std::shared_ptr<void> slot);
 
@@ -22,7 +21,7 @@ class Connection final : public Transport, public std::enable_shared_from_this<C
   void Finish(const absl::Status& reason);
   void Close();
   // Closes if the client has owed bytes, or room for ours, for `timeout` without making headway.
-  void CloseIfStalled(Instant now, Duration timeout);
+  void CloseIfStalled(SteadyTime now, Duration timeout);
 
   void Send(OutgoingBytes bytes, MemoryBudget::Lease memory) override;
   std::size_t unsent_bytes() const override { return writing_.bytes.size() + queued_.bytes.size(); }
@@ -40,11 +39,11 @@ class Connection final : public Transport, public std::enable_shared_from_this<C
   // How long something that should be moving has stood still.
   class StallWatch {
    public:
-    bool Stalled(std::optional<std::uint64_t> progress, Instant now, Duration timeout);
+    bool Stalled(std::optional<std::uint64_t> progress, SteadyTime now, Duration timeout);
 
    private:
     std::optional<std::uint64_t> progress_;
-    Instant since_;
+    SteadyTime since_;
   };
 
   void Write();

@@ -12,14 +12,13 @@
 #include <mutex>
 #include <thread>
 
+#include "protocol/steady_time.h"
+
 namespace boost::asio {
 class io_context;  // NOLINT(readability-identifier-naming): Asio's name.
 }
 
 namespace braid::sdk {
-
-using SteadyClock = std::chrono::steady_clock;
-using SteadyTime = SteadyClock::time_point;
 
 // Runs handlers one at a time, on a thread that blocks every signal. Call Stop() before destroying what they use.
 //

@@ -55,7 +55,7 @@ TEST_CASE("assignment is even, and moves only the partitions that it must") {
 TEST_CASE("whatever happens, a member's share never changes without its version") {
   std::mt19937 random(Seed());
   Membership group(7);
-  Instant now;
+  SteadyTime now;
   std::map<std::string, std::pair<std::uint64_t, std::string>> seen;
   for (int step = 0; step < 5000; ++step) {
     now += Duration(random() % 300);
@@ -106,7 +106,7 @@ TEST_CASE("a partition changes hands only once it is released, and its old epoch
 
 TEST_CASE("members that are silent, disconnected or will not let go are removed, each in its time") {
   using Names = std::vector<std::string>;
-  const Instant start;
+  const SteadyTime start;
   Membership group(4);
   group.Join("stubborn", "", std::chrono::hours(1), start);
   for (const char* name : {"silent", "disconnected", "patient"}) group.Join(name, "", seconds(10), start);
