@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "consumer/received_event.h"
 #include "protocol/error.h"
 #include "protocol/stored_batch.h"
 #include "protocol/text.h"
@@ -29,6 +30,7 @@ absl::Status CheckFetchOptions(const FetchOptions& options) {
 Cursors::Cursors(EventLoop& loop, Connection& connection, const HubInfo& hub, FetchOptions options)
     : loop_(loop),
       hub_name_(hub.settings.name),
+      table_(hub.settings.keys.table),
       options_(std::move(options)),
       mailbox_(options_.prefetch_bytes_max, options_.outage_timeout),
       fetcher_(loop, connection, mailbox_, hub, options_.fetch_bytes_max) {}
@@ -102,11 +104,8 @@ Events Cursors::Take(std::size_t events_max, bool& skipped) {
       OpenBatch(*reading_, *cursor);
     }
   }
-  Events events;
-  if (gathered.events.empty()) return events;
-  events.events_ = std::move(gathered.events);
-  events.bytes_ = std::make_shared<std::vector<Buffer>>(std::move(gathered.buffers));
-  return events;
+  if (gathered.events.empty()) return {};
+  return {std::move(gathered.events), std::make_shared<std::vector<Buffer>>(std::move(gathered.buffers))};
 }
 
 // Leaves in `reading_` a chunk that has something more for its cursor. Null if the mailbox has none.
@@ -167,8 +166,8 @@ void Cursors::ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_m
       cursor.position = cursor.stop;
       return;
     }
-    gathered.events.push_back({reading.chunk.partition, cursor.grant, sequence, reading.enqueued, record.key,
-                               record.body.value_or(std::string_view()), record.encoded_properties});
+    ReadRecordInto(gathered.events.emplace_back(reading.chunk.partition, cursor.grant, sequence, reading.enqueued),
+                   record, table_);
     cursor.position = sequence + 1;
   }
   if (!reading.reader.finished()) return;

@@ -89,6 +89,7 @@ class Cursors {
 
   EventLoop& loop_;
   std::string hub_name_;
+  bool table_;
   FetchOptions options_;
   Mailbox mailbox_;
   Fetcher fetcher_;

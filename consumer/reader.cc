@@ -9,8 +9,6 @@
 
 namespace braid {
 
-std::vector<Property> ReceivedEvent::properties() const { return DecodeProperties(encoded_properties); }
-
 class Reader::Impl {
  public:
   Impl(std::unique_ptr<sdk::Client> client, const HubInfo& hub, const ReaderOptions& options)

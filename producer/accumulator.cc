@@ -1,20 +1,13 @@
 #include "producer/accumulator.h"
 
 #include <algorithm>
-#include <bit>
+
+#include "protocol/block_size.h"
 
 namespace braid::sdk {
 namespace {
 
-constexpr std::size_t kBufferBytesMin = 256;
 constexpr std::size_t kBookkeepingBytes = 512;  // For each batch, on its way through the queues.
-
-// As Buffer rounds the size of its blocks.
-std::size_t BlockBytes(std::size_t size) {
-  if (size == 0) return 0;
-  const std::size_t step = std::bit_floor(std::max(size, kBufferBytesMin)) / 4;
-  return (size + step - 1) & ~(step - 1);
-}
 
 // What one more element would allocate.
 template <typename T>
@@ -27,15 +20,14 @@ std::size_t VectorGrowth(const std::vector<T>& elements) {
 bool Accumulator::TryAdd(const AcceptedEvent& accepted, SendCallback& callback) {
   Slot& slot = slots_[accepted.partition];
   OutgoingBatch& batch = slot.batch;
-  if (batch.added > 0 && batch.builder.size() + accepted.encoded_bytes_max > options_.batch_bytes_max) {
-    Close(slot, false);
-  }
+  const bool too_large = batch.builder.size() + accepted.encoded_bytes_max > options_.batch_bytes_max;
+  if ((too_large && batch.added > 0) || batch.added == options_.batch_events_max) Close(slot, false);
   const std::size_t growth = GrowthFor(slot, accepted, callback != nullptr);
   if (growth > 0 && memory_bytes_ > 0 && memory_bytes_ + growth > options_.memory_bytes_max) return false;
   if (batch.added == 0) Open(slot, accepted);
 
   const std::size_t size_before = batch.builder.size();
-  batch.builder.Add(accepted.key, accepted.event.body, accepted.event.properties);
+  batch.builder.Add(accepted.key, accepted.body(), accepted.event.properties);
   open_bytes_ += batch.builder.size() - size_before;
   if (callback) batch.listeners.push_back({batch.added, std::move(callback)});
   if (options_.keep_ordinals) batch.ordinals.push_back(accepted.ordinal);
@@ -69,7 +61,7 @@ std::size_t Accumulator::GrowthFor(const Slot& slot, const AcceptedEvent& accept
   std::size_t growth = batch.added == 0 ? kBookkeepingBytes : 0;
   const std::size_t needed = batch.builder.size() + accepted.encoded_bytes_max;
   if (const std::size_t capacity = batch.builder.capacity(); needed > capacity) {
-    growth += BlockBytes(std::max({needed, capacity * 2, slot.expected_bytes})) - BlockBytes(capacity);
+    growth += BlockSizeFor(std::max({needed, capacity * 2, slot.expected_bytes})) - BlockSizeFor(capacity);
   }
   if (has_callback) growth += VectorGrowth(batch.listeners);
   if (options_.keep_ordinals) growth += VectorGrowth(batch.ordinals);
@@ -85,7 +77,7 @@ void Accumulator::Open(Slot& slot, const AcceptedEvent& accepted) {
 }
 
 void Accumulator::Recharge(OutgoingBatch& batch) {
-  const std::size_t charge = kBookkeepingBytes + BlockBytes(batch.builder.capacity()) +
+  const std::size_t charge = kBookkeepingBytes + BlockSizeFor(batch.builder.capacity()) +
                              batch.listeners.capacity() * sizeof(OutgoingBatch::Listener) +
                              batch.ordinals.capacity() * sizeof(Ordinal);
   memory_bytes_ += charge - std::exchange(batch.charge, charge);
@@ -95,7 +87,7 @@ void Accumulator::Close(Slot& slot, bool in_wave) {
   const std::size_t size = slot.batch.builder.size();
   open_bytes_ -= size - kBatchHeaderBytes;
   slot.expected_bytes =
-      std::min(BlockBytes(std::max(size + size / 4, slot.expected_bytes / 3 * 2)), options_.batch_bytes_max);
+      std::min(BlockSizeFor(std::max(size + size / 4, slot.expected_bytes / 3 * 2)), options_.batch_bytes_max);
   slot.batch.in_wave = in_wave;
   closed_.push_back(std::exchange(slot.batch, {}));
 }

@@ -16,6 +16,8 @@ struct AcceptedEvent {
   std::size_t encoded_bytes_max = 0;  // No less than it will take in a batch.
   PartitionId partition = 0;
   Ordinal ordinal = 0;
+
+  std::optional<std::string_view> body() const { return event.deleted ? std::nullopt : std::optional(event.body); }
 };
 
 class Accumulator {
@@ -25,6 +27,7 @@ class Accumulator {
     std::size_t batch_bytes_max = 0;
     std::size_t memory_bytes_max = 0;
     bool keep_ordinals = false;
+    std::size_t batch_events_max = SIZE_MAX;
   };
 
   explicit Accumulator(const Options& options) : options_(options), slots_(options.partitions) {}

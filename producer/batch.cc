@@ -31,7 +31,7 @@ void OutgoingBatch::Remove(std::map<std::size_t, absl::Status> failures) {
     Record record;
     BRAID_CHECK(reader.Next(record));
     if (failures.contains(index)) continue;
-    builder.Add(record.key, record.body.value_or(""), DecodeProperties(record.encoded_properties));
+    builder.Add(record.key, record.body, DecodeProperties(record.encoded_properties));
   }
   removed.merge(failures);
 }

@@ -31,7 +31,7 @@ bool IsClearRefusal(const absl::Status& failure) {
 
 }  // namespace
 
-void Delivery::Add(OutgoingBatch batch, Time now) {
+void Delivery::Add(OutgoingBatch batch, SteadyTime now) {
   std::int32_t& next_number = next_numbers_[batch.partition];
   const std::int32_t first_number =
       std::exchange(next_number, AdvanceNumber(next_number, static_cast<std::int64_t>(batch.added)));
@@ -40,7 +40,7 @@ void Delivery::Add(OutgoingBatch batch, Time now) {
   lane.entries.push_back({.batch = std::move(batch), .deadline = now + options_.timeout, .first_number = first_number});
 }
 
-std::optional<Delivery::Request> Delivery::NextRequest(Time now) {
+std::optional<Delivery::Request> Delivery::NextRequest(SteadyTime now) {
   if (aborted_) return std::nullopt;
   Request request{.produce = {.hub = options_.hub}};
   std::size_t bytes = kProducePreambleBytes;
@@ -55,7 +55,8 @@ std::optional<Delivery::Request> Delivery::NextRequest(Time now) {
 
 // Adds what the lane may send. False if the request became full first.
 bool Delivery::Fill(Lane& lane, Request& request, std::size_t& bytes) {
-  for (std::size_t place = 0; place < std::min(lane.entries.size(), kBatchesInFlightMax); ++place) {
+  const std::size_t window = std::min(lane.entries.size(), lane.probing ? 1 : kBatchesInFlightMax);
+  for (std::size_t place = 0; place < window; ++place) {
     Entry& entry = lane.entries[place];
     OutgoingBatch& batch = entry.batch;
     if (entry.in_flight || entry.answer) continue;
@@ -105,7 +106,7 @@ void Delivery::Record(const Ticket& ticket, const absl::StatusOr<Appended>& answ
   if (CodeOf(answer.status()) != ErrorCode::kOutOfOrder || lane.last_failure.ok()) lane.last_failure = answer.status();
 }
 
-std::vector<Delivery::Outcome> Delivery::Advance(Time now) {
+std::vector<Delivery::Outcome> Delivery::Advance(SteadyTime now) {
   std::vector<Outcome> outcomes;
   std::optional<Ordinal> stop_before;
   do {  // A new stop concerns the lanes that were already passed.
@@ -123,7 +124,7 @@ std::vector<Delivery::Outcome> Delivery::Advance(Time now) {
 }
 
 // Empty if the lane's first batch is still to be sent or answered.
-std::optional<absl::StatusOr<Appended>> Delivery::ResultOfFront(Lane& lane, Time now) {
+std::optional<absl::StatusOr<Appended>> Delivery::ResultOfFront(Lane& lane, SteadyTime now) {
   Entry& front = lane.entries.front();
   if (front.answer && front.answer->ok()) return front.answer;
   if (aborted_) return Error(ErrorCode::kCancelled, "the producer was aborted");
@@ -137,34 +138,44 @@ std::optional<absl::StatusOr<Appended>> Delivery::ResultOfFront(Lane& lane, Time
 }
 
 // Prepares to send the lane's batches again, or returns the failure that ends the first of them.
-absl::Status Delivery::Recover(Lane& lane, Time now) {
+absl::Status Delivery::Recover(Lane& lane, SteadyTime now) {
   Entry& front = lane.entries.front();
-  if (const absl::Status failure = front.answer ? front.answer->status() : absl::OkStatus(); IsRetriable(failure)) {
+  const absl::Status failure = front.answer ? front.answer->status() : absl::OkStatus();
+  const ErrorDetails details = DetailsOf(failure);
+  if (details.retriable) {
     lane.paused_until = now + lane.backoff.Next();
-  } else if (!failure.ok() && (!RemoveRefused(front, failure) || front.batch.count() == 0)) {
+  } else if (RemoveRefused(front, details.events)) {
+    lane.probing = true;
+    lane.backoff.Reset();
+  } else if (!failure.ok()) {
     return failure;
   }
+  // This also forgets that those behind a refused batch were out of order, which is no reason to pause.
   for (Entry& entry : lane.entries) {
     if (entry.answer && !entry.answer->ok()) entry.answer.reset();
   }
   lane.recovering = false;
-  return absl::OkStatus();
+  return front.batch.count() == 0 ? failure : absl::OkStatus();
 }
 
 // False if the refusal names none of the batch's events.
-bool Delivery::RemoveRefused(Entry& entry, const absl::Status& refusal) {
+bool Delivery::RemoveRefused(Entry& entry, std::span<const RefusedEvent> refused) {
+  if (refused.empty()) return false;
   const std::vector<std::size_t> indexes = entry.batch.Indexes();
   std::map<std::size_t, absl::Status> failures;
-  for (const RefusedEvent& event : DetailsOf(refusal).events) {
+  bool stops = false;
+  for (const RefusedEvent& event : refused) {
     if (event.index >= indexes.size()) continue;
     const absl::Status failure = WithFate(MakeError({.code = event.code}, event.message), entry.may_be_stored);
-    NoteFailure(entry.batch, indexes[event.index], failure);
     failures[indexes[event.index]] = failure;
+    if (!options_.stop_on_failure || std::ranges::count(options_.go_on_after, event.code) > 0) continue;
+    NoteFailure(entry.batch, indexes[event.index], failure);
+    stops = true;
   }
   if (failures.empty()) return false;
   // The batch keeps its last number, so those behind it follow unchanged, and stray copies of them do no harm.
   // After a stop they must not follow at all, and so it keeps its first.
-  if (!options_.stop_on_failure) entry.first_number = AdvanceNumber(entry.first_number, std::ssize(failures));
+  if (!stops) entry.first_number = AdvanceNumber(entry.first_number, std::ssize(failures));
   entry.batch.Remove(std::move(failures));
   return true;
 }
@@ -207,6 +218,7 @@ Delivery::Outcome Delivery::FinishFront(Lane& lane, absl::StatusOr<Appended> res
   LeaveWave(entry.batch);
   if (result.ok()) {
     lane.backoff.Reset();
+    if (entry.batch.removed.empty()) lane.probing = false;
     if (!lane.recovering) lane.last_failure = absl::OkStatus();
   } else {
     result = WithFate(result.status(), entry.may_be_stored || entry.in_flight);
@@ -221,8 +233,8 @@ void Delivery::NoteFailure(const OutgoingBatch& batch, std::size_t index, const 
   stop_cause_ = failure;
 }
 
-Delivery::Time Delivery::NextAlarm(Time now) const {
-  Time alarm = Time::max();
+SteadyTime Delivery::NextAlarm(SteadyTime now) const {
+  SteadyTime alarm = SteadyTime::max();
   for (const auto& [partition, lane] : lanes_) {
     alarm = std::min(alarm, lane.entries.front().deadline);
     if (lane.paused_until > now) alarm = std::min(alarm, lane.paused_until);

@@ -4,22 +4,21 @@
 
 #include <absl/status/statusor.h>
 
-#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "producer/batch.h"
 #include "protocol/client/backoff.h"
+#include "protocol/steady_time.h"
 
 namespace braid::sdk {
 
 class Delivery {
  public:
-  using Time = std::chrono::steady_clock::time_point;
-
   struct Options {
     HubId hub{};
     std::int64_t producer_id = 0;
@@ -27,7 +26,8 @@ class Delivery {
     std::size_t frame_bytes_max = 0;  // A larger batch travels alone.
     Compression compression = Compression::kNone;
     Duration timeout{};
-    bool stop_on_failure = false;  // Needs the batches' ordinals.
+    bool stop_on_failure = false;        // Needs the batches' ordinals.
+    std::vector<ErrorCode> go_on_after;  // Refusals of single events that are no cause to stop.
   };
 
   // Names a batch in a request.
@@ -50,15 +50,15 @@ class Delivery {
 
   explicit Delivery(const Options& options) : options_(options), next_numbers_(options.partitions) {}
 
-  void Add(OutgoingBatch batch, Time now);
+  void Add(OutgoingBatch batch, SteadyTime now);
   // Call Advance() first. The request must go on the connection that carries any earlier unanswered ones.
-  std::optional<Request> NextRequest(Time now);
+  std::optional<Request> NextRequest(SteadyTime now);
   // Once for every request: its reply, or the loss of its connection.
   void OnReply(const std::vector<Ticket>& tickets, const absl::StatusOr<ProduceReply>& reply);
   // Why nothing can be sent, for the message of a time-out. OK when that is over.
   void SetOutage(absl::Status cause) { outage_ = std::move(cause); }
   // Acts on replies and on the time. Outcomes are in order within each partition.
-  std::vector<Outcome> Advance(Time now);
+  std::vector<Outcome> Advance(SteadyTime now);
   // From now on, Advance() fails every batch.
   void Abort() { aborted_ = true; }
 
@@ -66,7 +66,7 @@ class Delivery {
   // Whether any batch of a wave has yet to get its first answer.
   bool wave_pending() const { return wave_batches_ > 0; }
   // When a pause or a deadline next ends.
-  Time NextAlarm(Time now) const;
+  SteadyTime NextAlarm(SteadyTime now) const;
   // With stop_on_failure: the earliest event that failed.
   std::optional<Ordinal> first_failed() const { return first_failed_; }
   const absl::Status& stop_cause() const { return stop_cause_; }
@@ -74,7 +74,7 @@ class Delivery {
  private:
   struct Entry {
     OutgoingBatch batch;
-    Time deadline;
+    SteadyTime deadline;
     std::int32_t first_number = 0;
     bool in_flight = false;
     bool may_be_stored = false;
@@ -86,16 +86,18 @@ class Delivery {
     std::deque<Entry> entries;
     std::size_t in_flight = 0;
     bool recovering = false;  // A batch failed, so nothing goes out until the others have their answers.
+    // A refusal wastes the batches behind it, so after one they go singly until one is stored whole.
+    bool probing = false;
     Backoff backoff;
-    Time paused_until;
+    SteadyTime paused_until;
     absl::Status last_failure;
   };
 
   bool Fill(Lane& lane, Request& request, std::size_t& bytes);
   void Record(const Ticket& ticket, const absl::StatusOr<Appended>& answer);
-  std::optional<absl::StatusOr<Appended>> ResultOfFront(Lane& lane, Time now);
-  absl::Status Recover(Lane& lane, Time now);
-  bool RemoveRefused(Entry& entry, const absl::Status& refusal);
+  std::optional<absl::StatusOr<Appended>> ResultOfFront(Lane& lane, SteadyTime now);
+  absl::Status Recover(Lane& lane, SteadyTime now);
+  bool RemoveRefused(Entry& entry, std::span<const RefusedEvent> refused);
   absl::Status CancelPastStop(Entry& entry);
   bool IsPastStop(const Entry& entry) const;
   absl::Status TimedOut(const Lane& lane) const;

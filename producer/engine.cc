@@ -3,28 +3,28 @@
 #include <algorithm>
 
 #include "protocol/error.h"
-#include "protocol/key_hash.h"
-#include "protocol/text.h"
 
 namespace braid::sdk {
 namespace {
 
 constexpr std::size_t kProduceFrameBytes = 4 * kMiB + 4 * kKiB;  // Room for four full batches.
 
-// The most that a record's own fields take, and each property's two sizes.
-constexpr std::size_t kRecordOverheadBytes = 24;
-constexpr std::size_t kPropertyOverheadBytes = 10;
+// A refusal lists up to 1,000 events, and costs sending the rest again. So a batch that the state of its keys can get
+// refused holds only a few times that many.
+constexpr std::size_t kRefusableBatchEventsMax = 4000;
 
 absl::Status RefuseToWait(std::string_view call) {
   return Error(ErrorCode::kInvalidArgument, "{} cannot wait inside one of the producer's own callbacks", call);
 }
 
 Accumulator::Options AccumulatorOptions(const ProducerGrant& grant, const ProducerOptions& options) {
-  return {.partitions = grant.hub.settings.partitions,
+  const HubSettings& hub = grant.hub.settings;
+  return {.partitions = hub.partitions,
           .batch_bytes_max = std::min({options.batch_bytes_max, options.memory_bytes_max / 4,
                                        grant.limits.batch_bytes_max, grant.limits.frame_bytes_max - kKiB}),
           .memory_bytes_max = options.memory_bytes_max,
-          .keep_ordinals = options.stop_on_failure};
+          .keep_ordinals = options.stop_on_failure,
+          .batch_events_max = hub.keys.table || hub.key_bytes_max ? kRefusableBatchEventsMax : SIZE_MAX};
 }
 
 Delivery::Options DeliveryOptions(const ProducerGrant& grant, const ProducerOptions& options) {
@@ -34,7 +34,8 @@ Delivery::Options DeliveryOptions(const ProducerGrant& grant, const ProducerOpti
           .frame_bytes_max = std::min(kProduceFrameBytes, grant.limits.frame_bytes_max),
           .compression = options.compression,
           .timeout = options.delivery_timeout,
-          .stop_on_failure = options.stop_on_failure};
+          .stop_on_failure = options.stop_on_failure,
+          .go_on_after = options.go_on_after};
 }
 
 }  // namespace
@@ -46,6 +47,7 @@ ProducerEngine::ProducerEngine(std::unique_ptr<Client> client, const ProducerGra
       linger_(options.linger),
       wave_wait_max_(std::clamp<Duration>(options.delivery_timeout / 10, Duration(1), std::chrono::seconds(1))),
       wave_bytes_(options.memory_bytes_max / 3),
+      router_(grant.hub.settings, grant.limits),
       accumulator_(AccumulatorOptions(grant, options)),
       round_robin_(static_cast<PartitionId>(grant.round_robin_start % grant.hub.settings.partitions)),
       delivery_(DeliveryOptions(grant, options)),
@@ -135,37 +137,15 @@ ProducerProgress ProducerEngine::progress() {
   return progress_;
 }
 
-// Checks and measures the event, and finds its partition unless it goes round-robin.
-absl::Status ProducerEngine::Route(const SendOptions& options, AcceptedEvent& accepted) const {
-  const HubSettings& hub = grant_.hub.settings;
-  const std::span<const Property> properties = accepted.event.properties;
-  const std::size_t key_bytes = accepted.key ? accepted.key->size() : 0;
-  std::size_t event_bytes = accepted.event.body.size();
-  for (const Property& property : properties) event_bytes += property.name.size() + property.value.size();
-  BRAID_RETURN_IF_ERROR(CheckEvent(grant_.limits, key_bytes, event_bytes, properties.size()));
-  accepted.encoded_bytes_max =
-      kRecordOverheadBytes + key_bytes + event_bytes + properties.size() * kPropertyOverheadBytes;
-
-  if (accepted.key && options.partition) {
-    return Error(ErrorCode::kInvalidArgument, "an event takes a partition key or a partition, not both");
-  }
-  if (options.partition && *options.partition >= hub.partitions) {
-    return Error(ErrorCode::kUnknownPartition, "hub {} has no partition {}: its partitions are 0 to {}",
-                 Quote(hub.name), *options.partition, hub.partitions - 1);
-  }
-  accepted.partition =
-      accepted.key ? HomePartition(hub.partitioner, *accepted.key, hub.partitions) : options.partition.value_or(0);
-  return absl::OkStatus();
-}
-
 // Takes the callback only if it accepts the event.
 absl::Status ProducerEngine::Accept(const Event& event, const SendOptions& options, SendCallback& callback,
                                     Manner manner) {
   AcceptedEvent accepted{.event = event, .key = options.partition_key};
-  BRAID_RETURN_IF_ERROR(Route(options, accepted));
+  Router::Lease lease;
+  BRAID_RETURN_IF_ERROR(router_.Route(options, accepted, lease));
   Lock lock(mutex_);
   if (!refusal_.ok()) return refusal_;
-  if (!options.partition_key && !options.partition) {
+  if (!accepted.key && !options.partition) {
     accepted.partition = round_robin_;
     if (++round_robin_ == grant_.hub.settings.partitions) round_robin_ = 0;
   }
@@ -189,7 +169,12 @@ absl::Status ProducerEngine::WaitForMemory(Lock& lock, const AcceptedEvent& acce
     return Error(ErrorCode::kLimitExceeded, "the producer's memory is full, and its own callback cannot wait for more");
   }
   ++progress_.accepted;
-  waiters_.push_back({accepted, std::move(callback)});
+  Waiter& waiter = waiters_.emplace_back(accepted, std::move(callback));
+  if (router_.reads_keys()) {  // The router's bytes, unlike the sender's, last only until this call returns.
+    waiter.accepted.key = waiter.key = accepted.key.value_or("");
+    waiter.properties.assign(accepted.event.properties.begin(), accepted.event.properties.end());
+    waiter.accepted.event.properties = waiter.properties;
+  }
   WakeLoop(lock);
   if (must_copy) {
     changed_.wait(lock, [&] { return waiters_.empty() || waiters_.front().accepted.ordinal > accepted.ordinal; });

@@ -16,6 +16,7 @@
 #include "braid/producer.h"
 #include "producer/accumulator.h"
 #include "producer/delivery.h"
+#include "producer/router.h"
 #include "protocol/client/client.h"
 
 namespace braid::sdk {
@@ -62,6 +63,8 @@ class ProducerEngine {
   struct Waiter {
     AcceptedEvent accepted;
     SendCallback callback;
+    std::string key;
+    std::vector<Property> properties;
   };
 
   // What an outcome leaves, once its memory is freed.
@@ -74,7 +77,6 @@ class ProducerEngine {
   };
 
   // On senders' threads.
-  absl::Status Route(const SendOptions& options, AcceptedEvent& accepted) const;
   absl::Status Accept(const Event& event, const SendOptions& options, SendCallback& callback, Manner manner);
   absl::Status WaitForMemory(Lock& lock, const AcceptedEvent& accepted, SendCallback& callback, Manner manner);
   bool TryBorrowLoop();
@@ -100,6 +102,7 @@ class ProducerEngine {
   const Duration linger_;
   const Duration wave_wait_max_;  // One stuck partition holds up the next wave for no longer.
   const std::size_t wave_bytes_;
+  Router router_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

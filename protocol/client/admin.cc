@@ -34,6 +34,11 @@ json::object UpdateArguments(std::string_view hub, const HubUpdate& update) {
   }
   if (update.durability) arguments["durability"] = NameOf(*update.durability);
   if (update.description) arguments["description"] = *update.description;
+  if (update.index) arguments["index"] = *update.index;
+  if (update.key_bytes_max) {
+    const std::optional<std::uint64_t>& limit = *update.key_bytes_max;
+    arguments["key_bytes_max"] = limit ? json::value(*limit) : json::value();
+  }
   return arguments;
 }
 
@@ -69,6 +74,12 @@ absl::StatusOr<std::vector<PartitionSequence>> Admin::SeekHub(std::string_view h
   json::object arguments{{"hub", hub}, {"time_us", std::max<std::int64_t>(Microseconds(time), 0)}};
   if (partition) arguments["partition"] = *partition;
   return sdk::ReadReply(client_->Call("hub.seek", std::move(arguments)), sdk::ReadSeek);
+}
+
+absl::StatusOr<KeyRanking> Admin::TopKeys(std::string_view hub, const TopKeysOptions& options) const {
+  json::object arguments{{"hub", hub}, {"by", "bytes"}, {"limit", options.limit}};
+  if (options.partition) arguments["partition"] = *options.partition;
+  return sdk::ReadReply(client_->Call("keys.top", std::move(arguments)), sdk::ReadKeyRanking);
 }
 
 absl::StatusOr<std::vector<GroupSummary>> Admin::ListGroups(std::string_view hub) const {

@@ -1,5 +1,7 @@
 #include "protocol/client/replies.h"
 
+#include <absl/strings/escaping.h>
+
 #include "protocol/hub_settings.h"
 #include "protocol/units.h"
 
@@ -22,7 +24,9 @@ absl::StatusOr<HubInfo> ReadHub(JsonFields fields) {
     hub.partitions.push_back({.id = partition.Integer<PartitionId>("id"),
                               .first = partition.Integer<Sequence>("first"),
                               .next = partition.Integer<Sequence>("next"),
-                              .bytes = partition.Integer<std::uint64_t>("bytes")});
+                              .bytes = partition.Integer<std::uint64_t>("bytes"),
+                              .indexed = ReadOptionalSequence(partition, "indexed"),
+                              .compacted = partition.Integer<Sequence>("compacted", 0)});
   }
   return hub;
 }
@@ -41,6 +45,26 @@ absl::StatusOr<std::vector<PartitionSequence>> ReadSeek(JsonFields fields) {
     found.push_back({entry.Integer<PartitionId>("partition"), entry.Integer<Sequence>("sequence")});
   }
   return found;
+}
+
+absl::StatusOr<KeyRanking> ReadKeyRanking(JsonFields fields) {
+  KeyRanking ranking{.key_count = fields.Integer<std::uint64_t>("key_count"),
+                     .bytes = fields.Integer<std::uint64_t>("bytes")};
+  for (JsonFields entry : fields.Objects("keys")) {
+    RankedKey ranked{.partition = entry.Integer<PartitionId>("partition"),
+                     .bytes = entry.Integer<std::uint64_t>("bytes"),
+                     .events = entry.Integer<std::uint64_t>("events")};
+    if (const json::value* share = entry.object().if_contains("share"); share != nullptr && share->is_number()) {
+      ranked.share = share->to_number<double>();
+    }
+    if (!entry.Has("key_base64")) {
+      ranked.key = entry.String("key");
+    } else if (!absl::Base64Unescape(entry.String("key_base64"), &ranked.key)) {
+      return Error(ErrorCode::kMalformed, "a key_base64 is not base64");
+    }
+    ranking.keys.push_back(std::move(ranked));
+  }
+  return ranking;
 }
 
 absl::StatusOr<std::vector<GroupSummary>> ReadGroupList(JsonFields fields) {

@@ -17,6 +17,7 @@ namespace braid::sdk {
 absl::StatusOr<HubInfo> ReadHub(JsonFields fields);
 absl::StatusOr<std::vector<HubInfo>> ReadHubList(JsonFields fields);
 absl::StatusOr<std::vector<PartitionSequence>> ReadSeek(JsonFields fields);
+absl::StatusOr<KeyRanking> ReadKeyRanking(JsonFields fields);
 absl::StatusOr<std::vector<GroupSummary>> ReadGroupList(JsonFields fields);
 absl::StatusOr<GroupInfo> ReadGroup(JsonFields fields);
 absl::StatusOr<std::vector<CheckpointChange>> ReadReset(JsonFields fields);

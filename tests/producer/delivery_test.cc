@@ -170,7 +170,7 @@ class Simulation {
 
   std::mt19937 random_;
   std::uint32_t bad_one_in_ = OneIn(2) ? 6 : 300;
-  Delivery::Time now_;
+  SteadyTime now_;
   Accumulator accumulator_;
   Delivery delivery_;
   std::deque<Delivery::Request> requests_;

@@ -19,10 +19,6 @@
 
 namespace braid {
 
-namespace sdk {
-class Cursors;
-}
-
 // Its views are valid as long as the Events that it came in.
 struct ReceivedEvent {
   PartitionId partition = 0;
@@ -32,15 +28,22 @@ struct ReceivedEvent {
   std::optional<std::string_view> key;
   std::string_view body;
   std::string_view encoded_properties;
+  std::optional<std::string_view> sort_key;  // On a table that has one. A number is in its canonical spelling.
+  bool from_table = false;
+  bool deleted = false;  // On a table: the event removed its row, and has no body.
 
-  // Decoded at each call.
+  // Decoded at each call. The one that carries the sort key is left out.
   std::vector<Property> properties() const;
 };
 
-// What one poll gave: events of one or more partitions, in order within each. It keeps their bytes alive, even after
-// the consumer is gone.
+// What one poll or query gave. A poll's events are in order within each partition. It keeps their bytes alive, even
+// after the client is gone.
 class Events {
  public:
+  Events() = default;
+  Events(std::vector<ReceivedEvent> events, std::shared_ptr<const void> bytes)
+      : events_(std::move(events)), bytes_(std::move(bytes)) {}
+
   const ReceivedEvent* begin() const { return events_.data(); }
   const ReceivedEvent* end() const { return events_.data() + events_.size(); }
   const ReceivedEvent& operator[](std::size_t index) const { return events_[index]; }
@@ -48,8 +51,6 @@ class Events {
   bool empty() const { return events_.empty(); }
 
  private:
-  friend class sdk::Cursors;
-
   std::vector<ReceivedEvent> events_;
   std::shared_ptr<const void> bytes_;
 };

@@ -15,20 +15,29 @@
 
 #include "braid/connection.h"
 #include "braid/error.h"
+#include "braid/keys.h"
 #include "braid/types.h"
 
 namespace braid {
 
 // Views of the caller's bytes, which the producer copies once.
 struct Event {
-  std::string_view body;  // Any bytes.
+  // Removes the table's row that SendOptions names by its key and sort key. Every form of sending takes it.
+  static Event Delete() { return {.deleted = true}; }
+
+  std::string_view body;  // Any bytes. JSON, if the hub takes keys from it.
   std::span<const Property> properties;
+  bool deleted = false;
 };
 
-// Give a key or a partition, not both. With neither, events go round-robin.
+// Give a key or a partition, not both. With neither, events go round-robin. A hub with key paths needs neither, and
+// refuses one that contradicts the body.
 struct SendOptions {
   std::optional<std::string_view> partition_key;
   std::optional<PartitionId> partition;
+  // For tables. Only a delete needs the sort key, since a row has its own in its body.
+  std::optional<std::string_view> sort_key;
+  RowCondition condition;
 };
 
 struct RoutedEvent {
@@ -64,6 +73,8 @@ struct ProducerOptions {
   // After an event fails, those accepted later fail too unless they are already on their way, and new ones are refused.
   // Earlier ones are still delivered. ProducerProgress::first_failed then says where to resume.
   bool stop_on_failure = false;
+  // With stop_on_failure: refusals by the broker that fail only their own event, such as kConflict and kKeyFull.
+  std::vector<ErrorCode> go_on_after;
 };
 
 struct ProducerProgress {
@@ -72,7 +83,7 @@ struct ProducerProgress {
   std::uint64_t failed = 0;
   std::size_t memory_bytes = 0;
   // With stop_on_failure: the earliest accepted event that failed, counting from 0. After a Flush(), all before it are
-  // stored. Some after it may be stored too.
+  // stored, or refused as `go_on_after` allows. Some after it may be stored too.
   std::optional<std::uint64_t> first_failed;
 };
 
@@ -94,6 +105,10 @@ class Producer {
 
   // Waits until the event is stored.
   SendResult Send(const Event& event, const SendOptions& options = {});
+  // Waits until a table's row is deleted. Without a condition, that succeeds whether or not there was one.
+  SendResult Delete(std::string_view key, std::optional<std::string_view> sort_key = {}, RowCondition condition = {}) {
+    return Send(Event::Delete(), {.partition_key = key, .sort_key = sort_key, .condition = condition});
+  }
   // Waits for all the events, which may have many keys. Each has its own result.
   std::vector<SendResult> SendAll(std::span<const RoutedEvent> events);
 

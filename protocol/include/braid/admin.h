@@ -22,6 +22,8 @@ struct PartitionInfo {
   Sequence first = 0;  // The earliest retained event.
   Sequence next = 0;   // What the next event will get.
   std::uint64_t bytes = 0;
+  std::optional<Sequence> indexed;  // How far the key index has come. Empty if it is off.
+  Sequence compacted = 0;           // Before this, a table's log has only its live rows.
 };
 
 struct HubInfo {
@@ -40,6 +42,28 @@ struct HubUpdate {
   std::optional<std::optional<std::uint64_t>> retention_bytes;
   std::optional<Durability> durability;
   std::optional<std::string> description;
+  std::optional<bool> index;
+  std::optional<std::optional<std::uint64_t>> key_bytes_max;  // An empty inner value means the default.
+};
+
+struct TopKeysOptions {
+  std::uint32_t limit = 10;              // At most 10,000.
+  std::optional<PartitionId> partition;  // Empty for all.
+};
+
+struct RankedKey {
+  std::string key;
+  PartitionId partition = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t events = 0;  // On a table, rows.
+  double share = 0;          // Of KeyRanking::bytes, from 0 to 1.
+};
+
+struct KeyRanking {
+  std::vector<RankedKey> keys;  // Largest first.
+  // Of all keys, listed or not.
+  std::uint64_t key_count = 0;
+  std::uint64_t bytes = 0;
 };
 
 struct PartitionSequence {
@@ -105,6 +129,8 @@ class Admin {
   // For one partition or all: the first event enqueued at or after `time`, or the end.
   absl::StatusOr<std::vector<PartitionSequence>> SeekHub(std::string_view hub, Timestamp time,
                                                          std::optional<PartitionId> partition = {}) const;
+  // The keys that hold the most bytes.
+  absl::StatusOr<KeyRanking> TopKeys(std::string_view hub, const TopKeysOptions& options = {}) const;
 
   absl::StatusOr<std::vector<GroupSummary>> ListGroups(std::string_view hub) const;
   absl::StatusOr<GroupInfo> ShowGroup(std::string_view hub, std::string_view group) const;

@@ -1,0 +1,119 @@
+#include "producer/router.h"
+
+#include <algorithm>
+
+#include "protocol/error.h"
+#include "protocol/key_hash.h"
+#include "protocol/row_properties.h"
+#include "protocol/text.h"
+
+namespace braid::sdk {
+namespace {
+
+// The most that a record's own fields take, and each property's two sizes.
+constexpr std::size_t kRecordOverheadBytes = 24;
+constexpr std::size_t kPropertyOverheadBytes = 10;
+
+bool HasCondition(const SendOptions& options) { return options.condition.kind != RowCondition::Kind::kNone; }
+
+}  // namespace
+
+Router::Router(HubSettings hub, const Limits& limits)
+    : hub_(std::move(hub)), limits_(limits), reads_keys_(hub_.keys.table || !hub_.keys.key_paths.empty()) {}
+
+absl::Status Router::Route(const SendOptions& options, AcceptedEvent& accepted, Lease& lease) {
+  BRAID_RETURN_IF_ERROR(CheckGiven(accepted.event, options));
+  BRAID_RETURN_IF_ERROR(Measure(accepted));  // Before parsing too, so that a body past the limit is never read.
+  if (reads_keys_) {
+    lease = Borrow();
+    BRAID_RETURN_IF_ERROR(ReadKeys(options, accepted, *lease));
+    BRAID_RETURN_IF_ERROR(Measure(accepted));
+  }
+  if (!accepted.key) {
+    accepted.partition = options.partition.value_or(0);
+    return absl::OkStatus();
+  }
+  accepted.partition = HomePartition(hub_.partitioner, *accepted.key, hub_.partitions);
+  if (options.partition && *options.partition != accepted.partition) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "hub {} takes its key from {}: the key {} belongs in partition {}, but the event was sent to {}",
+                 Quote(hub_.name), Printable(fmt::to_string(fmt::join(hub_.keys.key_paths, " and "))),
+                 Quote(*accepted.key), accepted.partition, *options.partition);
+  }
+  return absl::OkStatus();
+}
+
+inline absl::Status Router::CheckGiven(const Event& event, const SendOptions& options) const {
+  if (options.partition_key && options.partition) {
+    return Error(ErrorCode::kInvalidArgument, "an event takes a partition key or a partition, not both");
+  }
+  if (options.partition && *options.partition >= hub_.partitions) {
+    return Error(ErrorCode::kUnknownPartition, "hub {} has no partition {}: its partitions are 0 to {}",
+                 Quote(hub_.name), *options.partition, hub_.partitions - 1);
+  }
+  for (const Property& property : event.properties) {
+    if (property.name == kSortKeyProperty || property.name == kConditionProperty) {
+      return Error(ErrorCode::kInvalidArgument, "the property name {} is reserved for tables", Quote(property.name));
+    }
+  }
+  if (event.deleted || options.sort_key || HasCondition(options)) return CheckRowRequest(event, options);
+  return absl::OkStatus();
+}
+
+absl::Status Router::CheckRowRequest(const Event& event, const SendOptions& options) const {
+  if (!hub_.keys.table) {
+    const std::string_view what = event.deleted ? "rows to delete" : "rows to meet a condition";
+    return Error(ErrorCode::kInvalidArgument, "hub {} is a stream, not a table, so it has no {}", Quote(hub_.name),
+                 event.deleted || HasCondition(options) ? what : "sort keys");
+  }
+  if (event.deleted && !event.body.empty()) return Error(ErrorCode::kInvalidArgument, "a delete takes no body");
+  if (options.condition.sequence < 0) {
+    return Error(ErrorCode::kInvalidArgument, "a condition's sequence is from 0 up, not {}",
+                 options.condition.sequence);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Router::ReadKeys(const SendOptions& options, AcceptedEvent& accepted, Workspace& workspace) {
+  BRAID_ASSIGN_OR_RETURN(const EventKeys keys,
+                         workspace.keys.Read({options.partition_key, options.sort_key}, accepted.body()));
+  accepted.key = keys.key;
+  if (!keys.sort_key && !HasCondition(options)) return absl::OkStatus();
+
+  std::vector<Property>& properties = workspace.properties;
+  properties.resize(std::max(properties.size(), accepted.event.properties.size() + 2));
+  auto next = std::ranges::copy(accepted.event.properties, properties.begin()).out;
+  const auto add = [&](std::string_view name, std::string_view value) {
+    next->name = name;
+    next++->value = value;
+  };
+  if (keys.sort_key) add(kSortKeyProperty, *keys.sort_key);
+  if (HasCondition(options)) add(kConditionProperty, FormatRowCondition(options.condition));
+  accepted.event.properties = {properties.begin(), next};
+  return absl::OkStatus();
+}
+
+inline absl::Status Router::Measure(AcceptedEvent& accepted) const {
+  const std::span<const Property> properties = accepted.event.properties;
+  const std::size_t key_bytes = accepted.key ? accepted.key->size() : 0;
+  std::size_t event_bytes = accepted.event.body.size();
+  for (const Property& property : properties) event_bytes += property.name.size() + property.value.size();
+  accepted.encoded_bytes_max =
+      kRecordOverheadBytes + key_bytes + event_bytes + properties.size() * kPropertyOverheadBytes;
+  return CheckEvent(limits_, key_bytes, event_bytes, properties.size());
+}
+
+Router::Lease Router::Borrow() {
+  const std::lock_guard lock(mutex_);
+  if (spare_.empty()) spare_.push_back(std::make_unique<Workspace>(EventKeyReader(hub_)));
+  Lease lease(spare_.back().release(), {this});
+  spare_.pop_back();
+  return lease;
+}
+
+void Router::GiveBack::operator()(Workspace* workspace) const {
+  const std::lock_guard lock(router->mutex_);
+  router->spare_.emplace_back(workspace);
+}
+
+}  // namespace braid::sdk
