@@ -2,6 +2,7 @@ add_subdirectory(input)
 add_subdirectory(shell)
 add_subdirectory(serve)
 add_subdirectory(bench)
+add_subdirectory(advisor)
 
 braid_library(connection SOURCES connection.cc LINKS braid::shell braid::client)
 braid_library(client_commands
@@ -11,6 +12,6 @@ braid_library(client_commands
   LINKS braid::connection braid::consumer braid::input braid::producer)
 
 braid_program(braid
-  SOURCES main.cc
-  LINKS braid::bench braid::client_commands braid::serve)
+  SOURCES advisor/advisor_command.cc keys.cc main.cc
+  LINKS braid::advisor braid::bench braid::client_commands braid::serve)
 set_target_properties(braid PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

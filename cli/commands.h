@@ -11,6 +11,8 @@ Command SendCommand();
 Command ReadCommand();
 Command ConsumeCommand();
 Command GroupCommand();
+Command KeysCommand();
+Command KeysTestCommand();
 
 Command BenchCommand();
 

@@ -21,6 +21,7 @@ int main(int argc, char** argv) {
               cli::ReadCommand(),
               cli::ConsumeCommand(),
               cli::GroupCommand(),
+              cli::KeysCommand(),
               cli::BenchCommand(),
           },
   };
