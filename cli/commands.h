@@ -11,7 +11,10 @@ Command SendCommand();
 Command ReadCommand();
 Command ConsumeCommand();
 Command GroupCommand();
+Command QueryCommand();
+Command DeleteCommand();
 Command KeysCommand();
+Command KeysTopCommand();
 Command KeysTestCommand();
 
 Command BenchCommand();

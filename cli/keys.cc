@@ -4,9 +4,9 @@ namespace braid::cli {
 
 Command KeysCommand() {
   return {.name = "keys",
-          .summary = "Choose a key for a hub",
+          .summary = "List a hub's largest keys, or choose a key for a new hub",
           .examples = {{"Rank a file's fields as keys", "braid keys test flights.csv"}},
-          .subcommands = {KeysTestCommand()}};
+          .subcommands = {KeysTopCommand(), KeysTestCommand()}};
 }
 
 }  // namespace braid::cli

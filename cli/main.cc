@@ -21,6 +21,8 @@ int main(int argc, char** argv) {
               cli::ReadCommand(),
               cli::ConsumeCommand(),
               cli::GroupCommand(),
+              cli::QueryCommand(),
+              cli::DeleteCommand(),
               cli::KeysCommand(),
               cli::BenchCommand(),
           },

@@ -12,11 +12,34 @@ namespace braid::cli {
 namespace {
 
 HubUpdate HubUpdateFrom(Arguments& arguments) {
-  return {
+  HubUpdate update{
       .retention = arguments.Parsed("--retention", ParseRetention),
       .retention_bytes = arguments.Parsed("--retention-bytes", ParseRetentionBytes),
       .durability = arguments.Parsed("--durability", ParseDurability),
-      .description = arguments.Has("--description") ? std::optional(arguments.Text("--description")) : std::nullopt};
+      .description = arguments.Has("--description") ? std::optional(arguments.Text("--description")) : std::nullopt,
+      .key_bytes_max = arguments.Parsed("--key-bytes-max", ParseKeyBytesMax)};
+  if (arguments.Has("--no-index")) update.index = false;
+  return update;
+}
+
+KeySchema KeySchemaFrom(Arguments& arguments) {
+  KeySchema schema{
+      .key_paths = arguments.All("--key-path"),
+      .table = arguments.Has("--table"),
+      .sort_key_type = arguments.Parsed("--sort-key-type", ParseSortKeyType).value_or(SortKeyType::kString)};
+  if (arguments.Has("--sort-key-path")) schema.sort_key_path = arguments.Text("--sort-key-path");
+  return schema;
+}
+
+// The parts of a schema that were given, as hub.update takes them. The broker knows whether they are a change.
+json::object SchemaFieldsFrom(Arguments& arguments) {
+  const KeySchema schema = KeySchemaFrom(arguments);
+  json::object fields;
+  if (!schema.key_paths.empty()) fields["key_paths"] = json::value_from(schema.key_paths);
+  if (schema.table) fields["table"] = true;
+  if (schema.sort_key_path) fields["sort_key_path"] = *schema.sort_key_path;
+  if (arguments.Has("--sort-key-type")) fields["sort_key_type"] = NameOf(schema.sort_key_type);
+  return fields;
 }
 
 HubSettings Updated(HubSettings settings, const HubUpdate& update) {
@@ -24,6 +47,8 @@ HubSettings Updated(HubSettings settings, const HubUpdate& update) {
   settings.retention_bytes = update.retention_bytes.value_or(settings.retention_bytes);
   settings.durability = update.durability.value_or(settings.durability);
   settings.description = update.description.value_or(settings.description);
+  settings.index = update.index.value_or(settings.index);
+  settings.key_bytes_max = update.key_bytes_max.value_or(settings.key_bytes_max);
   return settings;
 }
 
@@ -40,7 +65,8 @@ absl::Status PrintSettings(const Arguments& arguments, std::string_view done, co
 }
 
 absl::Status CreateHub(Arguments& arguments) {
-  HubSettings settings = Updated({.name = HubNameFrom(arguments)}, HubUpdateFrom(arguments));
+  HubSettings settings =
+      Updated({.name = HubNameFrom(arguments), .keys = KeySchemaFrom(arguments)}, HubUpdateFrom(arguments));
   settings.partitions = static_cast<std::uint32_t>(
       arguments.Integer("--partitions", 1, kPartitionsCeiling).value_or(settings.partitions));
   settings.partitioner = arguments.Parsed("--partitioner", ParsePartitioner).value_or(settings.partitioner);
@@ -76,12 +102,21 @@ absl::Status UpdateHub(Arguments& arguments) {
         "a new hub instead");
   }
   const std::string name = HubNameFrom(arguments);
-  const HubUpdate update = HubUpdateFrom(arguments);
+  HubUpdate update = HubUpdateFrom(arguments);
+  if (arguments.Has("--index")) update.index = true;
+  json::object schema = SchemaFieldsFrom(arguments);
   BRAID_RETURN_IF_ERROR(CheckUsage(arguments, Updated({.name = name}, update)));
-  if (!update.retention && !update.retention_bytes && !update.durability && !update.description) {
-    return UsageError("nothing to change: give --retention, --retention-bytes, --durability or --description");
+  if (!update.retention && !update.retention_bytes && !update.durability && !update.description && !update.index &&
+      !update.key_bytes_max && schema.empty()) {
+    return UsageError(
+        "nothing to change: give --retention, --retention-bytes, --durability, --description, --index, --no-index or "
+        "--key-bytes-max");
   }
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
+  if (!schema.empty()) {
+    schema["hub"] = name;
+    BRAID_RETURN_IF_ERROR(admin.Call("hub.update", json::serialize(schema)).status());
+  }
   BRAID_ASSIGN_OR_RETURN(const HubInfo hub, admin.UpdateHub(name, update));
   return PrintSettings(arguments, "Updated", hub);
 }
@@ -101,30 +136,57 @@ absl::Status DeleteHub(Arguments& arguments) {
 Command HubCreateCommand() {
   return {.name = "create",
           .summary = "Create a hub, and print the settings in force",
-          .options = {HubOperand(),
-                      {"--partitions", "N", "How many partitions (4). It never changes, and bounds a group's members"},
-                      {"--retention", "D", "Delete events older than this, or none (7d)"},
-                      {"--retention-bytes", "SIZE", "Delete the oldest events of a partition larger than this (none)"},
-                      {"--durability", "MODE",
-                       "durable (the default), or buffered: a power cut can lose the newest events"},
-                      {"--partitioner", "NAME", "How keys are hashed: eventhubs (the default), murmur2 or crc32"},
-                      {"--description", "TEXT", "Free text, such as why the hub's key was chosen"}},
+          .options =
+              {HubOperand(),
+               {"--partitions", "N", "How many partitions (4). It never changes, and bounds a group's members"},
+               {"--retention", "D", "Delete events older than this, or none (7d)"},
+               {"--retention-bytes", "SIZE", "Delete the oldest events of a partition larger than this (none)"},
+               {"--durability", "MODE", "durable (the default), or buffered: a power cut can lose the newest events"},
+               {"--partitioner", "NAME", "How keys are hashed: eventhubs (the default), murmur2 or crc32"},
+               {"--description", "TEXT", "Free text, such as why the hub's key was chosen"},
+               {.name = "--key-path",
+                .value = "P",
+                .help = "Take each event's key from this JSON pointer, whoever sends it. Repeat it for a composite key",
+                .repeated = true},
+               {"--table", "", "Keep the newest row for each key, or for each key and sort key"},
+               {.name = "--sort-key-path",
+                .value = "P",
+                .help = "Take each row's sort key from this JSON pointer",
+                .needs = {"--table"}},
+               {.name = "--sort-key-type",
+                .value = "TYPE",
+                .help = "string (the default) or number",
+                .needs = {"--sort-key-path"}},
+               {"--key-bytes-max", "SIZE",
+                "Refuse a key's writes past this size (10GB on a table; a stream only warns there)"},
+               {"--no-index", "", "Keep no key index, so that keys cannot be queried"}},
           .examples = {{"Keep a month of orders", "braid hub create orders --partitions 8 --retention 30d"},
-                       {"Bound a hub by size alone", "braid hub create logs --retention none --retention-bytes 10GB"}},
+                       {"Bound a hub by size alone", "braid hub create logs --retention none --retention-bytes 10GB"},
+                       {"A row for each customer and date",
+                        "braid hub create orders --table --key-path /customer --sort-key-path /date"}},
           .run = CreateHub};
 }
 
 Command HubUpdateCommand() {
   return {
       .name = "update",
-      .summary = "Change a hub's retention, durability or description",
+      .summary = "Change a hub's retention, durability, description, index or key limit",
       .options = {HubOperand(),
                   {"--retention", "D", "Delete events older than this, or none"},
                   {"--retention-bytes", "SIZE", "Delete the oldest events of a partition larger than this, or none"},
                   {"--durability", "MODE", "durable, or buffered: a power cut can lose the newest events"},
                   {"--description", "TEXT", "Free text"},
+                  {"--key-bytes-max", "SIZE", "Refuse a key's writes past this size, or default"},
+                  {.name = "--index",
+                   .help = "Build the key index from the retained events, and keep it",
+                   .excludes = {"--no-index"}},
+                  {"--no-index", "", "Drop the key index"},
                   {"--partitions", "N", "Refused: it never changes"},
-                  {"--partitioner", "NAME", "Refused: it never changes"}},
+                  {"--partitioner", "NAME", "Refused: it never changes"},
+                  {.name = "--key-path", .value = "P", .help = "Refused: it never changes", .repeated = true},
+                  {"--table", "", "Refused: it never changes"},
+                  {"--sort-key-path", "P", "Refused: it never changes"},
+                  {"--sort-key-type", "TYPE", "Refused: it never changes"}},
       .examples = {{"Keep events whatever their age", "braid hub update orders --retention none"}},
       .run = UpdateHub};
 }

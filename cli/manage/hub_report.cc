@@ -1,5 +1,7 @@
 #include "cli/manage/hub_report.h"
 
+#include <algorithm>
+
 #include "cli/shell/output.h"
 #include "cli/shell/table.h"
 #include "protocol/hub_settings.h"
@@ -17,12 +19,38 @@ std::string RetentionInBrief(const HubSettings& settings) {
 
 std::string_view RetentionMeaning(const HubSettings& settings) {
   if (!settings.retention && !settings.retention_bytes) return "events are kept until the hub is deleted";
+  if (settings.keys.table) return "older changes are compacted away, and rows are kept";
   return "older events are deleted, whether or not they were read";
 }
 
 std::string_view DurabilityMeaning(Durability durability) {
   return durability == Durability::kDurable ? "an acknowledged event is on disk"
                                             : "a power cut can lose acknowledged events";
+}
+
+std::string KeysInBrief(const HubSettings& settings) {
+  const KeySchema& schema = settings.keys;
+  std::string words = schema.table ? "table" : "stream";
+  if (!schema.key_paths.empty()) words += fmt::format(" by {}", fmt::join(schema.key_paths, "+"));
+  if (schema.sort_key_path) words += fmt::format(", sorted by {}", *schema.sort_key_path);
+  if (settings.key_bytes_max) words += fmt::format(", {} a key", FormatSize(*settings.key_bytes_max));
+  return settings.index ? words : words + ", no index";
+}
+
+// Nothing unless the index trails.
+std::string DescribeIndexLag(const HubInfo& hub) {
+  std::uint64_t events = 0;
+  for (const PartitionInfo& partition : hub.partitions) {
+    events += partition.next - std::clamp(partition.indexed.value_or(partition.next), partition.first, partition.next);
+  }
+  if (events == 0) return "";
+  return fmt::format("\nThe key index trails by {}, and queries wait for it.\n", Counted(events, "event"));
+}
+
+std::string DescribeCompaction(const HubInfo& hub) {
+  const auto has_gaps = [](const PartitionInfo& partition) { return partition.compacted > partition.first; };
+  if (std::ranges::none_of(hub.partitions, has_gaps)) return "";
+  return "\nThe counts of events include changes that have been compacted away.\n";
 }
 
 }  // namespace
@@ -36,10 +64,20 @@ json::object HubToJson(const HubInfo& hub) {
   if (hub.partitions.empty()) return object;
   json::array& partitions = object["partitions"].emplace_array();
   for (const PartitionInfo& partition : hub.partitions) {
-    partitions.push_back(json::object{
-        {"id", partition.id}, {"first", partition.first}, {"next", partition.next}, {"bytes", partition.bytes}});
+    partitions.push_back(json::object{{"id", partition.id},
+                                      {"first", partition.first},
+                                      {"next", partition.next},
+                                      {"bytes", partition.bytes},
+                                      {"indexed", partition.indexed ? json::value(*partition.indexed) : json::value()},
+                                      {"compacted", partition.compacted}});
   }
   return object;
+}
+
+std::string DescribeKeyLimit(const HubSettings& settings) {
+  const bool enforced = settings.keys.table || settings.key_bytes_max;
+  return fmt::format("{} ({})", FormatSize(settings.key_bytes_max.value_or(kKeyBytesDefault)),
+                     enforced ? "writes past it are refused" : "the broker only warns");
 }
 
 std::string RenderHubSettings(const HubSettings& settings) {
@@ -49,6 +87,9 @@ std::string RenderHubSettings(const HubSettings& settings) {
   table.Add(
       {"  Durability", fmt::format("{} ({})", NameOf(settings.durability), DurabilityMeaning(settings.durability))});
   table.Add({"  Partitioner", std::string(NameOf(settings.partitioner))});
+  table.Add({"  Keys", DescribeKeySchema(settings.keys)});
+  table.Add({"  Key index", settings.index ? "on" : "off (keys cannot be queried)"});
+  if (settings.index) table.Add({"  Key limit", DescribeKeyLimit(settings)});
   if (!settings.description.empty()) table.Add({"  Description", settings.description});
   return table.Render();
 }
@@ -60,9 +101,9 @@ std::string RenderHub(const HubInfo& hub) {
     table.Add({std::to_string(partition.id), std::to_string(partition.first), std::to_string(partition.next),
                FormatCount(static_cast<std::uint64_t>(partition.next - partition.first)), FormatSize(partition.bytes)});
   }
-  return fmt::format("Hub {}, created {}, holds {} in {}.\n{}\n{}", Quote(hub.settings.name), FormatTime(hub.created),
-                     Counted(hub.events, "event"), FormatSize(hub.bytes), RenderHubSettings(hub.settings),
-                     table.Render());
+  return fmt::format("Hub {}, created {}, holds {} in {}.\n{}\n{}{}{}", Quote(hub.settings.name),
+                     FormatTime(hub.created), Counted(hub.events, "event"), FormatSize(hub.bytes),
+                     RenderHubSettings(hub.settings), table.Render(), DescribeCompaction(hub), DescribeIndexLag(hub));
 }
 
 std::string RenderHubList(std::span<const HubInfo> hubs) {
@@ -73,11 +114,13 @@ std::string RenderHubList(std::span<const HubInfo> hubs) {
                {"SIZE", kRight},
                {"RETENTION"},
                {"DURABILITY"},
+               {"KEYS"},
                {"DESCRIPTION"}});
   for (const HubInfo& hub : hubs) {
     const HubSettings& settings = hub.settings;
     table.Add({settings.name, std::to_string(settings.partitions), FormatCount(hub.events), FormatSize(hub.bytes),
-               RetentionInBrief(settings), std::string(NameOf(settings.durability)), settings.description});
+               RetentionInBrief(settings), std::string(NameOf(settings.durability)), KeysInBrief(settings),
+               settings.description});
   }
   return table.Render();
 }

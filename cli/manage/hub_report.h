@@ -11,6 +11,8 @@ namespace braid::cli {
 
 json::object HubToJson(const HubInfo& hub);
 
+// Such as "10 GB (writes past it are refused)".
+std::string DescribeKeyLimit(const HubSettings& settings);
 std::string RenderHubSettings(const HubSettings& settings);
 std::string RenderHub(const HubInfo& hub);
 std::string RenderHubList(std::span<const HubInfo> hubs);

@@ -2,6 +2,7 @@
 
 #include "cli/connection.h"
 #include "cli/shell/output.h"
+#include "protocol/hub_settings.h"
 #include "protocol/text.h"
 #include "protocol/units.h"
 
@@ -21,6 +22,11 @@ absl::StatusOr<DeadLetterHub> DeadLetterHub::Open(const std::string& hub, Origin
     return Error(ErrorCode::kInvalidArgument,
                  "hub {} is buffered, and a dead-letter hub must be durable (braid hub update {} --durability durable)",
                  Quote(hub), ShellWord(hub));
+  }
+  if (producer.hub().keys != KeySchema()) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "hub {} is {}, and a dead-letter hub must take any event: use a stream without key paths", Quote(hub),
+                 DescribeKeySchema(producer.hub().keys));
   }
   return DeadLetterHub(std::move(producer), std::move(origin));
 }
@@ -44,6 +50,8 @@ absl::Status DeadLetterHub::Enqueue(const ReceivedEvent& event, const std::strin
                                {"dead_letter.sequence", std::to_string(event.sequence)},
                                {"dead_letter.enqueued", FormatTime(event.enqueued)},
                                {"dead_letter.reason", reason}});
+  if (event.sort_key) marked.push_back({"dead_letter.sort_key", std::string(*event.sort_key)});
+  if (event.deleted) marked.push_back({"dead_letter.deleted", "true"});
   absl::Status status = producer_.Enqueue({event.body, marked}, {.partition_key = event.key});
   if (CodeOf(status) != ErrorCode::kLimitExceeded) return status;
   Say(fmt::format("event {}:{} has no room for its origin, and is parked without it", event.partition, event.sequence));

@@ -18,7 +18,8 @@ class DeadLetterHub {
     std::string group;
   };
 
-  // Refuses a buffered hub, which could lose an event after its checkpoint had moved on.
+  // Refuses a buffered hub, which could lose an event after its checkpoint had moved on, and one with a key schema,
+  // which could refuse or replace it.
   static absl::StatusOr<DeadLetterHub> Open(const std::string& hub, Origin origin, ConnectionOptions connection);
 
   // Returns once all the events are on disk, with their keys, bodies and properties. Properties named dead_letter.*

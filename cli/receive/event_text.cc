@@ -36,6 +36,14 @@ void AppendBytesField(std::string& out, std::string_view name, std::string_view 
   }
 }
 
+void AppendOptionalField(std::string& out, std::string_view name, std::optional<std::string_view> bytes) {
+  if (bytes) {
+    AppendBytesField(out, name, *bytes);
+  } else {
+    out.append(",\"").append(name).append("\":null");
+  }
+}
+
 // Values that are not UTF-8 go in an object of their own.
 void AppendPropertyFields(std::string& out, const ReceivedEvent& event) {
   std::string text;
@@ -89,22 +97,28 @@ void EventText::AppendReadable(const ReceivedEvent& event) {
     AppendPrintable(text_, *event.key);
     text_ += "  ";
   }
+  if (event.sort_key) {
+    text_ += "sort_key=";
+    AppendPrintable(text_, *event.sort_key);
+    text_ += "  ";
+  }
   for (const Property& property : event.properties()) {
     absl::StrAppend(&text_, "[", Printable(property.name), "=", Printable(property.value), "]  ");
   }
-  AppendPrintable(text_, event.body);
+  AppendPrintable(text_, event.deleted ? "(deleted)" : event.body);
 }
 
 void EventText::AppendJson(const ReceivedEvent& event) {
   absl::StrAppend(&text_, R"({"partition":)", event.partition, R"(,"sequence":)", event.sequence, R"(,"enqueued":")",
                   TimeText(event.enqueued), "\"");
-  if (event.key) {
-    AppendBytesField(text_, "key", *event.key);
-  } else {
-    text_ += R"(,"key":null)";
-  }
+  AppendOptionalField(text_, "key", event.key);
+  if (event.from_table) AppendOptionalField(text_, "sort_key", event.sort_key);
   AppendPropertyFields(text_, event);
-  AppendBytesField(text_, "body", event.body);
+  if (event.deleted) {
+    text_ += R"(,"deleted":true,"body":null)";
+  } else {
+    AppendBytesField(text_, "body", event.body);
+  }
   text_ += '}';
 }
 

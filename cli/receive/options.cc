@@ -18,8 +18,10 @@ void ReportSkipped(const SkippedEvents& skipped) {
 
 }  // namespace
 
+Option RawOption() { return {.name = "--raw", .help = "Print only each event's body", .excludes = {"--json"}}; }
+
 std::vector<Option> WithReceiveOptions(std::vector<Option> options) {
-  options.push_back({.name = "--raw", .help = "Print only each event's body", .excludes = {"--json"}});
+  options.push_back(RawOption());
   options.push_back({"--on-expired", "POLICY", "If retention removed the next event: error (the default) or skip"});
   options.push_back({"--on-damaged", "POLICY", "If the next event is damaged on disk: error (the default) or skip"});
   return options;

@@ -1,4 +1,4 @@
-// What read and consume have in common.
+// What the commands that print events have in common.
 #pragma once
 
 #include <vector>
@@ -12,6 +12,7 @@ namespace braid::cli {
 // How long a poll waits before its caller looks for a signal or a closed pipe.
 inline constexpr Duration kPollSlice{100};
 
+Option RawOption();
 // `options`, followed by --raw, --on-expired and --on-damaged.
 std::vector<Option> WithReceiveOptions(std::vector<Option> options);
 

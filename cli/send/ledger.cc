@@ -1,5 +1,7 @@
 #include "cli/send/ledger.h"
 
+#include <algorithm>
+
 namespace braid::cli {
 
 SendCallback Ledger::Add(InputPosition position) {
@@ -16,10 +18,15 @@ void Ledger::RemoveLast() {
 
 void Ledger::Record(std::uint64_t number, const SendResult& result) {
   const std::scoped_lock lock(mutex_);
-  if (result.ok()) {
-    ++acknowledged_;
-    entries_[number - first_number_].stored = true;
-    for (; !entries_.empty() && entries_.front().stored; ++first_number_) entries_.pop_front();
+  if (result.ok() || std::ranges::count(kRowRefusals, CodeOf(result.status())) > 0) {
+    if (result.ok()) ++acknowledged_;
+    Entry& entry = entries_[number - first_number_];
+    entry.settled = true;
+    entry.refusal = result.status();
+    for (; !entries_.empty() && entries_.front().settled; entries_.pop_front(), ++first_number_) {
+      const Entry& first = entries_.front();
+      if (!first.refusal.ok()) refusals_.Add(first_number_, first.position, first.refusal);
+    }
     return;
   }
   if (MayHaveBeenStored(result.status())) ++unanswered_;
@@ -35,8 +42,18 @@ std::optional<Ledger::Failure> Ledger::failure() const {
   if (!failed_) return std::nullopt;
   return Failure{.position = entries_.front().position,
                  .cause = cause_,
-                 .stored_after = acknowledged_ - first_number_,
+                 .stored_after = acknowledged_ - (first_number_ - refusals_.count()),
                  .unanswered = unanswered_};
+}
+
+Refusals Ledger::refusals() const {
+  const std::scoped_lock lock(mutex_);
+  return refusals_;
+}
+
+std::vector<Refusals::Reason> Ledger::TakeRefusalReasons() {
+  const std::scoped_lock lock(mutex_);
+  return refusals_.TakeReasons();
 }
 
 }  // namespace braid::cli

@@ -2,6 +2,7 @@
 
 #include <absl/status/status.h>
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <deque>
@@ -10,8 +11,12 @@
 
 #include "braid/producer.h"
 #include "cli/input/event_reader.h"
+#include "cli/send/refusals.h"
 
 namespace braid::cli {
+
+// The broker's refusals that are about one row or key. The events after them are still sent.
+inline constexpr std::array kRowRefusals{ErrorCode::kConflict, ErrorCode::kKeyFull};
 
 // What became of each event, so that a send that stops can say where to resume. It remembers only the events from the
 // earliest unacknowledged one on. Safe from any thread.
@@ -33,11 +38,15 @@ class Ledger {
   bool failed() const { return failed_; }
   // Of the earliest event that failed. Complete once every event has its result.
   std::optional<Failure> failure() const;
+  // Of the events before the earliest that failed or has no result yet.
+  Refusals refusals() const;
+  std::vector<Refusals::Reason> TakeRefusalReasons();
 
  private:
   struct Entry {
     InputPosition position;
-    bool stored = false;
+    bool settled = false;  // Stored, or else refused.
+    absl::Status refusal;
   };
 
   void Record(std::uint64_t number, const SendResult& result);
@@ -47,6 +56,7 @@ class Ledger {
   std::uint64_t first_number_ = 0;
   std::uint64_t failed_number_ = UINT64_MAX;
   absl::Status cause_;
+  Refusals refusals_;
   std::uint64_t unanswered_ = 0;
   std::atomic<std::uint64_t> acknowledged_ = 0;
   std::atomic<bool> failed_ = false;

@@ -44,6 +44,8 @@ SendPlan SendPlanFrom(Arguments& arguments) {
       .missing_key = static_cast<MissingKey>(arguments.Choice("--missing-key", {"stop", "spread", "skip"}).value_or(0)),
       .partition = PartitionFrom(arguments),
       .properties = PropertiesFrom(arguments)};
+  if (arguments.Has("--if-absent")) plan.condition = RowCondition::Absent();
+  if (const auto sequence = arguments.Integer("--if-sequence")) plan.condition = RowCondition::AtSequence(*sequence);
   if (arguments.Has("--key")) plan.key = arguments.Text("--key");
   if (plan.key == "") arguments.Fail("--key", "the key is empty; leave the option out to send without one");
   return plan;
@@ -52,9 +54,8 @@ SendPlan SendPlanFrom(Arguments& arguments) {
 absl::Status ExplainStop(const SendPlan& plan, std::uint64_t acknowledged, const SendStop& stop) {
   const InputPosition at = stop.position;
   std::string message =
-      fmt::format("stopped at line {}{} of {}: {}. {} {} acknowledged. Resume{} with --from-line {}", at.line,
-                  at.column == 0 ? "" : fmt::format(", column {}", at.column), plan.InputName(), MessageOf(stop.cause),
-                  Counted(acknowledged, "event"), acknowledged == 1 ? "was" : "were",
+      fmt::format("stopped at {}: {}. {} {} acknowledged. Resume{} with --from-line {}", plan.PlaceName(at),
+                  MessageOf(stop.cause), Counted(acknowledged, "event"), acknowledged == 1 ? "was" : "were",
                   stop.input_at_fault ? ", once that is settled," : "", FormatInputPosition(at));
   std::vector<std::string> repeats;
   if (stop.stored_after > 0) repeats.push_back(fmt::format("will repeat {} of those", FormatCount(stop.stored_after)));
@@ -64,11 +65,18 @@ absl::Status ExplainStop(const SendPlan& plan, std::uint64_t acknowledged, const
   return MakeError({.code = CodeOf(stop.cause)}, message);
 }
 
+std::string DescribeRefusals(const SendPlan& plan, const SendOutcome& outcome) {
+  const Refusals& refusals = outcome.refusals;
+  return fmt::format("hub {} refused {} of {}, at {}", Quote(plan.hub), Counted(refusals.count(), "event"),
+                     plan.InputName(), refusals.DescribeLines());
+}
+
 json::object OutcomeToJson(const SendPlan& plan, const SendOutcome& outcome) {
   json::object result{{"sent", outcome.acknowledged}};
   if (plan.missing_key != MissingKey::kStop) {
     result[plan.missing_key == MissingKey::kSkip ? "skipped" : "spread"] = outcome.without_key;
   }
+  if (outcome.refusals.count() > 0) result["refused"] = outcome.refusals.count();
   if (outcome.stop) result["from_line"] = FormatInputPosition(outcome.stop->position);
   return result;
 }
@@ -94,9 +102,10 @@ void WarnOfLikelyMistake(const SendPlan& plan, const SendOutcome& outcome) {
     std::vector<std::string> paths;
     paths.reserve(plan.key_paths.size());
     for (const KeyPath& path : plan.key_paths) paths.push_back(Quote(path.text));
-    Say(fmt::format("no event had a key at {}, so every one was {}; check the spelling of --key-path",
-                    fmt::join(paths, " and "),
-                    plan.missing_key == MissingKey::kSkip ? "skipped" : "sent without a key"));
+    const std::string_view fate = plan.missing_key == MissingKey::kSkip ? "skipped" : "sent without a key";
+    Say(paths.empty() ? fmt::format("no event had a key where the hub takes it from, so every one was {}", fate)
+                      : fmt::format("no event had a key at {}, so every one was {}; check the spelling of --key-path",
+                                    fmt::join(paths, " and "), fate));
   }
 }
 
@@ -106,9 +115,14 @@ absl::Status Send(Arguments& arguments) {
   BRAID_RETURN_IF_ERROR(AwaitBroker(plan.producer.connection));
   BRAID_ASSIGN_OR_RETURN(const SendOutcome outcome, SendInput(plan));
   const absl::Status printed = arguments.json() ? PrintJson(OutcomeToJson(plan, outcome)) : absl::OkStatus();
-  if (outcome.stop) return ExplainStop(plan, outcome.acknowledged, *outcome.stop);
+  const bool refused = outcome.refusals.count() > 0;
+  if (outcome.stop) {
+    if (refused) Say(DescribeRefusals(plan, outcome));
+    return ExplainStop(plan, outcome.acknowledged, *outcome.stop);
+  }
   WarnOfLikelyMistake(plan, outcome);
-  return arguments.json() ? printed : Print(DescribeOutcome(plan, outcome));
+  absl::Status told = arguments.json() ? printed : Print(DescribeOutcome(plan, outcome));
+  return refused ? Error(ErrorCode::kEventsRefused, "{}", DescribeRefusals(plan, outcome)) : told;
 }
 
 }  // namespace
@@ -120,7 +134,9 @@ Command SendCommand() {
       .details =
           "Each line, JSON value, element of a JSON array or CSV row becomes an event; a row becomes a JSON object of "
           "strings. Events with one key stay in order, and those without are spread evenly.\n"
-          "At a bad line, send stores what came before it, and says how to resume.",
+          "A hub with key paths needs no key option. On a table, each event replaces the row with its keys.\n"
+          "At a bad line, send stores what came before it, and says how to resume. A row that fails its condition, or "
+          "whose key is full, is named and left out, and the rest are stored. Both end with exit status 1.",
       .options =
           {HubOperand(),
            {"FILE", "", "What to send (standard input)"},
@@ -132,10 +148,13 @@ Command SendCommand() {
             .excludes = {"--partition"}},
            {.name = "--missing-key",
             .value = "POLICY",
-            .help = "For an event that lacks its key: stop (the default), spread or skip",
-            .needs = {"--key-path"}},
+            .help = "For an event that lacks its key: stop (the default), spread or skip"},
            {"--partition", "N", "Send every event to this partition"},
            {.name = "--property", .value = "NAME=VALUE", .help = "Add a property. Can be repeated", .repeated = true},
+           {.name = "--if-absent",
+            .help = "On a table: refuse a row that is already there",
+            .excludes = {"--if-sequence"}},
+           {"--if-sequence", "N", "On a table: refuse the row unless it was last written at this sequence"},
            {"--compression", "CODEC", "none (the default), gzip, snappy, lz4 or zstd"},
            {"--broker-timeout", "D",
             "Stop if an event is not acknowledged in this time (1m). If given, also wait this long for a broker at the "

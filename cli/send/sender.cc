@@ -6,7 +6,9 @@
 #include <thread>
 
 #include "cli/connection.h"
+#include "cli/send/event_routing.h"
 #include "cli/send/ledger.h"
+#include "cli/shell/output.h"
 #include "cli/shell/progress_bar.h"
 #include "cli/shell/stop_signal.h"
 #include "protocol/text.h"
@@ -22,8 +24,8 @@ absl::Status Interrupted() { return Error(ErrorCode::kCancelled, "interrupted by
 
 class Sender {
  public:
-  Sender(SendPlan plan, Producer producer) : plan_(std::move(plan)), producer_(std::move(producer)) {
-    if (!plan_.key_paths.empty()) keys_.emplace(plan_.key_paths);
+  Sender(SendPlan plan, Producer producer)
+      : plan_(std::move(plan)), producer_(std::move(producer)), routing_(plan_, producer_.hub()) {
     plan_.input.event_bytes_max = producer_.event_bytes_max();
   }
 
@@ -32,20 +34,20 @@ class Sender {
     auto reader = OpenEventReader(std::move(source), plan_.input);
     absl::Status status = reader.status();
     if (status.ok()) reader_ = *std::move(reader);
-    for (const KeyPath& path : plan_.key_paths) {
-      if (status.ok()) status = reader_->CheckKeyPath(path);
-    }
+    if (status.ok()) status = routing_.CheckInput(*reader_);
     if (status.ok()) return status;
     return Error(CodeOf(status), "nothing was sent from {}: {}", plan_.InputName(), MessageOf(status));
   }
 
   SendOutcome Run() {
-    const std::jthread watcher([this](const std::stop_token& done) { Watch(done); });
+    std::jthread watcher([this](const std::stop_token& done) { Watch(done); });
     const absl::Status cause = SendAll();
     producer_.Close().IgnoreError();  // The ledger has every failure, with its place.
+    watcher = {};
+    SayRefusalReasons();
 
-    SendOutcome outcome{ledger_.acknowledged(), without_key_, producer_.hub().durability, events_read_,
-                        reader_->lines_read()};
+    SendOutcome outcome{ledger_.acknowledged(), routing_.without_key(), producer_.hub().durability,
+                        events_read_,           reader_->lines_read(),  ledger_.refusals()};
     if (const std::optional<Ledger::Failure> failure = ledger_.failure()) {
       outcome.stop = {failure->position, aborted_ ? Interrupted() : failure->cause, false, failure->stored_after,
                       failure->unanswered};
@@ -78,27 +80,18 @@ class Sender {
   }
 
   absl::Status SendOne(std::string_view body) {
-    SendOptions route{.partition_key = plan_.key, .partition = plan_.partition};
-    if (keys_) {
-      BRAID_ASSIGN_OR_RETURN(route.partition_key, KeyOf(*keys_, body));
-      if (!route.partition_key) ++without_key_;
-      if (!route.partition_key && plan_.missing_key == MissingKey::kSkip) return absl::OkStatus();
-    }
-    absl::Status accepted = producer_.Send({body, plan_.properties}, route, ledger_.Add(reader_->position()));
-    if (!accepted.ok()) ledger_.RemoveLast();
-    return accepted;
+    BRAID_ASSIGN_OR_RETURN(const std::optional<SendOptions> route, routing_.Route(body));
+    if (!route) return absl::OkStatus();
+    absl::Status accepted = producer_.Send({body, plan_.properties}, *route, ledger_.Add(reader_->position()));
+    if (accepted.ok()) return accepted;
+    ledger_.RemoveLast();
+    return routing_.Reconsider(body, accepted);
   }
 
-  absl::StatusOr<std::optional<std::string_view>> KeyOf(KeyExtractor& keys, std::string_view body) const {
-    auto key = keys.Extract(body);
-    if (!key.ok() && CodeOf(key.status()) == ErrorCode::kMalformed && plan_.input.format == InputFormat::kLines) {
-      return Error(ErrorCode::kMalformed,
-                   "{}, so it has no key path; if the input is CSV or indented JSON, name its --format",
-                   MessageOf(key.status()));
+  void SayRefusalReasons() {
+    for (const Refusals::Reason& reason : ledger_.TakeRefusalReasons()) {
+      Say(fmt::format("{} was refused: {}", plan_.PlaceName(reason.position), reason.message));
     }
-    if (!key.ok() || key->has_value() || plan_.missing_key != MissingKey::kStop) return key;
-    return Error(ErrorCode::kInvalidArgument, "the key at {}; to go on without one, use --missing-key spread or skip",
-                 keys.WhyMissing());
   }
 
   // Has a thread of its own, because the sending one can be held up by the input or by the broker.
@@ -109,6 +102,7 @@ class Sender {
     std::condition_variable_any never;
     for (Duration since_signal{0};
          !never.wait_for(lock, done, kWatchInterval, [&] { return done.stop_requested(); });) {
+      SayRefusalReasons();
       const double fraction = fraction_;
       bar.Update(ledger_.acknowledged(), fraction < 0 ? std::nullopt : std::optional(fraction));
       if (StopRequested()) since_signal += kWatchInterval;
@@ -120,9 +114,8 @@ class Sender {
   Ledger ledger_;
   Producer producer_;
   std::unique_ptr<EventReader> reader_;
-  std::optional<KeyExtractor> keys_;
+  EventRouting routing_;
   std::uint64_t events_read_ = 0;
-  std::uint64_t without_key_ = 0;
   std::atomic<double> fraction_ = -1;  // Negative while unknown.
   std::atomic<bool> aborted_ = false;
 };
@@ -131,13 +124,16 @@ class Sender {
 
 std::string SendPlan::InputName() const { return file == "-" ? "standard input" : Quote(file); }
 
+std::string SendPlan::PlaceName(InputPosition position) const {
+  return fmt::format("line {}{} of {}", position.line,
+                     position.column == 0 ? "" : fmt::format(", column {}", position.column), InputName());
+}
+
 absl::StatusOr<SendOutcome> SendInput(SendPlan plan) {
   plan.producer.stop_on_failure = true;
+  plan.producer.go_on_after.assign(kRowRefusals.begin(), kRowRefusals.end());
   BRAID_ASSIGN_OR_RETURN(Producer producer, WithAdvice(Producer::Open(plan.hub, plan.producer), plan.hub));
-  if (const std::uint32_t partitions = producer.hub().partitions; plan.partition >= partitions) {
-    return Error(ErrorCode::kUnknownPartition, "hub {} has no partition {}; it has 0 to {}", Quote(plan.hub),
-                 plan.partition.value_or(0), partitions - 1);
-  }
+  BRAID_RETURN_IF_ERROR(CheckPlanSuitsHub(plan, producer.hub()));
   CatchStopSignals();
   Sender sender(std::move(plan), std::move(producer));
   BRAID_RETURN_IF_ERROR(sender.OpenInput());

@@ -10,6 +10,7 @@
 
 #include "braid/producer.h"
 #include "cli/input/event_reader.h"
+#include "cli/send/refusals.h"
 
 namespace braid::cli {
 
@@ -25,12 +26,15 @@ struct SendPlan {
   MissingKey missing_key = MissingKey::kStop;
   std::optional<PartitionId> partition;
   std::vector<Property> properties;
+  RowCondition condition;
 
   // What messages call the input.
   std::string InputName() const;
+  // Such as "line 4 of 'a.csv'".
+  std::string PlaceName(InputPosition position) const;
 };
 
-// Why a send ended before its input did. Every event before `position` is stored.
+// Why a send ended before its input did. Every event before `position` is stored or refused.
 struct SendStop {
   InputPosition position;
   absl::Status cause;
@@ -45,10 +49,12 @@ struct SendOutcome {
   Durability durability = Durability::kDurable;
   std::uint64_t events_read = 0;  // From the place to start at.
   std::uint64_t lines_read = 0;   // From the top.
+  Refusals refusals;
   std::optional<SendStop> stop;
 };
 
-// Fails only if nothing was sent. SIGINT and SIGTERM stop it in good order.
+// Fails only if nothing was sent. SIGINT and SIGTERM stop it in good order. The reasons for refusals go to standard
+// error as they come.
 absl::StatusOr<SendOutcome> SendInput(SendPlan plan);
 
 }  // namespace braid::cli

@@ -3,6 +3,7 @@
 
 #include <absl/status/status.h>
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -13,7 +14,7 @@ namespace braid::cli {
 
 struct Option {
   std::string name;   // "--count" for an option, or "HUB" for an operand.
-  std::string value;  // What help calls the value, such as "N". Empty for a flag or an operand.
+  std::string value;  // Its name in help, such as "N", or "A B" for two. Empty for a flag or an operand.
   std::string help;
   bool required = false;
   bool repeated = false;
@@ -21,6 +22,8 @@ struct Option {
   std::vector<std::string> needs;     // Options that must be.
 
   bool is_operand() const { return !name.starts_with('-'); }
+  // How many words follow the option's name.
+  std::size_t value_count() const { return value.empty() ? 0 : std::ranges::count(value, ' ') + 1; }
 };
 
 struct Example {

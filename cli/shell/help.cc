@@ -13,28 +13,13 @@ constexpr std::size_t kHelpWidth = 100;
 
 using Terms = std::vector<std::pair<std::string, std::string>>;
 
-// For text that starts at column `indent`.
-std::string Wrap(const std::string& text, std::size_t indent) {
-  std::string out;
-  std::size_t column = indent;
-  for (const absl::string_view word : absl::StrSplit(text, ' ', absl::SkipEmpty())) {
-    if (!out.empty()) {
-      const bool fits = column + 1 + word.size() <= kHelpWidth;
-      out += fits ? " " : "\n" + std::string(indent, ' ');
-      column = fits ? column + 1 : indent;
-    }
-    out.append(word.data(), word.size());
-    column += word.size();
-  }
-  return out;
-}
-
 std::string Section(std::string_view title, const Terms& terms) {
   if (terms.empty()) return "";
   std::size_t width = 0;
   for (const auto& [term, meaning] : terms) width = std::max(width, term.size());
   std::string out = fmt::format("\n{}:\n", title);
-  for (const auto& [term, meaning] : terms) out += fmt::format("  {:{}}  {}\n", term, width, Wrap(meaning, width + 4));
+  for (const auto& [term, meaning] : terms)
+    out += fmt::format("  {:{}}  {}\n", term, width, WrapText(meaning, width + 4));
   return out;
 }
 
@@ -53,10 +38,25 @@ std::string UsageLine(const Command& command, std::string_view path) {
 
 }  // namespace
 
+std::string WrapText(const std::string& text, std::size_t indent) {
+  std::string out;
+  std::size_t column = indent;
+  for (const absl::string_view word : absl::StrSplit(text, ' ', absl::SkipEmpty())) {
+    if (!out.empty()) {
+      const bool fits = column + 1 + word.size() <= kHelpWidth;
+      out += fits ? " " : "\n" + std::string(indent, ' ');
+      column = fits ? column + 1 : indent;
+    }
+    out.append(word.data(), word.size());
+    column += word.size();
+  }
+  return out;
+}
+
 std::string HelpFor(const Command& command, std::string_view path, const std::vector<Option>& options) {
   std::string out = fmt::format("{}.\n\n{}", command.summary, UsageLine(command, path));
   for (const absl::string_view paragraph : absl::StrSplit(command.details, '\n', absl::SkipEmpty())) {
-    out += fmt::format("\n{}\n", Wrap(std::string(paragraph), 0));
+    out += fmt::format("\n{}\n", WrapText(std::string(paragraph), 0));
   }
   Terms commands;
   Terms operands;

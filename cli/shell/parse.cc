@@ -5,6 +5,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <span>
 
 #include "protocol/text.h"
 
@@ -15,6 +16,7 @@ void Declare(CLI::App& parser, const Option& option) {
   CLI::Option* declared = option.is_operand() || !option.value.empty()
                               ? parser.add_option(option.name)
                               : parser.add_flag(option.name)->disable_flag_override();
+  if (option.value_count() > 1) declared->type_size(static_cast<int>(option.value_count()));
   declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
@@ -39,7 +41,7 @@ absl::Status CheckRules(const Option& option, const Arguments& arguments) {
     if (!option.required) return absl::OkStatus();
     return UsageError(fmt::format("{}{}{} is required", option.name, option.value.empty() ? "" : " ", option.value));
   }
-  if (!option.repeated && !option.value.empty() && arguments.All(option.name).size() > 1) {
+  if (!option.repeated && !option.value.empty() && arguments.All(option.name).size() > option.value_count()) {
     return UsageError(fmt::format("{} is given more than once", option.name));
   }
   for (const std::string& other : option.excludes) {
@@ -54,8 +56,10 @@ absl::Status CheckRules(const Option& option, const Arguments& arguments) {
 absl::Status ExplainMismatch(const std::vector<Option>& options, const std::vector<std::string>& words,
                              const CLI::Error& error) {
   for (const Option& option : options) {
-    if (!option.value.empty() && words.back() == option.name) {
-      return UsageError(fmt::format("{0} needs a value, as {0} {1}", option.name, option.value));
+    const auto last_words = std::span(words).last(std::min(words.size(), option.value_count()));
+    if (std::ranges::count(last_words, option.name) > 0) {
+      const std::string needed = option.value_count() == 1 ? "a value" : fmt::format("{} values", option.value_count());
+      return UsageError(fmt::format("{0} needs {1}, as {0} {2}", option.name, needed, option.value));
     }
     const auto has_value = [&](const std::string& word) { return word.starts_with(option.name + "="); };
     if (option.value.empty() && std::ranges::any_of(words, has_value)) {

@@ -52,11 +52,12 @@ absl::Status Descend(Invocation& invocation, std::string_view word) {
 
 // Picks the names of commands out of `words`, so that the shared options may stand before, between or after them.
 absl::Status Resolve(Invocation& invocation, const std::vector<std::string>& words) {
-  bool is_value = false;
+  std::size_t values_left = 0;
   bool options_ended = false;
   for (const std::string& word : words) {
     const bool choosing = !invocation.command->subcommands.empty();
-    if (std::exchange(is_value, false) || options_ended) {
+    if (values_left > 0 || options_ended) {
+      if (values_left > 0) --values_left;
       invocation.words.push_back(word);
     } else if (word == "--help" || word == "-h" || (choosing && word == "help")) {
       invocation.help = true;
@@ -68,7 +69,7 @@ absl::Status Resolve(Invocation& invocation, const std::vector<std::string>& wor
       const std::vector<Option> options = OptionsOf(*invocation.command);
       const auto option = std::ranges::find(options, word.substr(0, word.find('=')), &Option::name);
       if (choosing && option == options.end()) return UnknownOption(options, word);
-      is_value = option != options.end() && option->name == word && !option->value.empty();
+      if (option != options.end() && option->name == word) values_left = option->value_count();
       options_ended = word == "--";
       invocation.words.push_back(word);
     }

@@ -66,7 +66,30 @@ def test_version(braid):
         ("send a --key k --key j", "more than once"),
         ("send a --key=", "the key is empty"),
         ("send a --key-path tailnum", "write it as '/tailnum'"),
-        ("send a --missing-key skip", "needs --key-path"),
+        ("send a --if-absent --if-sequence 1", "cannot be used with"),
+        ("send a --if-sequence -1", "--if-sequence: "),
+        ("hub create a --key-path id", "write it as '/id'"),
+        ("hub create a --key-path /a --key-path /a", "given twice"),
+        ("hub create a --sort-key-path /d", "--sort-key-path needs --table"),
+        ("hub create a --table --sort-key-type number", "needs --sort-key-path"),
+        ("hub create a --table --sort-key-path /d --sort-key-type numbr", "did you mean 'number'?"),
+        ("hub create a --table --no-index", "cannot be off"),
+        ("hub create a --table --durability buffered", "always durable"),
+        ("hub create a --no-index --key-bytes-max 1MB", "without the key index"),
+        ("hub create a --key-bytes-max big", "--key-bytes-max: "),
+        ("hub update a --index --no-index", "cannot be used with"),
+        ("query a", "--key K is required"),
+        ("query a --key=", "the key is empty"),
+        ("query a --key k --between 1", "--between needs 2 values, as --between A B"),
+        ("query a --key k --between 1 2 3", "unexpected argument '3'"),
+        ("query a --key k --between 1 2 --between 3 4", "more than once"),
+        ("query a --key k --eq 1 --gt 0", "--eq cannot be used with --gt"),
+        ("query a --key k --gt 1 --ge 0", "--gt cannot be used with --ge"),
+        ("query a --key k --limit 0", "--limit: "),
+        ("query a --key k --since yesterday", "--since: "),
+        ("query a --key k --token=", "the token is empty"),
+        ("delete a", "--key K is required"),
+        ("keys top a --by size", "not one of bytes"),
         ("send a --property colour", "NAME=VALUE"),
         ("send a --format cvs", "not one of lines, json, jsonl, csv"),
         ("send a --delimiter ;", "--format csv"),
@@ -88,7 +111,9 @@ def test_wrong_usage_is_one_line_and_exits_2(braid, line, words):
     assert result.stdout == ""
 
 
-@pytest.mark.parametrize("line", ["hub list", "send a", "read a", "consume a --group g"])
+@pytest.mark.parametrize(
+    "line", ["hub list", "send a", "read a", "consume a --group g", "query a --key k", "delete a --key k"]
+)
 def test_a_missing_broker_is_named(braid, line):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

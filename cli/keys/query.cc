@@ -1,0 +1,148 @@
+// braid query: one key's events or rows.
+#include "braid/query.h"
+
+#include <algorithm>
+#include <set>
+
+#include "cli/commands.h"
+#include "cli/connection.h"
+#include "cli/keys/key_option.h"
+#include "cli/receive/options.h"
+#include "cli/shell/output.h"
+#include "protocol/units.h"
+
+namespace braid::cli {
+namespace {
+
+constexpr Duration kQueryTimeout = std::chrono::seconds(60);
+constexpr std::uint64_t kQueryPageEvents = 4096;
+
+// Of all the pages together.
+struct QueryTally {
+  std::set<PartitionId> partitions;
+  std::uint64_t examined = 0;
+  std::uint64_t returned = 0;
+  std::uint64_t pages = 0;
+  std::string token;
+};
+
+SortKeyRange SortKeyRangeFrom(const Arguments& arguments) {
+  if (arguments.Has("--eq")) return SortKeyRange::Equal(arguments.Text("--eq"));
+  SortKeyRange range;
+  if (const auto& ends = arguments.All("--between"); !ends.empty()) range = SortKeyRange::Between(ends[0], ends[1]);
+  if (arguments.Has("--gt")) range.lower = {arguments.Text("--gt"), false};
+  if (arguments.Has("--ge")) range.lower = {arguments.Text("--ge"), true};
+  if (arguments.Has("--lt")) range.upper = {arguments.Text("--lt"), false};
+  if (arguments.Has("--le")) range.upper = {arguments.Text("--le"), true};
+  if (arguments.Has("--begins-with")) range.prefix = arguments.Text("--begins-with");
+  return range;
+}
+
+absl::StatusOr<QueryTally> PrintPages(const QueryClient& client, KeyQuery query, std::uint64_t limit,
+                                      EventStyle style) {
+  EventText text(style);
+  QueryTally tally;
+  do {
+    query.limit = static_cast<std::uint32_t>(std::min(kQueryPageEvents, limit - tally.returned));
+    BRAID_ASSIGN_OR_RETURN(const Page page, client.Query(query));
+    BRAID_RETURN_IF_ERROR(text.Write(page.events, Print));
+    tally.partitions.insert(page.partitions.begin(), page.partitions.end());
+    tally.examined += page.examined;
+    tally.returned += page.events.size();
+    ++tally.pages;
+    query.token = page.token;
+  } while (!query.token.empty() && tally.returned < limit);
+  tally.token = std::move(query.token);
+  return tally;
+}
+
+json::object TallyToJson(const QueryTally& tally) {
+  return {{"partitions", json::array(tally.partitions.begin(), tally.partitions.end())},
+          {"examined", tally.examined},
+          {"returned", tally.returned},
+          {"pages", tally.pages},
+          {"token", tally.token.empty() ? json::value() : json::value(tally.token)}};
+}
+
+std::string DescribeTally(const QueryTally& tally, const HubSettings& hub) {
+  const std::string examined = hub.keys.table ? Counted(tally.examined, "row")
+                                              : fmt::format("{} index {}", FormatCount(tally.examined),
+                                                            tally.examined == 1 ? "entry" : "entries");
+  return fmt::format("read {} of {}{}, examined {}, and returned {} in {}",
+                     Counted(tally.partitions.size(), "partition"), hub.partitions,
+                     tally.partitions.empty() ? "" : fmt::format(" ({})", fmt::join(tally.partitions, ", ")), examined,
+                     Counted(tally.returned, hub.keys.table ? "row" : "event"), Counted(tally.pages, "page"));
+}
+
+absl::Status QueryKey(Arguments& arguments) {
+  const std::string hub = HubNameFrom(arguments);
+  const std::vector<std::string> parts = KeyPartsFrom(arguments);
+  KeyQuery query{.sort_keys = SortKeyRangeFrom(arguments),
+                 .since = arguments.Parsed("--since", ParseTime),
+                 .until = arguments.Parsed("--until", ParseTime),
+                 .descending = arguments.Has("--desc"),
+                 .token = arguments.Text("--token")};
+  // A script's loop would start over for ever if it passed on the token that the last page does not have.
+  if (arguments.Has("--token") && query.token.empty()) arguments.Fail("--token", "the token is empty");
+  const auto limit = static_cast<std::uint64_t>(arguments.Integer("--limit", 1).value_or(INT64_MAX));
+  const QueryOptions options{.connection = LastingConnectionOptionsFrom(arguments),
+                             .timeout = arguments.Interval("--broker-timeout", Duration(1)).value_or(kQueryTimeout)};
+  BRAID_RETURN_IF_ERROR(arguments.status());
+
+  BRAID_RETURN_IF_ERROR(AwaitBroker(options.connection));
+  BRAID_ASSIGN_OR_RETURN(const QueryClient client, WithAdvice(QueryClient::Open(hub, options), hub));
+  BRAID_ASSIGN_OR_RETURN(query.key, KeyOfParts(parts, client.hub()));
+  BRAID_ASSIGN_OR_RETURN(const QueryTally tally,
+                         PrintPages(client, std::move(query), limit, EventStyleFrom(arguments)));
+  if (arguments.Has("--explain") && arguments.json()) {
+    WriteToStandardError(json::serialize(TallyToJson(tally)) + "\n");
+    return absl::OkStatus();
+  }
+  if (arguments.Has("--explain")) Say(DescribeTally(tally, client.hub()));
+  if (!tally.token.empty()) Say(fmt::format("there is more: go on with --token {}", tally.token));
+  return absl::OkStatus();
+}
+
+Option BoundOption(std::string name, std::string value, std::string help, std::vector<std::string> excludes) {
+  return {.name = std::move(name), .value = std::move(value), .help = std::move(help), .excludes = std::move(excludes)};
+}
+
+}  // namespace
+
+Command QueryCommand() {
+  return {
+      .name = "query",
+      .summary = "Print one key's events, or its rows in a table",
+      .details =
+          "A stream's events come in the order of their arrival, and a table's rows in that of their sort keys. A "
+          "query "
+          "sees every write that was acknowledged before it, and scans nothing. A lower and an upper bound may be "
+          "given together.",
+      .options = {HubOperand(),
+                  KeyOption(),
+                  BoundOption("--eq", "V", "The row with this sort key",
+                              {"--lt", "--le", "--gt", "--ge", "--between", "--begins-with"}),
+                  BoundOption("--lt", "V", "Sort keys below V", {"--le"}),
+                  BoundOption("--le", "V", "Sort keys up to V", {}),
+                  BoundOption("--gt", "V", "Sort keys above V", {"--ge"}),
+                  BoundOption("--ge", "V", "Sort keys from V", {}),
+                  BoundOption("--between", "A B", "Sort keys from A to B, both included",
+                              {"--lt", "--le", "--gt", "--ge"}),
+                  BoundOption("--begins-with", "V", "String sort keys that start with V", {}),
+                  {"--since", "TIME", "Enqueued at or after this time"},
+                  {"--until", "TIME", "Enqueued at or before this time. A date alone means its start"},
+                  {"--desc", "", "The newest event, or the highest sort key, first"},
+                  {"--limit", "N", "Print at most N, and say how to go on if there are more (all)"},
+                  {"--token", "T", "Go on from where the same query stopped"},
+                  {"--explain", "", "Say on standard error which partitions and how many rows were read"},
+                  RawOption(),
+                  {"--broker-timeout", "D",
+                   "Fail if the broker is lost, or its index trails, for this long (1m). If given, also wait this long "
+                   "for a broker at the start"}},
+      .examples = {{"An aircraft's latest flights", "braid query flights --key N14228 --desc --limit 20"},
+                   {"A customer's orders in one month", "braid query orders --key CID-123 --begins-with 2022-01"},
+                   {"A range of numbers", "braid query readings --key probe-7 --between -10 2.5 --json"}},
+      .run = QueryKey};
+}
+
+}  // namespace braid::cli
