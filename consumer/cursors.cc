@@ -36,7 +36,8 @@ Cursors::Cursors(EventLoop& loop, Connection& connection, const HubInfo& hub, Fe
       fetcher_(loop, connection, mailbox_, hub, options_.fetch_bytes_max) {}
 
 void Cursors::Open(PartitionId partition, const Start& start) {
-  cursors_[partition] = {start, ++last_run_};
+  cursors_[partition] = {start, ++last_run_, start.position};
+  past_gap_.erase(partition);
   failures_.erase(partition);
   changes_[partition] = FetchRun{last_run_, start.position, start.stop};
 }
@@ -45,6 +46,7 @@ void Cursors::Close(PartitionId partition) {
   cursors_.erase(partition);
   failures_.erase(partition);
   moved_.erase(partition);
+  past_gap_.erase(partition);
   restarted_.erase(partition);
   changes_[partition] = std::nullopt;
 }
@@ -61,11 +63,12 @@ absl::StatusOr<Events> Cursors::Poll(const PollOptions& options, absl::FunctionR
     BRAID_ASSIGN_OR_RETURN(const bool allowed, prepare());
     if (mailbox_.TakeWake()) return Events();
     bool skipped = false;
+    crossed_gap_ = false;
     Events events = allowed ? Take(options.events_max, skipped) : Events();
     Fetch();
     if (!events.empty() || finished()) return events;
     if (allowed && !failures_.empty()) return failures_.begin()->second;
-    if (skipped) continue;
+    if (skipped || crossed_gap_) continue;
     BRAID_RETURN_IF_ERROR(mailbox_.CheckHealth());
     if (deadline && SteadyClock::now() >= *deadline) return events;
     mailbox_.Wait(changes, deadline);
@@ -100,6 +103,7 @@ Events Cursors::Take(std::size_t events_max, bool& skipped) {
       skipped = HandleFailure(chunk, *cursor);
     } else if (reading_->batch_open) {
       ReadRecords(*reading_, *cursor, events_max, gathered);
+      NoteGap(reading_->chunk.partition, *cursor);
     } else {
       OpenBatch(*reading_, *cursor);
     }
@@ -168,11 +172,20 @@ void Cursors::ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_m
     }
     ReadRecordInto(gathered.events.emplace_back(reading.chunk.partition, cursor.grant, sequence, reading.enqueued),
                    record, table_);
-    cursor.position = sequence + 1;
+    cursor.position = cursor.gap_start = sequence + 1;
   }
   if (!reading.reader.finished()) return;
   reading.batch_open = false;
   cursor.position = std::max(cursor.position, std::min(reading.next, cursor.stop));  // Past any gap at its end.
+}
+
+void Cursors::NoteGap(PartitionId partition, const Cursor& cursor) {
+  if (cursor.position == cursor.gap_start) {
+    past_gap_.erase(partition);
+    return;
+  }
+  past_gap_.insert(partition);
+  crossed_gap_ = true;
 }
 
 absl::Status Cursors::Undecodable(const Reading& reading, std::string_view cause) const {

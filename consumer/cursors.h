@@ -46,6 +46,10 @@ class Cursors {
   absl::StatusOr<Events> Poll(const PollOptions& options, absl::FunctionRef<absl::StatusOr<bool>()> prepare);
 
   Sequence position(PartitionId partition) const { return cursors_.at(partition).position; }
+  // The sequence after the last event given. Compaction left no events from there up to position().
+  Sequence gap_start(PartitionId partition) const { return cursors_.at(partition).gap_start; }
+  // The partitions where the two differ. Poll() calls `prepare` before it waits there.
+  const std::set<PartitionId>& past_gap() const { return past_gap_; }
   std::vector<PartitionProgress> progress() const;
   // Whether every cursor has reached a stop.
   bool finished() const;
@@ -60,6 +64,7 @@ class Cursors {
  private:
   struct Cursor : Start {
     std::uint64_t run = 0;
+    Sequence gap_start = 0;
   };
 
   // How far the decoding of one chunk has come.
@@ -84,6 +89,7 @@ class Cursors {
   Cursor* NextCursor();
   void OpenBatch(Reading& reading, Cursor& cursor) const;
   void ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_max, Gathered& gathered) const;
+  void NoteGap(PartitionId partition, const Cursor& cursor);
   absl::Status Undecodable(const Reading& reading, std::string_view cause) const;
   bool HandleFailure(const Chunk& chunk, Cursor cursor);
 
@@ -96,6 +102,8 @@ class Cursors {
   std::map<PartitionId, Cursor> cursors_;
   std::map<PartitionId, absl::Status> failures_;
   std::set<PartitionId> moved_;
+  std::set<PartitionId> past_gap_;
+  bool crossed_gap_ = false;  // Since `prepare` last ran.
   std::map<PartitionId, Sequence> restarted_;
   FetchChanges changes_;
   std::optional<Reading> reading_;

@@ -61,6 +61,7 @@ class GroupConsumer::Impl {
     std::uint32_t grant = 0;
     Sequence finished = 0;   // For automatic checkpoints.
     Sequence committed = 0;  // By a call that waited, or else where reading began.
+    std::string metadata;    // Of that checkpoint.
   };
 
   absl::Status CheckOpen() const {
@@ -69,6 +70,7 @@ class GroupConsumer::Impl {
   void NoteFinished();
   absl::StatusOr<bool> Reconcile();
   absl::StatusOr<bool> StoreMovedStarts();
+  absl::Status StorePassedGaps();
   void DropLost(const sdk::Assignment& assignment);
   void GiveUpRevoked(const sdk::Assignment& assignment);
   absl::Status Revoke(const std::vector<PartitionId>& partitions, Revocation manner);
@@ -94,6 +96,7 @@ absl::StatusOr<Events> GroupConsumer::Impl::Poll(const PollOptions& options) {
     if (options.events_max > 0) NoteFinished();
     BRAID_ASSIGN_OR_RETURN(const bool reconciled, Reconcile());
     if (!reconciled) return false;
+    BRAID_RETURN_IF_ERROR(StorePassedGaps());
     return StoreMovedStarts();
   });
 }
@@ -124,7 +127,8 @@ absl::Status GroupConsumer::Impl::Checkpoint(std::span<const ReceivedEvent> even
                    event.partition, Quote(hub_name_));
     }
     Sequence& next = checkpoints[found->second.claim];
-    next = std::max(next, event.sequence + 1);
+    const bool last_given = event.sequence + 1 == cursors_.gap_start(event.partition);
+    next = std::max(next, last_given ? cursors_.position(event.partition) : event.sequence + 1);
   }
   return Commit(checkpoints, metadata);
 }
@@ -186,6 +190,20 @@ absl::StatusOr<bool> GroupConsumer::Impl::StoreMovedStarts() {
   return true;
 }
 
+// A gap that compaction left has no event for the application to checkpoint, and would count as lag for ever. So a
+// checkpoint that has reached one is moved past it.
+absl::Status GroupConsumer::Impl::StorePassedGaps() {
+  if (options_.checkpoints == CheckpointMode::kAutomatic) return absl::OkStatus();
+  for (const PartitionId partition : cursors_.past_gap()) {
+    const Held held = held_.at(partition);
+    const Sequence position = cursors_.position(partition);
+    if (held.committed < cursors_.gap_start(partition) || held.committed >= position) continue;
+    const absl::Status status = Commit({{held.claim, position}}, held.metadata);
+    if (!status.ok()) return WaitsForHeartbeat(status) ? absl::OkStatus() : status;
+  }
+  return absl::OkStatus();
+}
+
 void GroupConsumer::Impl::DropLost(const sdk::Assignment& assignment) {
   std::vector<PartitionId> lost;
   for (const auto& [partition, held] : held_) {
@@ -224,9 +242,9 @@ absl::Status GroupConsumer::Impl::TakeUpNew(const sdk::Assignment& assignment) {
   std::vector<AssignedPartition> assigned;
   for (auto& [claim, start] : starts) {
     start.grant = ++last_grant_;
-    held_[claim.partition] = {claim, start.grant, start.position, start.position};
-    cursors_.Open(claim.partition, start);
     const sdk::Assignment::Entry& entry = assignment.entries.at(claim);
+    held_[claim.partition] = {claim, start.grant, start.position, start.position, entry.metadata};
+    cursors_.Open(claim.partition, start);
     assigned.push_back({claim.partition, entry.checkpoint, entry.metadata});
   }
   cursors_.Fetch();
@@ -258,7 +276,11 @@ absl::StatusOr<std::map<sdk::Claim, sdk::Cursors::Start>> GroupConsumer::Impl::F
 
 absl::Status GroupConsumer::Impl::Commit(const sdk::Checkpoints& checkpoints, std::string_view metadata) {
   BRAID_RETURN_IF_ERROR(membership_.Commit(checkpoints, metadata));
-  for (const auto& [claim, sequence] : checkpoints) held_.at(claim.partition).committed = sequence;
+  for (const auto& [claim, sequence] : checkpoints) {
+    Held& held = held_.at(claim.partition);
+    held.committed = sequence;
+    held.metadata = metadata;
+  }
   return absl::OkStatus();
 }
 

@@ -3,9 +3,9 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
+#include <latch>
 
 #include "protocol/error.h"
-#include "protocol/gather.h"
 
 namespace braid {
 
@@ -83,16 +83,15 @@ void Committer::SyncSegments(const Partitions& partitions, std::vector<Partition
     }
   };
   const std::size_t helpers = std::min<std::size_t>(large.size() / 2, kSyncThreads);
-  AwaitCallback<std::vector<int>>([&](auto done) {
-    Gather<int> finished(helpers, std::move(done));
-    for (std::size_t helper = 0; helper < helpers; ++helper) {
-      syncers_.Post([&work, done = finished.Next()]() mutable {
-        work();
-        done(0);
-      });
-    }
-    work();
-  });
+  std::latch finished(static_cast<std::ptrdiff_t>(helpers));
+  for (std::size_t helper = 0; helper < helpers; ++helper) {
+    syncers_.Post([&] {
+      work();
+      finished.count_down();
+    });
+  }
+  work();
+  finished.wait();
 }
 
 // Commits the `small` writes through the journal, and moves to `large` those that it cannot take.
@@ -137,11 +136,11 @@ std::vector<absl::Status> Committer::RollSegments(const Partitions& partitions) 
   return refusals;
 }
 
-// The free space above the reserve, which is kept for the catalog, the indexes and recovery.
+// The free space above the reserve.
 std::uint64_t Committer::DiskRoom() {
   const absl::StatusOr<Disk::Space> space = context_.disk().Measure();
   if (!space.ok()) return UINT64_MAX;  // A write will say what is wrong.
-  const std::uint64_t reserve = context_.options().disk_reserve.value_or(std::min(space->total / 20, kGiB));
+  const std::uint64_t reserve = context_.ReserveOf(*space);
   const std::uint64_t room = space->free - std::min(space->free, reserve);
   const bool full = room < std::min(16 * kMiB, space->total / 20);
   if (full && !was_full_) {

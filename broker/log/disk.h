@@ -2,7 +2,7 @@
 //
 // The log assumes no more than this: after a power cut, each 512-byte sector written since its file's last Sync() holds
 // any of its versions; so does the file's size; and each name made or removed since its directory's last sync is there
-// or not.
+// or not. A rename makes one name and removes another.
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -55,6 +55,8 @@ class Disk {
   // These two succeed if there is nothing to do. Remove() takes a file or an empty directory.
   virtual absl::Status MakeDirectory(const std::string& path) = 0;
   virtual absl::Status Remove(const std::string& path) = 0;
+  // Within one directory, to a name that is not in use.
+  virtual absl::Status Rename(const std::string& from, const std::string& to) = 0;
   virtual absl::Status SyncDirectory(const std::string& path) = 0;
   virtual absl::StatusOr<Space> Measure() = 0;
   // The path as an operator would type it.

@@ -9,7 +9,12 @@ namespace braid {
 
 LocalPartition::LocalPartition(LogContext& context, Schedule schedule, HubId hub, PartitionId id,
                                std::shared_ptr<const HubSettings> settings)
-    : context_(context), schedule_(std::move(schedule)), hub_(hub), id_(id), settings_(std::move(settings)) {}
+    : context_(context),
+      schedule_(std::move(schedule)),
+      hub_(hub),
+      id_(id),
+      table_(settings->keys.table),
+      settings_(std::move(settings)) {}
 
 std::string LocalPartition::Describe() const { return fmt::format("partition {} of hub '{}'", id_, settings_->name); }
 
@@ -78,8 +83,10 @@ Segment::Answer LocalPartition::ReadNow(Sequence from, Segment::Patience patienc
 
   Segment::Answer answer = read(segment.get(), lookup);
   if (!answer || answer->ok()) return answer;
+  // Retention or compaction took it meanwhile, and the log now has another answer.
+  if (segment && segment->removed()) return ReadNow(from, patience, read);
   lock.lock();
-  if (absl::Status removed_meanwhile = CheckReadable(from); !removed_meanwhile.ok()) return removed_meanwhile;
+  BRAID_RETURN_IF_ERROR(closed_);
   return WithContext(answer->status(), Describe());
 }
 
@@ -122,8 +129,8 @@ absl::StatusOr<Sequence> LocalPartition::SeekNow(Timestamp time) {
   if (holder != segments.end()) found = (*holder)->Seek(time);
   failure.Update(found.status());
   if (failure.ok()) return found->value_or(before.next);
-  if (bounds().first == before.first) return failure;
-  return Error(ErrorCode::kUnavailable, "retention removed a segment during the search: {}", MessageOf(failure));
+  if (std::ranges::any_of(segments, &Segment::removed)) return SeekNow(time);
+  return failure;
 }
 
 LogBounds LocalPartition::bounds() const {
@@ -132,12 +139,10 @@ LogBounds LocalPartition::bounds() const {
 }
 
 LogBounds LocalPartition::BoundsLocked() const {
-  return {.first = segments_.empty() ? next_ : segments_.front()->id().first, .next = next_, .bytes = bytes_};
-}
-
-void LocalPartition::HoldCompaction(Sequence from) {
-  const std::lock_guard lock(mutex_);
-  hold_ = from;
+  return {.first = segments_.empty() ? next_ : segments_.front()->id().first,
+          .next = next_,
+          .bytes = bytes_,
+          .compacted = compacted_};
 }
 
 bool LocalPartition::Wait(Sequence next, const std::shared_ptr<LogWaiter>& waiter) {

@@ -1,8 +1,9 @@
 // A PartitionLog in segment files on this machine.
 //
 // Appends wait in a queue for the Committer, which alone gives out sequences and writes segments. Readers share
-// only a short lock with it. The methods are in four files: local_partition.cc (the PartitionLog calls),
-// partition_write.cc (a commit round), partition_upkeep.cc (marks and retention) and partition_recovery.cc.
+// only a short lock with it. The methods are in five files: local_partition.cc (the PartitionLog calls),
+// partition_write.cc (a commit round), partition_upkeep.cc (marks and retention), partition_compaction.cc and
+// partition_recovery.cc.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -10,8 +11,10 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <vector>
 
+#include "broker/log/compaction_pass.h"
 #include "broker/log/journal.h"
 #include "broker/log/partition_log.h"
 #include "broker/log/producer_table.h"
@@ -65,7 +68,7 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   void Configure(std::shared_ptr<const HubSettings> settings);
   // Answers everything with `reason` from now on.
   void Close(const absl::Status& reason);
-  // After Close(), once no round or upkeep is under way.
+  // After Close(), once no round or upkeep is under way. Waits for a pass of compaction to notice.
   absl::Status RemoveFiles();
 
   // Before anything else. `segments` are those on disk, in order.
@@ -83,11 +86,20 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   // Syncs what is committed and marks that in the index file, so that the journal need not hold it, and recovery need
   // not scan it.
   absl::Status Mark();
-  // Removes a bounded number of expired segments, and returns how many.
+  // Removes a bounded number of expired segments, and returns how many. A table keeps them for Compact().
   absl::StatusOr<std::size_t> ApplyRetention();
+  // Makes one pass over a table's expired segments, if one is due. It can take minutes, but holds up nothing else.
+  void Compact(const std::stop_token& stop);
 
  private:
   using Waiters = absl::flat_hash_map<const LogWaiter*, std::weak_ptr<LogWaiter>>;
+
+  struct CompactionProgress {
+    Sequence clean = 0;  // As in SegmentId.
+    Sequence seen = 0;   // Where the segments start that no pass has looked at.
+    Timestamp last_pass;
+    bool failing = false;
+  };
 
   static void WakeAll(const Waiters& waiters);
 
@@ -97,6 +109,7 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   std::uint64_t SegmentBytesMax() const;
   void ScheduleRound();
   std::vector<QueuedAppend> TakeQueued();
+  bool MayCompact(Sequence end) const;
 
   // Answers at once if that needs no wait for the disk, and otherwise from the reader pool.
   template <typename Reading>
@@ -110,13 +123,24 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   absl::Status WriteStaged(PartitionWrite& write);
   absl::Status WriteMark(bool sync_index);
   absl::Status SaveProducers();
-  absl::StatusOr<std::size_t> CountExpired(Timestamp now);
+  void RollIfDue(Timestamp now);
+  absl::StatusOr<std::size_t> CountExpired(Timestamp now, std::size_t count_max);
   absl::Status RecoverSegment(const std::shared_ptr<Segment>& segment, std::optional<SavedIndex> saved, bool last);
+
+  // These need compaction_mutex_.
+  absl::Status CompactIfDue(Timestamp now, const std::stop_token& stop);
+  absl::StatusOr<std::vector<SealedSegment>> FindCompactable(Timestamp now);
+  bool ReplaceSegments(std::shared_ptr<Segment> segment, Sequence pass_end);
+  void NoteCompacted(const SegmentId& id);  // And mutex_.
 
   LogContext& context_;
   const Schedule schedule_;
   const HubId hub_;
   const PartitionId id_;
+  const bool table_;
+
+  std::mutex compaction_mutex_;  // Taken before the others, and held through a pass.
+  CompactionProgress compaction_;
 
   std::mutex mark_mutex_;  // Taken before mutex_, and held across syncs.
   MarkCursor mark_cursor_;
@@ -134,6 +158,7 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   Sequence next_ = 0;
   Timestamp last_enqueued_;
   std::uint64_t bytes_ = 0;
+  Sequence compacted_ = 0;
   Sequence hold_ = INT64_MAX;
   Position durable_bytes_ = 0;      // Of the active segment, by its own sync or the journal's.
   std::vector<IndexEntry> recent_;  // Where its last few rounds began, which is where tailing readers ask.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
-#include <set>
 
+#include "broker/log/segment_files.h"
 #include "protocol/error.h"
 #include "protocol/thread_name.h"
 
@@ -14,9 +14,6 @@ constexpr Duration kRetentionInterval = std::chrono::milliseconds(250);
 // These two bound what recovery has to scan, and what a buffered hub can lose.
 constexpr Duration kMarkInterval = std::chrono::seconds(5);
 constexpr std::uint64_t kUnmarkedBytesMax = 256 * kMiB;
-
-// Also true if the clock has been set back.
-bool Elapsed(Duration interval, Timestamp since, Timestamp now) { return now < since || now - since >= interval; }
 
 }  // namespace
 
@@ -32,7 +29,7 @@ LocalStore::~LocalStore() { StopThreads(); }
 absl::StatusOr<std::vector<std::shared_ptr<PartitionLog>>> LocalStore::OpenHub(HubId hub, const HubSettings& settings) {
   BRAID_RETURN_IF_ERROR(context_.disk().MakeDirectory(HubDirectory(hub)));
   BRAID_RETURN_IF_ERROR(context_.SyncDirectory(""));  // Also covers the names of the journal's files.
-  BRAID_ASSIGN_OR_RETURN(auto segments, ListSegments(hub, settings.partitions));
+  BRAID_ASSIGN_OR_RETURN(auto segments, FindSegments(context_, hub, settings));
 
   const auto shared_settings = std::make_shared<const HubSettings>(settings);
   const auto schedule = [this](std::shared_ptr<LocalPartition> partition) {
@@ -46,41 +43,6 @@ absl::StatusOr<std::vector<std::shared_ptr<PartitionLog>>> LocalStore::OpenHub(H
   const std::lock_guard lock(mutex_);
   hubs_[hub] = partitions;
   return std::vector<std::shared_ptr<PartitionLog>>(partitions.begin(), partitions.end());
-}
-
-absl::StatusOr<std::vector<std::vector<std::shared_ptr<Segment>>>> LocalStore::ListSegments(HubId hub,
-                                                                                            std::uint32_t partitions) {
-  BRAID_ASSIGN_OR_RETURN(const std::vector<Disk::Entry> files, context_.disk().List(HubDirectory(hub)));
-  std::map<SegmentId, std::uint64_t> sizes;
-  std::set<SegmentId> indexes;
-  for (const Disk::Entry& file : files) {
-    if (const auto id = SegmentId::Parse(hub, file.name, kSegmentSuffix)) sizes[*id] = file.size;
-    if (const auto id = SegmentId::Parse(hub, file.name, kIndexSuffix)) indexes.insert(*id);
-  }
-  // An index without its segment is left over from retention, unless nothing follows it: then the newest segment has
-  // been lost, and an empty file in its place keeps its sequences from being given out again.
-  for (const SegmentId& id : indexes) {
-    if (sizes.contains(id)) continue;
-    const auto later = sizes.upper_bound(id);
-    if (later != sizes.end() && later->first.partition == id.partition) {
-      BRAID_RETURN_IF_ERROR(context_.disk().Remove(id.Path(kIndexSuffix)));
-      continue;
-    }
-    BRAID_RETURN_IF_ERROR(context_.disk().Open(id.Path(kSegmentSuffix), Disk::IfMissing::kCreate).status());
-    sizes[id] = 0;
-  }
-  // After a kill, the newest names may exist only in memory.
-  if (!files.empty()) BRAID_RETURN_IF_ERROR(context_.SyncDirectory(HubDirectory(hub)));
-
-  std::vector<std::vector<std::shared_ptr<Segment>>> segments(partitions);
-  for (const auto& [id, size] : sizes) {
-    if (id.partition >= partitions || size > UINT32_MAX) {
-      return Error(ErrorCode::kDamaged, "{} cannot be a segment of a hub with {} partitions",
-                   context_.disk().Describe(id.Path(kSegmentSuffix)), partitions);
-    }
-    segments[id.partition].push_back(std::make_shared<Segment>(context_, id, static_cast<Position>(size)));
-  }
-  return segments;
 }
 
 absl::Status LocalStore::FinishRecovery(HubId first_unused) {
@@ -106,6 +68,7 @@ absl::Status LocalStore::FinishRecovery(HubId first_unused) {
   if (context_.options().threads) {
     commit_thread_ = std::jthread([this] { RunCommits(); });
     upkeep_thread_ = std::jthread([this] { RunUpkeep(); });
+    compaction_thread_ = std::jthread([this](const std::stop_token& stop) { RunCompaction(stop); });
   }
   return absl::OkStatus();
 }
@@ -162,8 +125,13 @@ absl::Status LocalStore::MarkIfDue() {
   return sealed ? journal_->RetireSealed() : absl::OkStatus();
 }
 
-// A failure to mark has stopped writes, and health() has its cause.
 void LocalStore::Maintain() {
+  MarkAndExpire();
+  CompactAll({});
+}
+
+// A failure to mark has stopped writes, and health() has its cause.
+void LocalStore::MarkAndExpire() {
   const std::lock_guard upkeep(upkeep_mutex_);
   const Timestamp now = context_.options().clock();
   if (!MarkIfDue().ok() || !Elapsed(kRetentionInterval, last_retention_, now)) return;
@@ -176,6 +144,13 @@ void LocalStore::Maintain() {
   }
   if (std::exchange(last_retention_warning_, MessageOf(failure)) != MessageOf(failure) && !failure.ok()) {
     context_.options().warn("retention is held up: " + MessageOf(failure));
+  }
+}
+
+void LocalStore::CompactAll(const std::stop_token& stop) {
+  for (const auto& partition : AllPartitions()) {
+    if (stop.stop_requested() || !context_.health().ok()) return;
+    partition->Compact(stop);
   }
 }
 
@@ -192,13 +167,24 @@ void LocalStore::RunUpkeep() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     lock.unlock();
-    Maintain();
+    MarkAndExpire();
     lock.lock();
     upkeep_wanted_.wait_for(lock, kRetentionInterval, [this] { return stopping_ || MarksAreUrgent(); });
   }
 }
 
+void LocalStore::RunCompaction(const std::stop_token& stop) {
+  NameThisThread("braid-compact");
+  std::condition_variable_any stopped;
+  while (!stop.stop_requested()) {
+    CompactAll(stop);
+    std::unique_lock lock(mutex_);
+    stopped.wait_for(lock, stop, kRetentionInterval, [] { return false; });
+  }
+}
+
 void LocalStore::StopThreads() {
+  compaction_thread_ = {};
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;

@@ -1,4 +1,5 @@
-// The logs of one machine: segments, one journal, a thread that commits and a thread for upkeep (docs/storage.md).
+// The logs of one machine: segments, one journal, and a thread each for commits, upkeep and compaction
+// (docs/storage.md).
 #pragma once
 
 #include <condition_variable>
@@ -35,7 +36,7 @@ class LocalStore final : public LogStore {
   // Not OK once a failed sync has stopped writes.
   absl::Status health() const { return context_.health(); }
 
-  // The steps that the two threads take, for a store without threads.
+  // The steps that the threads take, for a store without threads.
   bool CommitRound() { return committer_->CommitRound(); }
   void Maintain();
 
@@ -44,14 +45,16 @@ class LocalStore final : public LogStore {
 
   LocalStore(Disk& disk, LogOptions options) : context_(disk, std::move(options)) {}
 
-  absl::StatusOr<std::vector<std::vector<std::shared_ptr<Segment>>>> ListSegments(HubId hub, std::uint32_t partitions);
   absl::Status RemoveDirectory(HubId hub);
   Partitions AllPartitions();
   absl::Status MarkAll();
   absl::Status MarkIfDue();
   bool MarksAreUrgent() const;
+  void MarkAndExpire();
+  void CompactAll(const std::stop_token& stop);
   void RunCommits();
   void RunUpkeep();
+  void RunCompaction(const std::stop_token& stop);
   void StopThreads();
 
   LogContext context_;
@@ -59,7 +62,7 @@ class LocalStore final : public LogStore {
   std::unique_ptr<Journal> journal_;
   std::unique_ptr<Committer> committer_;
 
-  std::mutex upkeep_mutex_;  // Held through Maintain().
+  std::mutex upkeep_mutex_;  // Held through MarkAndExpire().
   Timestamp last_marks_;
   Timestamp last_retention_;
   std::string last_retention_warning_;
@@ -72,6 +75,7 @@ class LocalStore final : public LogStore {
 
   std::jthread commit_thread_;
   std::jthread upkeep_thread_;
+  std::jthread compaction_thread_;
 };
 
 }  // namespace braid

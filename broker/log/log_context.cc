@@ -1,5 +1,7 @@
 #include "broker/log/log_context.h"
 
+#include <algorithm>
+
 #include "protocol/error.h"
 
 namespace braid {
@@ -16,6 +18,10 @@ LogContext::LogContext(Disk& disk, LogOptions options)
       open_files_(options_.open_files_max),
       loaded_indexes_(kLoadedIndexesMax),
       readers_("braid-read", options_.threads ? kReaderThreads : 0) {}
+
+std::uint64_t LogContext::ReserveOf(const Disk::Space& space) const {
+  return options_.disk_reserve.value_or(std::min(space.total / 20, kGiB));
+}
 
 absl::Status LogContext::HaltOnError(const absl::Status& status) {
   if (status.ok()) return status;

@@ -4,33 +4,16 @@
 #include <absl/status/statusor.h>
 
 #include <atomic>
-#include <functional>
 #include <mutex>
-#include <optional>
 #include <string>
 
 #include "broker/log/disk.h"
+#include "broker/log/log_options.h"
 #include "broker/log/recently_used.h"
 #include "broker/log/worker_pool.h"
 #include "protocol/buffer.h"
-#include "protocol/units.h"
 
 namespace braid {
-
-struct LogOptions {
-  std::uint64_t segment_bytes = 128 * kMiB;
-  std::uint64_t journal_bytes = 128 * kMiB;
-  std::optional<std::uint64_t> disk_reserve;  // By default a twentieth of the disk, and at most 1 GiB.
-  // A partition with this much to commit syncs its own segment: one more sync then costs less than writing twice.
-  std::size_t direct_bytes_min = 128 * kKiB;
-  std::size_t index_interval_bytes = 64 * kKiB;
-  std::size_t open_files_max = 1024;
-  // Without threads, reads run in the caller, and the owner calls CommitRound() and Maintain() itself.
-  bool threads = true;
-  std::function<Timestamp()> clock = Now;
-  // Told of damage, repairs and failures, from any thread.
-  std::function<void(const std::string&)> warn = [](const std::string&) {};
-};
 
 class LogContext {
  public:
@@ -41,6 +24,8 @@ class LogContext {
   RecentlyUsed& open_files() { return open_files_; }
   RecentlyUsed& loaded_indexes() { return loaded_indexes_; }
   WorkerPool& readers() { return readers_; }
+  // The free space that is kept for the catalog, the indexes and recovery.
+  std::uint64_t ReserveOf(const Disk::Space& space) const;
 
   // After a failed sync the page cache cannot be trusted, so nothing more is written until a restart.
   // Passes on a success; halts at a failure, and returns what health() now does.
@@ -63,6 +48,11 @@ class LogContext {
 
   WorkerPool readers_;
 };
+
+// Also true if the clock has been set back.
+inline bool Elapsed(Duration interval, Timestamp since, Timestamp now) {
+  return now < since || now - since >= interval;
+}
 
 absl::StatusOr<Buffer> ReadWholeFile(File& file);
 absl::Status WriteBytes(File& file, std::uint64_t position, std::string_view bytes);

@@ -51,6 +51,7 @@ class PartitionLog {
 
   // Whole stored batches, verified, from the one that holds `from` or follows it. The first may exceed `bytes_max`, so
   // a reader always advances. Empty at the end. kPositionExpired, kPositionAhead and kDamaged say where to resume.
+  // Compaction leaves gaps, and batches without records: go on from the last header's next().
   virtual void Read(Sequence from, std::size_t bytes_max, Callback<absl::StatusOr<Buffer>> done) = 0;
 
   // `size` bytes from `offset` in the record batch that holds `sequence`. They are not verified: the caller needs a
@@ -59,13 +60,13 @@ class PartitionLog {
   virtual void ReadPart(Sequence sequence, std::uint32_t offset, std::uint32_t size,
                         Callback<absl::StatusOr<Buffer>> done) = 0;
 
-  // The first retained sequence enqueued at or after `time`, or the end.
+  // The first retained sequence enqueued at or after `time`, or the end; or the start of a gap just before that.
   virtual void Seek(Timestamp time, Callback<absl::StatusOr<Sequence>> done) = 0;
 
   virtual LogBounds bounds() const = 0;
 
   // Compaction leaves `from` and everything after it as written. There is no hold until the first call. A hold may go
-  // down, but does not undo what was compacted.
+  // down: once this returns, nothing from `from` on changes, but what was compacted stays so.
   virtual void HoldCompaction(Sequence from) = 0;
 
   // If the log ends at `next`, wakes `waiter` once that changes, or the log is removed. Otherwise returns false.

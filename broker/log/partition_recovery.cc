@@ -48,6 +48,7 @@ absl::Status LocalPartition::Recover(std::vector<std::shared_ptr<Segment>> segme
   for (std::size_t i = 0; i < segments.size(); ++i) {
     const bool last = i + 1 == segments.size();
     segments_.push_back(segments[i]);
+    NoteCompacted(segments[i]->id());
     if (i >= start) {
       BRAID_RETURN_IF_ERROR(RecoverSegment(segments[i], std::exchange(saved, std::nullopt), last));
       if (!last) segments[i]->Seal();

@@ -50,21 +50,28 @@ absl::Status LocalPartition::WriteMark(bool sync_index) {
   return saved;
 }
 
-// How many of the oldest segments retention can do without. Also asks for a roll if the active one is old or full.
-absl::StatusOr<std::size_t> LocalPartition::CountExpired(Timestamp now) {
-  std::unique_lock lock(mutex_);
-  if (segments_.empty() || !closed_.ok()) return 0;
-  const std::shared_ptr<const HubSettings> settings = settings_;
+// Asks for a new segment if the active one is old or full.
+void LocalPartition::RollIfDue(Timestamp now) {
+  const std::lock_guard lock(mutex_);
+  if (segments_.empty() || !closed_.ok()) return;
   segments_.back()->WithIndex([&](const SegmentIndex& index) {
     if (index.entries.empty()) return;
-    roll_wanted_ = now - index.entries.front().enqueued >= SegmentAgeMax(*settings) || index.bytes >= SegmentBytesMax();
+    roll_wanted_ =
+        now - index.entries.front().enqueued >= SegmentAgeMax(*settings_) || index.bytes >= SegmentBytesMax();
   });
   if (roll_wanted_) ScheduleRound();
+}
 
+// How many of the oldest segments retention can do without. It has already let go of those that were compacted.
+absl::StatusOr<std::size_t> LocalPartition::CountExpired(Timestamp now, std::size_t count_max) {
+  std::unique_lock lock(mutex_);
+  if (!closed_.ok()) return 0;
+  const std::shared_ptr<const HubSettings> settings = settings_;
   std::size_t count = 0;
-  for (std::uint64_t removed = 0; count + 1 < segments_.size() && count < kRemovedAtOnceMax; ++count) {
+  for (std::uint64_t removed = 0; count + 1 < segments_.size() && count < count_max; ++count) {
     const std::shared_ptr<Segment> segment = segments_[count];
     removed += segment->bytes();
+    if (segment->id().first < compacted_) continue;
     if (settings->retention_bytes && bytes_ >= removed + *settings->retention_bytes) continue;
     if (!settings->retention) break;
     lock.unlock();
@@ -76,7 +83,10 @@ absl::StatusOr<std::size_t> LocalPartition::CountExpired(Timestamp now) {
 }
 
 absl::StatusOr<std::size_t> LocalPartition::ApplyRetention() {
-  BRAID_ASSIGN_OR_RETURN(const std::size_t count, CountExpired(context_.options().clock()));
+  const Timestamp now = context_.options().clock();
+  RollIfDue(now);
+  if (table_) return 0;
+  BRAID_ASSIGN_OR_RETURN(const std::size_t count, CountExpired(now, kRemovedAtOnceMax));
   if (count == 0) return count;
   // On a disk too full even for a mark, removing segments comes first, and makes the room.
   const absl::Status saved = SaveProducers();
@@ -102,6 +112,7 @@ absl::Status LocalPartition::SaveProducers() {
 }
 
 absl::Status LocalPartition::RemoveFiles() {
+  const std::lock_guard compacting(compaction_mutex_);
   std::unique_lock lock(mutex_);
   const std::vector<std::shared_ptr<Segment>> segments = std::exchange(segments_, {});
   lock.unlock();

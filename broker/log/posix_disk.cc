@@ -118,6 +118,12 @@ class PosixDisk final : public Disk {
     return remove(full.c_str()) == 0 || errno == ENOENT ? absl::OkStatus() : DiskError("remove", full);
   }
 
+  absl::Status Rename(const std::string& from, const std::string& to) override {
+    const std::string full = Describe(from);
+    const std::string full_to = Describe(to);
+    return rename(full.c_str(), full_to.c_str()) == 0 ? absl::OkStatus() : DiskError("rename", full);
+  }
+
   absl::Status SyncDirectory(const std::string& path) override {
     BRAID_ASSIGN_OR_RETURN(const auto directory, OpenWith(path, O_RDONLY | O_DIRECTORY));
     return directory->SyncAll();

@@ -103,7 +103,10 @@ absl::Status Segment::RemoveFiles() {
   const std::lock_guard loading(load_mutex_);
   removed_ = true;
   BRAID_RETURN_IF_ERROR(context_.disk().Remove(id_.Path(kSegmentSuffix)));
-  OpenedFile();  // Lets go of it.
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<File> file = file_.lock();
+  lock.unlock();
+  context_.open_files().Forget(file.get());  // An open file would keep its space.
   return context_.disk().Remove(id_.Path(kIndexSuffix));
 }
 
@@ -120,7 +123,7 @@ void Segment::WithIndex(absl::FunctionRef<void(SegmentIndex&)> use) {
 void Segment::Seal() {
   const std::lock_guard lock(mutex_);
   sealed_bytes_ = active_index_->bytes;
-  sealed_last_enqueued_ = active_index_->last_enqueued;
+  sealed_summary_ = Summary{active_index_->last_enqueued, active_index_->records};
   context_.loaded_indexes().Touch(std::exchange(active_index_, nullptr));
 }
 
@@ -161,7 +164,7 @@ absl::StatusOr<std::shared_ptr<SegmentIndex>> Segment::Index(Patience patience) 
   context_.loaded_indexes().Touch(index);
   const std::lock_guard lock(mutex_);
   index_ = index;
-  sealed_last_enqueued_ = index->last_enqueued;
+  sealed_summary_ = Summary{index->last_enqueued, index->records};
   return index;
 }
 
@@ -178,9 +181,18 @@ absl::StatusOr<SegmentIndex> Segment::LoadIndex() {
   BRAID_ASSIGN_OR_RETURN(const ScanResult scan, ScanSegment(*file, salt_, index.bytes, false, add));
   index.Cover(scan);
   for (const Position position : scan.damaged) ReportDamage(position);
+  WriteWholeIndex(index);
+  return std::move(index);
+}
+
+void Segment::SaveIndex() {
+  const absl::StatusOr<std::shared_ptr<SegmentIndex>> index = Index(Patience::kMayWait);
+  if (index.ok()) WriteWholeIndex(**index);
+}
+
+void Segment::WriteWholeIndex(const SegmentIndex& index) {
   MarkCursor cursor;
   WriteIndexFile(0, EncodeMark(salt_, cursor, index, std::nullopt), false).IgnoreError();  // It only saves a scan.
-  return std::move(index);
 }
 
 absl::StatusOr<std::optional<Buffer>> Segment::ReadWindow(const Window& window, Patience patience) {
@@ -210,6 +222,11 @@ Segment::Answer Segment::Read(const Lookup& lookup, std::size_t bytes_max) {
   if (!bytes) return std::nullopt;
   const Selection selection = SelectBatches(salt_, window->begin, bytes->view(), lookup.from, bytes_max);
   if (selection.batches.empty()) {
+    // With nothing wrong in the window, the sequence is in a gap that compaction left at its end.
+    if (const Sequence after = window->next.value_or(0);
+        after > lookup.from && selection.fault == window->end - window->begin) {
+      return Read({after, lookup.next, lookup.hint, lookup.patience}, bytes_max);
+    }
     return Damaged(static_cast<Position>(window->begin + selection.fault), lookup.from,
                    selection.resume.value_or(window->next.value_or(lookup.next)));
   }
@@ -289,14 +306,24 @@ absl::StatusOr<std::optional<Sequence>> Segment::Seek(Timestamp time) {
   return found;
 }
 
-absl::StatusOr<Timestamp> Segment::LastEnqueued() {
+absl::StatusOr<Segment::Summary> Segment::Summarise() {
   {
     const std::lock_guard lock(mutex_);
-    if (active_index_) return active_index_->last_enqueued;
-    if (sealed_last_enqueued_) return *sealed_last_enqueued_;
+    if (active_index_) return Summary{active_index_->last_enqueued, active_index_->records};
+    if (sealed_summary_) return *sealed_summary_;
   }
   BRAID_ASSIGN_OR_RETURN(const auto index, Index(Patience::kMayWait));
-  return index->last_enqueued;
+  return Summary{index->last_enqueued, index->records};
+}
+
+absl::StatusOr<Timestamp> Segment::LastEnqueued() {
+  BRAID_ASSIGN_OR_RETURN(const Summary summary, Summarise());
+  return summary.last_enqueued;
+}
+
+absl::StatusOr<std::uint64_t> Segment::CountRecords() {
+  BRAID_ASSIGN_OR_RETURN(const Summary summary, Summarise());
+  return summary.records;
 }
 
 }  // namespace braid

@@ -33,6 +33,7 @@ class Segment {
   std::uint32_t salt() const { return salt_; }
   std::string Describe() const;
   Position bytes() const;
+  bool removed() const { return removed_; }
 
   absl::StatusOr<std::shared_ptr<File>> Open(Disk::IfMissing if_missing = Disk::IfMissing::kFail);
   absl::Status Sync();
@@ -46,6 +47,8 @@ class Segment {
   // The bytes of the index file, or none if it is missing or cannot be read.
   Buffer ReadIndexFile();
   absl::Status WriteIndexFile(std::uint64_t position, std::string_view mark, bool sync);
+  // For a sealed segment that has no index file.
+  void SaveIndex();
   void ReportDamage(Position position);
 
   // As those of PartitionLog.
@@ -54,8 +57,17 @@ class Segment {
   // As PartitionLog::Seek; nothing if all of this segment is earlier.
   absl::StatusOr<std::optional<Sequence>> Seek(Timestamp time);
   absl::StatusOr<Timestamp> LastEnqueued();
+  absl::StatusOr<std::uint64_t> CountRecords();
 
  private:
+  // What upkeep asks again and again, and so outlives a loaded index.
+  struct Summary {
+    Timestamp last_enqueued;
+    std::uint64_t records = 0;
+  };
+
+  absl::StatusOr<Summary> Summarise();
+  void WriteWholeIndex(const SegmentIndex& index);
   // Null if it is not in memory and `patience` forbids loading it.
   absl::StatusOr<std::shared_ptr<SegmentIndex>> Index(Patience patience);
   absl::StatusOr<SegmentIndex> LoadIndex();
@@ -78,7 +90,7 @@ class Segment {
 
   mutable std::mutex mutex_;
   Position sealed_bytes_;
-  std::optional<Timestamp> sealed_last_enqueued_;
+  std::optional<Summary> sealed_summary_;
   std::optional<Position> last_reported_;
   std::weak_ptr<File> file_;
   std::weak_ptr<SegmentIndex> index_;

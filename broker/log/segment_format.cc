@@ -85,14 +85,21 @@ std::string HubDirectory(HubId hub) { return std::to_string(static_cast<std::uin
 std::optional<SegmentId> SegmentId::Parse(HubId hub, std::string_view name, std::string_view suffix) {
   SegmentId id{.hub = hub};
   const char* end = name.data() + name.size();
-  const char* dash = std::from_chars(name.data(), end, id.partition).ptr;
-  if (dash != end) std::from_chars(dash + 1, end, id.first);
+  const char* at = std::from_chars(name.data(), end, id.partition).ptr;
+  const auto take = [&](auto& field) {
+    if (at != end && *at == '-') at = std::from_chars(at + 1, end, field).ptr;
+  };
+  take(id.first);
+  take(id.generation);
+  take(id.next);
+  take(id.clean);
   if (id.Path(suffix) != fmt::format("{}/{}", HubDirectory(hub), name)) return std::nullopt;
   return id;
 }
 
 std::string SegmentId::Path(std::string_view suffix) const {
-  return fmt::format("{}/{:05}-{:019}{}", HubDirectory(hub), partition, first, suffix);
+  const std::string origin = compacted() ? fmt::format("-{}-{}-{}", generation, next, clean) : "";
+  return fmt::format("{}/{:05}-{:019}{}{}", HubDirectory(hub), partition, first, origin, suffix);
 }
 
 std::uint32_t SegmentId::Salt() const { return Crc32c(Path("")); }

@@ -19,6 +19,7 @@ namespace braid {
 
 inline constexpr std::string_view kSegmentSuffix = ".segment";
 inline constexpr std::string_view kIndexSuffix = ".index";
+inline constexpr std::string_view kPartialSuffix = ".partial";  // A segment that compaction is still writing.
 
 std::string HubDirectory(HubId hub);
 
@@ -26,8 +27,14 @@ struct SegmentId {
   HubId hub{};
   PartitionId partition = 0;
   Sequence first = 0;
+  // The rest are 0 unless compaction made it.
+  std::uint64_t generation = 0;  // Higher than that of any segment that it replaces.
+  Sequence next = 0;             // It replaces those from `first` up to here.
+  Sequence clean = 0;            // Each record before this has been compared with all earlier ones in the partition.
 
-  // From a file's name, if it is that of a segment (or of an index, by `suffix`).
+  bool compacted() const { return generation > 0; }
+
+  // From a file's name, if it is a segment's with that suffix.
   static std::optional<SegmentId> Parse(HubId hub, std::string_view name, std::string_view suffix);
   std::string Path(std::string_view suffix) const;
   // Goes into every checksum, so that bytes from another file, or quoted inside an event, never pass as this file's.

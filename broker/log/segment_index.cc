@@ -28,6 +28,7 @@ void SegmentIndex::Add(const IndexEntry& entry, BatchHeader header, std::size_t 
   bytes = static_cast<Position>(entry.position + kStoredPrefixBytes + header.size());
   next = header.next();
   last_enqueued = entry.enqueued;
+  records += header.count();
 }
 
 void SegmentIndex::Cover(const ScanResult& scan) {
@@ -56,6 +57,7 @@ std::string EncodeMark(std::uint32_t salt, MarkCursor& cursor, const SegmentInde
   AppendBigEndian(mark, index.bytes);
   AppendBigEndian(mark, index.next);
   AppendBigEndian(mark, Microseconds(index.last_enqueued));
+  AppendBigEndian(mark, index.records);
   AppendBigEndian(mark, static_cast<std::uint32_t>(index.entries.size() - cursor.entries));
   for (const IndexEntry& entry : std::span(index.entries).subspan(cursor.entries)) {
     AppendBigEndian(mark, entry.first);
@@ -85,6 +87,7 @@ std::optional<SavedIndex> DecodeMarks(std::uint32_t salt, std::string_view file)
     index.bytes = mark.Read<Position>();
     index.next = mark.Read<Sequence>();
     index.last_enqueued = FromMicroseconds(mark.Read<std::int64_t>());
+    index.records = mark.Read<std::uint64_t>();
     for (auto count = mark.Read<std::uint32_t>(); count > 0 && mark.ok(); --count) {
       index.entries.push_back(
           {mark.Read<Sequence>(), FromMicroseconds(mark.Read<std::int64_t>()), mark.Read<Position>()});

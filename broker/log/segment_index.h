@@ -31,6 +31,7 @@ struct SegmentIndex {
   Position bytes = 0;
   Sequence next = 0;
   Timestamp last_enqueued;
+  std::uint64_t records = 0;
   std::vector<IndexEntry> entries;  // The first batch, and then one in each index interval.
 
   // Records the batch that starts at `entry` as the last.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "braid/types.h"
+#include "broker/log/log_options.h"
 #include "protocol/address.h"
 #include "protocol/limits.h"
 
@@ -33,8 +34,8 @@ struct NodeConfig {
   ListenerConfig native{.bind = {"127.0.0.1", kNativePort}};
   ListenerConfig http{.bind = {"127.0.0.1", 5300}};
 
-  std::uint64_t segment_bytes = 128 * kMiB;   // From 64 KiB to 1 GiB.
-  std::uint64_t journal_bytes = 128 * kMiB;   // From 128 KiB to 1 GiB; never more than a sixteenth of the disk.
+  std::uint64_t segment_bytes = kSegmentBytesDefault;  // From 64 KiB to 1 GiB.
+  std::uint64_t journal_bytes = kJournalBytesDefault;  // From 128 KiB to 1 GiB, and at most 1/16 of the disk.
   std::optional<std::uint64_t> disk_reserve;  // Writes are refused below this much free. By default 5%, at most 1 GiB.
 
   Limits limits;

@@ -1,1 +1,1 @@
-braid_test(consumer SOURCES decoding_test.cc group_test.cc loss_test.cc reader_test.cc LINKS braid_test_broker)
+braid_test(consumer SOURCES decoding_test.cc gap_test.cc group_test.cc loss_test.cc reader_test.cc LINKS braid_test_broker)

@@ -38,6 +38,7 @@ class FakeDisk::FakeFile final : public File {
     for (const std::string_view piece : pieces) data += piece;
     if (!status.ok()) data.resize(data.size() / 2 / kSectorBytes * kSectorBytes);
     if (data.empty()) return status;
+    disk_.bytes_written += data.size();
     inode_->bytes.resize(std::max(inode_->bytes.size(), position + data.size()));
     inode_->bytes.replace(position, data.size(), data);
     for (std::size_t at = position / kSectorBytes * kSectorBytes; at < position + data.size(); at += kSectorBytes) {
@@ -50,6 +51,7 @@ class FakeDisk::FakeFile final : public File {
   void StartSync(std::uint64_t /*position*/, std::uint64_t /*size*/) override {}
 
   absl::Status Sync() override {
+    disk_.before_sync(path_);
     const std::lock_guard lock(disk_.mutex_);
     absl::Status status = disk_.Step();
     if (disk_.dead() || disk_.skip_sync(path_)) return status;
@@ -166,7 +168,17 @@ absl::Status FakeDisk::Remove(const std::string& path) {
   return absl::OkStatus();
 }
 
+absl::Status FakeDisk::Rename(const std::string& from, const std::string& to) {
+  const std::lock_guard lock(mutex_);
+  BRAID_CHECK(dead() || (names_.contains(from) && !names_.contains(to)));
+  absl::Status status = Step();
+  if (dead() || (!status.ok() && random_() % 2 == 0)) return status;  // One that fails may have happened.
+  names_[to] = names_.extract(from).mapped();
+  return status;
+}
+
 absl::Status FakeDisk::SyncDirectory(const std::string& path) {
+  before_sync(path + "/");
   const std::lock_guard lock(mutex_);
   BRAID_RETURN_IF_ERROR(Step());
   if (skip_sync(path + "/")) return absl::OkStatus();

@@ -41,14 +41,18 @@ class FakeDisk final : public Disk {
 
   std::uint64_t capacity = 1ULL << 40;
   std::uint64_t bytes_read = 0;
+  std::uint64_t bytes_written = 0;
   bool cached = true;
   // Syncs of the paths that it accepts do nothing. A directory's path ends in "/".
   std::function<bool(const std::string&)> skip_sync = [](const std::string&) { return false; };
+  // Runs with no lock held, so it may wait, or use the disk.
+  std::function<void(const std::string&)> before_sync = [](const std::string&) {};
 
   absl::StatusOr<std::shared_ptr<File>> Open(const std::string& path, IfMissing if_missing) override;
   absl::StatusOr<std::vector<Entry>> List(const std::string& directory) override;
   absl::Status MakeDirectory(const std::string& path) override;
   absl::Status Remove(const std::string& path) override;
+  absl::Status Rename(const std::string& from, const std::string& to) override;
   absl::Status SyncDirectory(const std::string& path) override;
   absl::StatusOr<Space> Measure() override;
   std::string Describe(const std::string& path) const override { return "fake/" + path; }

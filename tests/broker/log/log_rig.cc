@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "protocol/limits.h"
+#include "protocol/row_properties.h"
+
 namespace braid::testing {
 
 Buffer BatchOf(const std::vector<std::string>& bodies, ProducerStamp producer) {
@@ -14,14 +17,30 @@ std::vector<StoredEvent> EventsIn(const Buffer& stored_batches) {
   std::vector<StoredEvent> events;
   std::string_view rest = stored_batches.view();
   while (const std::optional<StoredBatch> batch = StoredBatch::Take(rest)) {
-    RecordReader reader(batch->record_batch().substr(kBatchHeaderBytes));
-    for (Record record; reader.Next(record);) {
-      events.push_back(
-          {batch->header().first() + record.sequence_delta, batch->enqueued(), std::string(record.body.value_or(""))});
+    const Buffer records = RecordsOf(stored_batches.Slice(batch->record_batch()), kFrameBytesCeiling).value();
+    RecordReader reader(records.view());
+    std::int32_t count = 0;
+    for (Record record; reader.Next(record); ++count) {
+      events.push_back({batch->header().first() + record.sequence_delta, batch->enqueued(),
+                        std::string(record.body.value_or("")), std::string(record.key.value_or("")),
+                        std::string(FindProperty(record.encoded_properties, kSortKeyProperty).value_or("")),
+                        !record.body});
     }
+    BRAID_CHECK(reader.finished() && count == batch->header().count());
   }
   BRAID_CHECK(rest.empty());
   return events;
+}
+
+Sequence SequenceAfter(const Buffer& stored_batches) {
+  Sequence next = 0;
+  std::string_view rest = stored_batches.view();
+  while (const std::optional<StoredBatch> batch = StoredBatch::Take(rest)) next = batch->header().next();
+  return next;
+}
+
+Sequence SeekTo(PartitionLog& log, Timestamp time) {
+  return AwaitCallback<absl::StatusOr<Sequence>>([&](auto done) { log.Seek(time, std::move(done)); }).value();
 }
 
 absl::StatusOr<Buffer> ReadOnce(PartitionLog& log, Sequence from, std::size_t bytes_max) {
@@ -36,8 +55,8 @@ absl::StatusOr<std::vector<StoredEvent>> ReadAll(PartitionLog& log, Sequence fro
     for (StoredEvent& event : EventsIn(batches)) {
       if (event.sequence >= from) all.push_back(std::move(event));
     }
-    BRAID_CHECK(!all.empty() && all.back().sequence >= from);
-    from = all.back().sequence + 1;
+    BRAID_CHECK(SequenceAfter(batches) > from);
+    from = SequenceAfter(batches);
   }
 }
 

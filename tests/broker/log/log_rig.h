@@ -18,10 +18,17 @@ struct StoredEvent {
   Sequence sequence = 0;
   Timestamp enqueued;
   std::string body;
+  std::string key;
+  std::string sort_key;
+  bool deletes = false;
+
+  friend bool operator==(const StoredEvent&, const StoredEvent&) = default;
 };
 
 Buffer BatchOf(const std::vector<std::string>& bodies, ProducerStamp producer = {});
 std::vector<StoredEvent> EventsIn(const Buffer& stored_batches);
+Sequence SequenceAfter(const Buffer& stored_batches);
+Sequence SeekTo(PartitionLog& log, Timestamp time);
 absl::StatusOr<Buffer> ReadOnce(PartitionLog& log, Sequence from, std::size_t bytes_max = kMiB);
 // From `from` to the end.
 absl::StatusOr<std::vector<StoredEvent>> ReadAll(PartitionLog& log, Sequence from, std::size_t bytes_max = kMiB);

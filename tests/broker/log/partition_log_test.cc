@@ -11,10 +11,6 @@ struct CountingWaiter final : LogWaiter {
   int wakes = 0;
 };
 
-Sequence SeekTo(PartitionLog& log, Timestamp time) {
-  return Unwrap(AwaitCallback<absl::StatusOr<Sequence>>([&](auto done) { log.Seek(time, std::move(done)); }));
-}
-
 TEST_CASE("reads and seeks agree with a list, through restarts, lost indexes and a clock that jumps") {
   std::mt19937 random(Seed());
   LogRig rig;

@@ -2,7 +2,7 @@
 #include <deque>
 #include <random>
 
-#include "tests/broker/log/log_rig.h"
+#include "tests/broker/log/table_model.h"
 
 namespace braid::testing {
 namespace {
@@ -13,6 +13,7 @@ using std::chrono::seconds;
 constexpr HubId kAgedHub{2};
 constexpr HubId kSwitchingHub{3};  // Goes between buffered and durable.
 constexpr HubId kDoomedHub{4};
+constexpr HubId kTableHub{5};
 
 // The only producer of one partition. Its events are numbered, so event n must be stored once, at sequence n.
 struct Writer {
@@ -29,7 +30,23 @@ struct Writer {
   std::optional<Batch> last_answered;
   Sequence promised = 0;  // Events before this were acknowledged or read, and were then durable.
   Sequence first = 0;     // What retention had removed.
+  Sequence compacted = 0;
 };
+
+// On the table, an event's body chooses its row, and whether it is a delete instead.
+StoredEvent ChangeFor(const std::string& body) {
+  const std::size_t choice = std::hash<std::string>()(body);
+  const bool deletes = choice / 40 % 3 == 0;
+  return {.body = deletes ? "" : body, .key = std::to_string(choice % 40), .deletes = deletes};
+}
+
+Buffer BatchFor(const Writer& writer, const Writer::Batch& batch) {
+  const ProducerStamp producer{writer.id, 0, batch.first};
+  if (writer.hub != kTableHub) return BatchOf(batch.bodies, producer);
+  std::vector<StoredEvent> changes;
+  std::ranges::transform(batch.bodies, std::back_inserter(changes), ChangeFor);
+  return BatchOfChanges(changes, producer);
+}
 
 class Workload {
  public:
@@ -37,10 +54,12 @@ class Workload {
     rig.hubs = {{kHub, {.name = "sized", .partitions = 2, .retention_bytes = 2 * kKiB}},
                 {kAgedHub, {.name = "aged", .partitions = 1, .retention = seconds(20)}},
                 {kSwitchingHub, {.name = "switching", .partitions = 1, .durability = Durability::kBuffered}},
-                {kDoomedHub, {.name = "doomed", .partitions = 1}}};
+                {kDoomedHub, {.name = "doomed", .partitions = 1}},
+                {kTableHub, TableSettings(seconds(5))}};
     rig.options.segment_bytes = 4 * kKiB;
-    for (const auto& [hub, settings] : rig.hubs) {
-      for (PartitionId id = 0; id < settings.partitions; ++id) writers_.push_back({hub, id});
+    rig.options.compaction_rows_max = 25;
+    for (const HubId hub : {kHub, kAgedHub, kSwitchingHub, kTableHub, kDoomedHub}) {
+      for (PartitionId id = 0; id < rig.hubs[hub].partitions; ++id) writers_.push_back({hub, id});
     }
   }
 
@@ -66,13 +85,18 @@ class Workload {
   void Step() {
     ++round_;
     for (Writer& writer : writers_) {
-      const bool resting = writer.hub == kAgedHub && round_ % 24 > 8;  // Long enough for all of it to expire.
+      const bool resting = (writer.hub == kAgedHub || writer.hub == kTableHub) &&
+                           round_ % 24 > 8;  // Long enough for all of it to expire.
       for (auto count = resting ? 0 : random_() % 3; count > 0 && writer.unanswered.size() < 4; --count) Make(writer);
       Send(writer);
     }
     rig.Commit();
     if (random_() % 2 == 0) rig.Pass(seconds(random_() % 4 == 0 ? 12 : 1));
-    for (Writer& writer : writers_) writer.first = rig.log(writer.partition, writer.hub).bounds().first;
+    for (Writer& writer : writers_) {
+      const LogBounds bounds = rig.log(writer.partition, writer.hub).bounds();
+      writer.first = bounds.first;
+      writer.compacted = bounds.compacted;
+    }
     if (round_ % 7 == 0) {
       Durability& durability = rig.hubs[kSwitchingHub].durability;
       durability = durability == Durability::kDurable ? Durability::kBuffered : Durability::kDurable;
@@ -106,8 +130,7 @@ class Workload {
           writer.promised = std::max(writer.promised, first + std::ssize(writer.last_answered->bodies));
       };
       const bool oldest = &batch == &writer.unanswered.front();
-      rig.log(writer.partition, writer.hub)
-          .Append({BatchOf(batch.bodies, {writer.id, 0, batch.first}), oldest}, answered);
+      rig.log(writer.partition, writer.hub).Append({BatchFor(writer, batch), oldest}, answered);
     }
   }
 
@@ -116,21 +139,37 @@ class Workload {
     if (writer.last_answered) writer.unanswered.push_front(*std::exchange(writer.last_answered, std::nullopt));
   }
 
+  void CheckEvents(const Writer& writer, const LogBounds& bounds, const std::vector<StoredEvent>& events) {
+    Sequence expected = bounds.first;
+    for (const StoredEvent& event : events) {
+      Expect(event.sequence == expected && event.body == writer.bodies.at(expected), writer, "holds the wrong event");
+      ++expected;
+    }
+    Expect(expected == bounds.next, writer, "ends early");
+  }
+
+  // Times are left out, since the writer does not learn those of unanswered batches.
+  void CheckRows(const Writer& writer, const LogBounds& bounds, std::vector<StoredEvent> events) {
+    for (StoredEvent& event : events) event.enqueued = {};
+    std::vector<StoredEvent> written;
+    for (Sequence sequence = 0; sequence < bounds.next; ++sequence) {
+      written.emplace_back(ChangeFor(writer.bodies.at(sequence))).sequence = sequence;
+    }
+    const std::string fault = FindTableFault(written, events, bounds);
+    Expect(fault.empty(), writer, fault);
+  }
+
   void CheckRecovered(Writer& writer) {
     PartitionLog& log = rig.log(writer.partition, writer.hub);
     const LogBounds bounds = log.bounds();
     Expect(bounds.next >= writer.promised, writer, "lost acknowledged events at its end");
     Expect(bounds.first <= writer.first, writer, "lost events at its start");
+    Expect(bounds.compacted >= writer.compacted, writer, "forgot how far it was compacted");
+    Expect(bounds.next <= std::ssize(writer.bodies), writer, "holds events that were never sent");
     const auto events = ReadAll(log, bounds.first);
     Expect(events.ok(), writer, MessageOf(events.status()));
-    Sequence expected = bounds.first;
-    for (const StoredEvent& event : events.value_or(std::vector<StoredEvent>())) {
-      Expect(
-          event.sequence == expected && expected < std::ssize(writer.bodies) && event.body == writer.bodies[expected],
-          writer, "holds the wrong event");
-      ++expected;
-    }
-    Expect(expected == bounds.next, writer, "ends early");
+    if (events.ok() && writer.hub == kTableHub) CheckRows(writer, bounds, *events);
+    if (events.ok() && writer.hub != kTableHub) CheckEvents(writer, bounds, *events);
     Expect(!rig.Warned("damaged"), writer, "a crash was reported as damage");
     writer.promised = bounds.next;  // Someone has now read them.
     if (writer.hub != kSwitchingHub) return;
@@ -187,7 +226,7 @@ TEST_CASE("an acknowledged event survives a power cut or a kill at any step") {
   }
 }
 
-TEST_CASE("the workload rolls segments, reuses the journal and expires data") {
+TEST_CASE("the workload rolls segments, reuses the journal, and expires and compacts data") {
   Workload workload(Seed(), 0);
   std::map<std::string, int> syncs;
   workload.rig.disk.skip_sync = [&](const std::string& path) { return ++syncs[path] < 0; };
@@ -197,11 +236,13 @@ TEST_CASE("the workload rolls segments, reuses the journal and expires data") {
   CHECK(syncs["a.journal"] > 5);
   CHECK(syncs["b.journal"] > 5);
   CHECK(workload.rig.disk.Contents("a.journal").size() <= workload.rig.options.journal_bytes / 2);
-  CHECK_FALSE(workload.rig.disk.Paths(".segment").back().starts_with(HubDirectory(kDoomedHub)));
+  CHECK(Unwrap(workload.rig.disk.List(HubDirectory(kDoomedHub))).empty());
+  PartitionLog& table = workload.rig.log(0, kTableHub);
+  CHECK(std::ssize(Unwrap(ReadAll(table, 0))) < table.bounds().next);
 }
 
 TEST_CASE("the power cuts notice when a kind of sync is missing") {
-  const std::string kind = GENERATE(".segment", ".journal", ".index", "1/");
+  const std::string kind = GENERATE(".segment", ".journal", ".index", "1/", ".partial");
   CAPTURE(kind);
   const auto skip_sync = [&](const std::string& path) { return path.ends_with(kind); };
   constexpr std::uint32_t kSeed = 1;  // Fixed, since this shows that some run fails, not that every run does.

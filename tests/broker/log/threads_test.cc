@@ -1,6 +1,7 @@
+#include <latch>
 #include <thread>
 
-#include "tests/broker/log/log_rig.h"
+#include "tests/broker/log/table_model.h"
 
 namespace braid::testing {
 namespace {
@@ -53,6 +54,116 @@ TEST_CASE("writers, readers, marks and retention run together") {
   CHECK(misplaced == 0);
   CHECK(faults == std::vector<std::string>(kPartitions));
   CHECK(rig.log().bounds().first > 0);
+  rig.StopCleanly();
+}
+
+// Change n goes to row n % 50, and every third is a delete.
+StoredEvent NumberedChange(Sequence sequence) {
+  const bool deletes = sequence % 3 == 0;
+  return {.sequence = sequence,
+          .body = deletes ? "" : fmt::format("{:300}", sequence),
+          .key = std::to_string(sequence % 50),
+          .deletes = deletes};
+}
+
+// Replays the table from its start, as an index that is rebuilt does. Returns the first thing that went wrong.
+std::string ReplayUnderHold(PartitionLog& log) {
+  log.HoldCompaction(0);
+  const LogBounds bounds = log.bounds();
+  absl::StatusOr<std::vector<StoredEvent>> events = ReadAll(log, 0, 500);
+  log.HoldCompaction(INT64_MAX);
+  if (!events.ok()) return MessageOf(events.status());
+  std::erase_if(*events, [&](const StoredEvent& event) { return event.sequence >= bounds.next; });
+  for (StoredEvent& event : *events) event.enqueued = {};
+  std::vector<StoredEvent> written;
+  for (Sequence sequence = 0; sequence < bounds.next; ++sequence) written.push_back(NumberedChange(sequence));
+  return FindTableFault(written, *events, bounds);
+}
+
+// Without a hold, so segments are replaced under it.
+std::string BrowseTable(PartitionLog& log) {
+  const auto events = ReadAll(log, SeekTo(log, FromMicroseconds(1)), 500);
+  if (!events.ok()) return MessageOf(events.status());
+  const auto wrong = [](const StoredEvent& event) { return event.body != NumberedChange(event.sequence).body; };
+  return std::ranges::any_of(*events, wrong) ? "read the wrong event" : "";
+}
+
+TEST_CASE("writers, readers and compaction run together, until the hub is deleted") {
+  constexpr int kPasses = 8;
+  LogRig rig;
+  rig.options.threads = true;
+  rig.options.clock = Now;
+  rig.options.warn = [](const std::string& warning) { FailInvariant(warning.c_str()); };
+  rig.disk.cached = false;
+  rig.hubs[kHub] = TableSettings(std::chrono::milliseconds(1));
+  rig.hubs[kHub].partitions = 2;
+  RequireOk(rig.Start());
+
+  std::vector<std::string> faults(2);
+  {
+    const auto repeat = [&](const std::stop_token& stop, PartitionId id, std::string (*check)(PartitionLog&)) {
+      while (!stop.stop_requested() && faults[id].empty()) {
+        faults[id] = check(rig.log(id));
+        if (id == 0) std::this_thread::sleep_for(std::chrono::milliseconds(20));  // Time without a hold.
+      }
+    };
+    const std::jthread replayer(repeat, 0, ReplayUnderHold);
+    const std::jthread browser(repeat, 1, BrowseTable);
+    Sequence compacted = 0;
+    for (int sequence = 0, passes = 0; passes < kPasses; ++sequence) {
+      for (const PartitionId id : {0, 1}) {
+        Unwrap(AwaitCallback<absl::StatusOr<Appended>>(
+            [&](auto done) { rig.log(id).Append({BatchOfChanges({NumberedChange(sequence)})}, std::move(done)); }));
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      const Sequence both = std::min(rig.log(0).bounds().compacted, rig.log(1).bounds().compacted);
+      if (std::exchange(compacted, both) < both) ++passes;
+    }
+  }
+  CHECK(faults == std::vector<std::string>(2));
+  RequireOk(rig.store->RemoveHub(kHub));
+  CHECK(Unwrap(rig.disk.List(HubDirectory(kHub))).empty());
+  rig.StopCleanly();
+}
+
+TEST_CASE("a pass that is stuck on the disk holds up neither appends nor marks, and gives way to a deletion") {
+  LogRig rig;
+  rig.hubs[kHub] = TableSettings(std::chrono::seconds(1));
+  RequireOk(rig.Start());
+  for (int i = 0; i < 200; ++i) Unwrap(rig.Append(BatchOfChanges({NumberedChange(i)})));
+  rig.StopCleanly();
+
+  std::latch stuck(1);
+  std::latch released(1);
+  std::atomic<int> segment_syncs = 0;
+  std::atomic<std::int64_t> microseconds = Microseconds(rig.now + std::chrono::hours(1));
+  rig.options.threads = true;
+  rig.options.clock = [&] { return FromMicroseconds(microseconds); };
+  rig.hubs[HubId{2}] = {.name = "stream", .partitions = 1, .durability = Durability::kBuffered};
+  rig.disk.before_sync = [&](const std::string& path) {
+    if (path.starts_with("2/") && path.ends_with(".segment")) ++segment_syncs;
+    if (!path.ends_with(".partial")) return;
+    stuck.count_down();
+    released.wait();
+  };
+  RequireOk(rig.Start());
+  stuck.wait();
+  for (const HubId hub : {kHub, HubId{2}}) {
+    Unwrap(AwaitCallback<absl::StatusOr<Appended>>(
+        [&](auto done) { rig.log(0, hub).Append({BatchOf({"meanwhile"})}, std::move(done)); }));
+  }
+  microseconds += 10'000'000;
+  while (segment_syncs == 0) std::this_thread::yield();  // Only a mark syncs a buffered hub.
+
+  absl::Status removed;
+  {
+    const std::jthread remover([&] { removed = rig.store->RemoveHub(kHub); });
+    while (ReadOnce(rig.log(), 0).ok()) std::this_thread::yield();
+    released.count_down();
+  }
+  RequireOk(removed);
+  CHECK(rig.log().bounds().compacted == 0);
+  CHECK(Unwrap(rig.disk.List(HubDirectory(kHub))).empty());
   rig.StopCleanly();
 }
 
