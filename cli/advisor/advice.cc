@@ -138,6 +138,10 @@ absl::StatusOr<KeyAdvice> AdviseOnKeys(const AdviceRequest& request) {
     }
   }
   BRAID_ASSIGN_OR_RETURN(KeyAdvice advice, TryCandidates(request, sample));
+  if (sample.events() == 1 && sample.first_event().starts_with('[') && request.input.format != InputFormat::kJson) {
+    return Error(ErrorCode::kInvalidArgument, "{} is one array; if its elements are the events, add --format json",
+                 sample.name());
+  }
   if (advice.assessments.empty()) {
     return Error(ErrorCode::kInvalidArgument, "the events of {} have no fields to rank{}", sample.name(),
                  advice.notes.empty() ? "" : "; " + advice.notes.front());

@@ -1,11 +1,11 @@
 // The advice for people: a table of every candidate, and then each one's reason and chart.
-#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "cli/advisor/advice_report.h"
+#include "cli/shell/help.h"
 #include "cli/shell/output.h"
 #include "cli/shell/table.h"
 #include "protocol/hub_settings.h"
@@ -20,7 +20,6 @@ constexpr std::size_t kChartBarWidth = 40;
 constexpr std::size_t kSmallChartWidth = 16;
 constexpr std::size_t kChartedFieldsMax = 3;  // Of those that the user did not name.
 constexpr std::size_t kTableKeyBytesMax = 24;
-constexpr std::size_t kReasonWidth = 100;
 
 // All of them if there are no more than `most`. Otherwise `count`, at even steps from the fullest to the emptiest.
 std::vector<PartitionId> PartitionsToChart(const std::vector<std::uint64_t>& loads, std::size_t most,
@@ -93,16 +92,6 @@ std::string CandidateTable(const std::vector<KeyAssessment>& assessments) {
   return table.Render() + (any_estimated ? "~ marks an estimate, as is the largest key beside it.\n" : "");
 }
 
-std::string IndentedParagraph(const std::string& text) {
-  std::string lines;
-  std::string line = " ";
-  for (const absl::string_view word : absl::StrSplit(text, ' ')) {
-    if (line.size() > 1 && line.size() + word.size() >= kReasonWidth) lines += std::exchange(line, " ") + "\n";
-    line.append(" ").append(word.data(), word.size());
-  }
-  return lines + line + "\n";
-}
-
 std::string HubCreationLine(const KeyCandidate& candidate, Partitioning partitioning) {
   std::string line = fmt::format("braid hub create HUB --partitions {}", partitioning.partitions);
   if (partitioning.partitioner != Partitioning().partitioner) {
@@ -122,8 +111,8 @@ std::string AdviceAsText(const AdviceRequest& request, const KeyAdvice& advice) 
                   NameOf(request.partitioning.partitioner), CandidateTable(advice.assessments));
   std::size_t place = 0;
   for (const auto& [candidate, figures, judgement] : advice.assessments) {
-    text += fmt::format("\n{}: {}\n{}", Printable(FormatKeyCandidate(candidate)), VerdictName(judgement.verdict),
-                        IndentedParagraph(judgement.reason));
+    text += fmt::format("\n{}: {}\n  {}\n", Printable(FormatKeyCandidate(candidate)), VerdictName(judgement.verdict),
+                        WrapText(judgement.reason, 2));
     const bool charted = !request.candidates.empty() || place++ < kChartedFieldsMax;
     if (charted && figures.keyed() > 0) text += LoadChart(figures.loads);
   }

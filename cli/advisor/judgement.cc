@@ -1,6 +1,5 @@
 #include "cli/advisor/judgement.h"
 
-#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -48,8 +47,7 @@ double ShareOfEvents(const KeyFigures& figures, std::uint64_t count) {
 }
 
 bool IsAmong(std::string_view value, std::initializer_list<std::string_view> words) {
-  const std::string plain = absl::AsciiStrToLower(absl::StripAsciiWhitespace(std::string(value)));
-  return std::ranges::find(words, plain) != words.end();
+  return std::ranges::find(words, PlainSpelling(value)) != words.end();
 }
 
 std::string DescribeDistinct(const ValueCounts& values) {
@@ -183,6 +181,13 @@ std::optional<Finding> FindPlaceholder(const KeyFigures& figures) {
                                                 Quote(values.top_value))};
 }
 
+std::optional<Finding> FindLookalike(const KeyFigures& figures) {
+  if (figures.values.lookalike.empty()) return std::nullopt;
+  return Finding{KeyVerdict::kGood,
+                 fmt::format("{} differs from another value only in case or spaces, but is a separate key.",
+                             Quote(figures.values.lookalike))};
+}
+
 Finding PraiseSpread(const KeyFigures& figures) {
   const bool by_chance = figures.skew() >= kSkewBounds.risky;
   return {KeyVerdict::kGood,
@@ -207,7 +212,8 @@ Judgement Judge(const KeyFigures& figures) {
   if (!spread && !stretches) spread = PraiseSpread(figures);
 
   std::vector<Finding> findings;
-  for (const auto& finding : {spread, stretches, refusals, FindUniqueness(figures), FindPlaceholder(figures)}) {
+  for (const auto& finding :
+       {spread, stretches, refusals, FindUniqueness(figures), FindPlaceholder(figures), FindLookalike(figures)}) {
     if (finding) findings.push_back(*finding);
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::verdict);

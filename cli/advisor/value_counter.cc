@@ -1,5 +1,6 @@
 #include "cli/advisor/value_counter.h"
 
+#include <absl/strings/ascii.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -9,8 +10,13 @@ namespace {
 
 constexpr std::size_t kHeaviestValuesTracked = 1000;
 constexpr std::size_t kFirstValuesKept = 3;
+constexpr std::size_t kPlainSpellingsKept = 800;
 
 }  // namespace
+
+std::string PlainSpelling(std::string_view value) {
+  return absl::AsciiStrToLower(absl::StripAsciiWhitespace({value.data(), value.size()}));
+}
 
 std::uint64_t ValueCounter::Sketches::Add(std::uint64_t hash, std::uint64_t count) {
   distinct.Add(hash);
@@ -29,6 +35,7 @@ std::uint64_t ValueCounter::AddExactly(std::uint64_t hash, std::string_view valu
   const std::uint64_t count = ++exact_[hash];
   if (count > 1) return count;
   if (++counts_.distinct <= kFirstValuesKept) counts_.first_values.emplace_back(value);
+  if (counts_.lookalike.empty()) CheckForLookalike(value);
   if (exact_.size() <= budget_->each_min) return count;
   if (exact_.size() > budget_->each_max || budget_->shared == 0) {
     StartSketches();
@@ -36,6 +43,13 @@ std::uint64_t ValueCounter::AddExactly(std::uint64_t hash, std::string_view valu
     --budget_->shared;
   }
   return count;
+}
+
+void ValueCounter::CheckForLookalike(std::string_view value) {
+  const std::string plain = PlainSpelling(value);
+  const std::uint64_t hash = XXH3_64bits(plain.data(), plain.size());
+  if (plain_spellings_.contains(hash)) counts_.lookalike = value;
+  if (plain_spellings_.size() < kPlainSpellingsKept) plain_spellings_.insert(hash);
 }
 
 void ValueCounter::StartSketches() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <cstdint>
 #include <optional>
@@ -28,7 +29,12 @@ struct ValueCounts {
   // If so, `distinct` is an estimate, and `top_count` may be short by up to a thousandth of all that was counted.
   bool estimated = false;
   std::vector<std::string> first_values;  // Up to three.
+  std::string
+      lookalike;  // One that differs from an earlier one only in ASCII case or in the spaces around it, if seen.
 };
+
+// In ASCII lower case, and without spaces around it.
+std::string PlainSpelling(std::string_view value);
 
 // Values are told apart by a 64-bit hash, so their length costs no memory.
 class ValueCounter {
@@ -48,12 +54,14 @@ class ValueCounter {
   };
 
   std::uint64_t AddExactly(std::uint64_t hash, std::string_view value);
+  void CheckForLookalike(std::string_view value);
   void StartSketches();
 
   ExactBudget* budget_;
   ValueCounts counts_;  // Its `distinct` stops rising when the sketches start.
   absl::flat_hash_map<std::uint64_t, std::uint64_t> exact_;
   std::optional<Sketches> sketches_;
+  absl::flat_hash_set<std::uint64_t> plain_spellings_;  // Of the first values only.
 };
 
 }  // namespace braid::cli
