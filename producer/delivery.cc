@@ -61,7 +61,7 @@ bool Delivery::Fill(Lane& lane, Request& request, std::size_t& bytes) {
     OutgoingBatch& batch = entry.batch;
     if (entry.in_flight || entry.answer) continue;
     // Past the stop, the only batch to go out is one that has earlier events too and can no longer be trimmed.
-    if (IsPastStop(entry) && (place > 0 || !entry.may_be_stored || batch.first_ordinal >= first_failed_)) break;
+    if (IsPastStop(entry) && (place > 0 || !entry.may_be_stored || !StartsBeforeStop(entry))) break;
     if (batch.encoded.empty()) {
       const ProducerStamp stamp{.id = options_.producer_id, .epoch = 0, .first_number = entry.first_number};
       batch.encoded = batch.builder.Finish(Now(), stamp, options_.compression);
@@ -184,7 +184,7 @@ bool Delivery::RemoveRefused(Entry& entry, std::span<const RefusedEvent> refused
 absl::Status Delivery::CancelPastStop(Entry& entry) {
   OutgoingBatch& batch = entry.batch;
   absl::Status cancelled = Error(ErrorCode::kCancelled, "the producer stopped because an earlier event failed");
-  if (batch.first_ordinal >= first_failed_) return cancelled;
+  if (!StartsBeforeStop(entry)) return cancelled;
   if (entry.may_be_stored && !batch.encoded.empty()) return absl::OkStatus();
   cancelled = WithFate(cancelled, entry.may_be_stored);
   std::map<std::size_t, absl::Status> failures;
@@ -203,6 +203,11 @@ bool Delivery::IsPastStop(const Entry& entry) const {
     if (!batch.removed.contains(end - 1)) return true;
   }
   return false;
+}
+
+// Whether it still has one that comes before. Its first events may have been refused without causing a stop.
+bool Delivery::StartsBeforeStop(const Entry& entry) const {
+  return entry.batch.ordinals[entry.batch.Indexes().front()] < first_failed_;
 }
 
 absl::Status Delivery::TimedOut(const Lane& lane) const {

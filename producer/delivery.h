@@ -100,6 +100,7 @@ class Delivery {
   bool RemoveRefused(Entry& entry, std::span<const RefusedEvent> refused);
   absl::Status CancelPastStop(Entry& entry);
   bool IsPastStop(const Entry& entry) const;
+  bool StartsBeforeStop(const Entry& entry) const;
   absl::Status TimedOut(const Lane& lane) const;
   Outcome FinishFront(Lane& lane, absl::StatusOr<Appended> result);
   void NoteFailure(const OutgoingBatch& batch, std::size_t index, const absl::Status& failure);

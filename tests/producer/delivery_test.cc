@@ -30,8 +30,9 @@ class ModelPartition {
     RecordReader reader(records.view());
     for (Record record; reader.Next(record);) {
       // A refusal lists only so many.
-      if (record.key == "bad" && refusal.events.size() < 2) {
-        refusal.events.push_back({.index = static_cast<std::uint32_t>(events.size()), .message = "a bad key"});
+      if (record.key != "good" && refusal.events.size() < 2) {
+        const ErrorCode code = record.key == "full" ? ErrorCode::kKeyFull : ErrorCode::kInvalidArgument;
+        refusal.events.push_back({static_cast<std::uint32_t>(events.size()), code, "a bad key"});
       }
       events.push_back(std::stoull(std::string(*record.body)));
     }
@@ -66,6 +67,7 @@ class Simulation {
   struct Sent {
     PartitionId partition;
     bool bad;
+    bool full;  // Refused too, but no cause to stop.
     std::optional<SendResult> result;
   };
 
@@ -76,7 +78,8 @@ class Simulation {
                    .frame_bytes_max = 400,
                    .compression = static_cast<Compression>(seed % 2 * 3),
                    .timeout = timeout,
-                   .stop_on_failure = stop_on_failure}) {}
+                   .stop_on_failure = stop_on_failure,
+                   .go_on_after = {ErrorCode::kKeyFull}}) {}
 
   void Run() {
     for (int step = 0; step < 400; ++step) Step(true);
@@ -126,12 +129,15 @@ class Simulation {
 
   void AddEvent() {
     const Ordinal ordinal = sent.size();
-    const Sent event{.partition = static_cast<PartitionId>(random_() % kModelPartitions), .bad = OneIn(bad_one_in_)};
+    const Sent event{.partition = static_cast<PartitionId>(random_() % kModelPartitions),
+                     .bad = OneIn(bad_one_in_),
+                     .full = OneIn(full_one_in_)};
+    const std::string_view good_key = event.full ? "full" : "good";
     const std::string body = std::to_string(ordinal);
     SendCallback callback = [this, ordinal](const SendResult& result) {
       if (std::exchange(sent[ordinal].result, result)) FAIL_CHECK("a second result for event " << ordinal);
     };
-    if (accumulator_.TryAdd({{body}, event.bad ? "bad" : "good", 32, event.partition, ordinal}, callback)) {
+    if (accumulator_.TryAdd({{body}, event.bad ? "bad" : good_key, 32, event.partition, ordinal}, callback)) {
       sent.push_back(event);
     }
     if (accumulator_.memory_bytes() > kMemoryBytes) FAIL("memory passed its bound");
@@ -170,6 +176,7 @@ class Simulation {
 
   std::mt19937 random_;
   std::uint32_t bad_one_in_ = OneIn(2) ? 6 : 300;
+  std::uint32_t full_one_in_ = OneIn(2) ? 3 : 300;
   SteadyTime now_;
   Accumulator accumulator_;
   Delivery delivery_;
@@ -193,7 +200,7 @@ std::string FaultOf(const Simulation& simulation, Ordinal ordinal, bool must_be_
 void CheckStoredPrefixes(const Simulation& simulation) {
   std::array<std::vector<Ordinal>, kModelPartitions> prefixes;
   for (Ordinal ordinal = 0; ordinal < simulation.sent.size(); ++ordinal) {
-    prefixes.at(simulation.sent[ordinal].partition).push_back(ordinal);
+    if (!simulation.sent[ordinal].full) prefixes.at(simulation.sent[ordinal].partition).push_back(ordinal);
   }
   for (PartitionId partition = 0; partition < kModelPartitions; ++partition) {
     prefixes.at(partition).resize(simulation.partitions.at(partition).log.size());
@@ -220,13 +227,40 @@ TEST_CASE("whatever the network does, retries never duplicate or reorder, and ev
     const Ordinal stop = simulation.delivery().first_failed().value_or(simulation.sent.size());
     for (Ordinal ordinal = 0; ordinal < simulation.sent.size(); ++ordinal) {
       const bool must_be_stored = stop_on_failure ? ordinal < stop : !timeouts && !simulation.sent[ordinal].bad;
-      const std::string fault = FaultOf(simulation, ordinal, must_be_stored);
+      const std::string fault = FaultOf(simulation, ordinal, must_be_stored && !simulation.sent[ordinal].full);
       if (!fault.empty()) FAIL("event " << ordinal << ": " << fault);
     }
     if (stop_on_failure) CheckStoredPrefixes(simulation);
     if (stop < simulation.sent.size()) REQUIRE(!simulation.sent[stop].result->ok());
     if (stop < simulation.sent.size() && !timeouts) REQUIRE(simulation.sent[stop].bad);
   }
+}
+
+TEST_CASE("refusals cause no pause, and the batches behind them are not sent again and again") {
+  constexpr Ordinal kBatches = 40;
+  const bool whole = GENERATE(false, true);
+  Accumulator accumulator({.partitions = 1, .batch_bytes_max = kMiB, .memory_bytes_max = kMiB, .batch_events_max = 2});
+  for (Ordinal ordinal = 0; ordinal < 2 * kBatches; ++ordinal) {
+    SendCallback none;
+    REQUIRE(accumulator.TryAdd({{"0"}, whole || ordinal % 2 == 0 ? "full" : "good", 32, 0, ordinal}, none));
+  }
+  accumulator.CloseAll();
+  Delivery delivery({.partitions = 1, .frame_bytes_max = kMiB, .timeout = std::chrono::hours(1)});
+  const SteadyTime now;
+  for (OutgoingBatch& batch : accumulator.TakeClosed()) delivery.Add(std::move(batch), now);
+
+  ModelPartition partition;
+  std::size_t batches_sent = 0;
+  while (const std::optional<Delivery::Request> request = delivery.NextRequest(now)) {
+    ProduceReply reply;
+    for (const ProduceEntry& entry : request->produce.entries) reply.push_back(partition.Append(entry));
+    batches_sent += reply.size();
+    delivery.OnReply(request->tickets, reply);
+    delivery.Advance(now);
+  }
+  CHECK(delivery.empty());
+  CHECK(partition.log.size() == (whole ? 0 : kBatches));
+  CHECK(batches_sent < (whole ? 1 : 2) * kBatches + kBatchesInFlightMax);
 }
 
 }  // namespace braid::testing
