@@ -106,9 +106,9 @@ std::string HubCreationLine(const KeyCandidate& candidate, Partitioning partitio
 std::string AdviceAsText(const AdviceRequest& request, const KeyAdvice& advice) {
   const KeyAssessment& best = advice.assessments.front();
   std::string text =
-      fmt::format("{} on {}, with the {} partitioner. The best spread is first.\n\n{}",
-                  Counted(best.figures.events, "event"), Counted(request.partitioning.partitions, "partition"),
-                  NameOf(request.partitioning.partitioner), CandidateTable(advice.assessments));
+      fmt::format("{} on {}, with the {} partitioner. The best is first.\n\n{}", Counted(best.figures.events, "event"),
+                  Counted(request.partitioning.partitions, "partition"), NameOf(request.partitioning.partitioner),
+                  CandidateTable(advice.assessments));
   std::size_t place = 0;
   for (const auto& [candidate, figures, judgement] : advice.assessments) {
     text += fmt::format("\n{}: {}\n  {}\n", Printable(FormatKeyCandidate(candidate)), VerdictName(judgement.verdict),

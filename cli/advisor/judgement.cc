@@ -220,7 +220,9 @@ Judgement Judge(const KeyFigures& figures) {
   Judgement judgement{findings.front().verdict};
   for (const Finding& finding : findings) judgement.reason += (judgement.reason.empty() ? "" : " ") + finding.sentence;
   const double skew = stretches ? figures.stretch_skew : figures.skew();
-  judgement.cost = (skew + figures.top_share()) / ShareOfEvents(figures, figures.keyed());
+  // Of two keys that spread alike, the one with more events to a value keeps more of them in order.
+  const double uniqueness = static_cast<double>(figures.values.distinct) / static_cast<double>(figures.keyed());
+  judgement.cost = (skew + figures.top_share() + uniqueness) / ShareOfEvents(figures, figures.keyed());
   return judgement;
 }
 

@@ -91,6 +91,11 @@ def test_every_field_is_ranked_and_no_pairs_are_tried_beside_a_good_one(braid, r
     assert advice["/late"]["missing"] == EVENTS - 1
 
 
+def test_of_two_even_keys_the_one_that_orders_more_is_first(braid):
+    advice = advise(braid, [{"fine": i % 3400, "coarse": i % 500} for i in range(EVENTS)])
+    assert [(path, line["verdict"]) for path, line in advice.items()] == [("/coarse", "good"), ("/fine", "good")]
+
+
 def test_pairs_are_tried_when_no_field_is_good_from_a_file_or_a_pipe(braid, rng, tmp_path):
     events = [{"host": rng.randrange(15), "pid": rng.randrange(19), "site": "x", "id": i} for i in range(EVENTS)]
     advice = advise(braid, events)
