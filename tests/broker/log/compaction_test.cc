@@ -136,6 +136,21 @@ TEST_CASE("a table's limit in bytes is for its changes, not for its rows") {
   rig.RequireRight();
 }
 
+TEST_CASE("a read or a seek whose segment is replaced under it is answered from the new one") {
+  const bool seeking = GENERATE(false, true);
+  TableRig rig;
+  rig.options.open_files_max = 1;
+  RequireOk(rig.Start());
+  for (int round = 0; round < 10; ++round) rig.Put(0, 10);
+  bool replaced = false;
+  rig.disk.before_open = [&](const std::string& path) {
+    if (path.ends_with(".segment") && !std::exchange(replaced, true)) rig.Expire();
+  };
+  const Sequence from = seeking ? SeekTo(rig.log(), rig.now) : 0;
+  CHECK((Unwrap(ReadAll(rig.log(), from)) == LiveRows(rig.written)));
+  CHECK(rig.warnings.empty());
+}
+
 TEST_CASE("a hold that comes during a pass keeps it from changing anything, even after a power cut") {
   const std::string moment = GENERATE(".index", ".partial", "renamed");
   CAPTURE(moment);

@@ -139,6 +139,7 @@ std::vector<std::string> FakeDisk::Paths(std::string_view suffix) const {
 }
 
 absl::StatusOr<std::shared_ptr<File>> FakeDisk::Open(const std::string& path, IfMissing if_missing) {
+  before_open(path);
   const std::lock_guard lock(mutex_);
   if (!names_.contains(path)) {
     if (if_missing == IfMissing::kFail || (!ParentOf(path).empty() && !names_.contains(ParentOf(path)))) {

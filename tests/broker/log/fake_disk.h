@@ -45,7 +45,8 @@ class FakeDisk final : public Disk {
   bool cached = true;
   // Syncs of the paths that it accepts do nothing. A directory's path ends in "/".
   std::function<bool(const std::string&)> skip_sync = [](const std::string&) { return false; };
-  // Runs with no lock held, so it may wait, or use the disk.
+  // These run with no lock held, so they may wait, or use the disk.
+  std::function<void(const std::string&)> before_open = [](const std::string&) {};
   std::function<void(const std::string&)> before_sync = [](const std::string&) {};
 
   absl::StatusOr<std::shared_ptr<File>> Open(const std::string& path, IfMissing if_missing) override;

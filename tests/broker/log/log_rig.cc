@@ -40,6 +40,7 @@ Sequence SequenceAfter(const Buffer& stored_batches) {
 }
 
 Sequence SeekTo(PartitionLog& log, Timestamp time) {
+  // Not Unwrap(), which only the test's own thread may use.
   return AwaitCallback<absl::StatusOr<Sequence>>([&](auto done) { log.Seek(time, std::move(done)); }).value();
 }
 
