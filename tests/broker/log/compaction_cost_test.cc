@@ -94,6 +94,7 @@ TEST_CASE("one batch with more rows than fit in memory takes several passes, and
   rig.options.compaction_rows_max = 10;
   RequireOk(rig.Start());
   std::vector<StoredEvent> changes;
+  changes.reserve(100);
   for (int i = 0; i < 100; ++i) changes.push_back({.key = std::to_string(i % 50), .deletes = i >= 50});
   rig.Write(changes);
   for (int turn = 0; turn < 11; ++turn) {

@@ -52,7 +52,7 @@ TEST_CASE("compaction leaves damage where it is, and neither loses nor revives a
     FillForSecondPass(rig);
     rig.StopCleanly();
     const std::vector<std::string> paths = rig.disk.Paths(".segment");
-    const std::string path = paths[random() % (paths.size() - 1)];
+    const std::string& path = paths[random() % (paths.size() - 1)];
     const std::string whole = rig.disk.Contents(path);
     std::string damaged = whole;
     const std::size_t position = random() % whole.size();

@@ -76,6 +76,7 @@ std::string ReplayUnderHold(PartitionLog& log) {
   std::erase_if(*events, [&](const StoredEvent& event) { return event.sequence >= bounds.next; });
   for (StoredEvent& event : *events) event.enqueued = {};
   std::vector<StoredEvent> written;
+  written.reserve(bounds.next);
   for (Sequence sequence = 0; sequence < bounds.next; ++sequence) written.push_back(NumberedChange(sequence));
   return FindTableFault(written, *events, bounds);
 }
