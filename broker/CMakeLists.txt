@@ -1,5 +1,6 @@
 add_subdirectory(log)
 add_subdirectory(catalog)
+add_subdirectory(keys)
 add_subdirectory(hub)
 add_subdirectory(groups)
 add_subdirectory(control)

@@ -26,6 +26,10 @@ storage:
   journal_bytes: 128MiB   # Written once and then reused. Never more than a sixteenth of the disk.
   disk_reserve: auto      # Writes are refused below this much free space. auto is 5%, at most 1GiB.
 
+keys:
+  memory: 256MiB          # For histories and tables, however many keys there are.
+  lag_bytes_max: 128MiB   # Producers are slowed while this much is waiting to be indexed.
+
 # An event and its key must fit in a batch, a batch in a frame, and a frame in each kind of memory.
 # auto is the size given here, or more if that is needed to fit.
 limits:
@@ -48,4 +52,8 @@ hubs:
   #   retention: 7d            # Or none.
   #   retention_bytes: none    # For each partition.
   #   durability: durable      # Or buffered, which is acknowledged before it is synced.
+  #   key_path: []             # Such as /customer, or a list, to take keys from the body. Never changes.
+  #   table: false             # A table may have a sort_key_path and a sort_key_type. Never changes.
+  #   index: true              # Whether keys can be queried.
+  #   key_bytes_max: default   # A table refuses a key's writes past 10GB, and a stream warns.
   #   description: Keyed by customer, so that each customer's orders stay in order.

@@ -1,4 +1,4 @@
-// Big-endian integers, as every braid format has them.
+// Integers and sized bytes, as braid's formats have them.
 #pragma once
 
 #include <array>
@@ -31,6 +31,29 @@ void AppendBigEndian(std::string& to, T value) {
   to.append(bytes.data(), bytes.size());
 }
 
+// Seven bits a byte, from the lowest, with the top bit set on all but the last. Gives the end of what it wrote.
+inline char* PutVarint(char* to, std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7) *to++ = static_cast<char>(value | 0x80);
+  *to++ = static_cast<char>(value);
+  return to;
+}
+
+inline void AppendVarint(std::string& to, std::uint64_t value) {
+  std::array<char, 10> bytes{};
+  for (const char byte : std::string_view(bytes.data(), PutVarint(bytes.data(), value))) to += byte;
+}
+
+// Adds to `bits`, which must be 0.
+[[gnu::always_inline]] inline bool TakeVarint(std::string_view& from, std::uint64_t& bits) {
+  for (int shift = 0; shift < 64 && !from.empty(); shift += 7) {
+    const auto byte = static_cast<unsigned char>(from.front());
+    from.remove_prefix(1);
+    bits |= std::uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) return true;
+  }
+  return false;
+}
+
 // A 32-bit size, and the bytes.
 inline void AppendSized(std::string& to, std::string_view bytes) {
   AppendBigEndian(to, static_cast<std::uint32_t>(bytes.size()));
@@ -54,6 +77,12 @@ class ByteReader {
     const std::string_view bytes = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return bytes;
+  }
+
+  std::uint64_t Varint() {
+    std::uint64_t value = 0;
+    ok_ = ok_ && TakeVarint(rest_, value);
+    return ok_ ? value : 0;
   }
 
   // What AppendSized wrote.

@@ -115,6 +115,11 @@ bool IsRetriable(const absl::Status& status) { return DetailsOf(status).retriabl
 std::string MessageOf(const absl::Status& status) { return std::string(status.message()); }
 std::string_view NameOf(ErrorCode code) { return TraitsOf(code).name; }
 
+absl::Status RefuseEvents(std::vector<RefusedEvent> events) {
+  const std::string message = fmt::format("event {} of the batch is refused: {}", events[0].index, events[0].message);
+  return MakeError({.code = ErrorCode::kEventsRefused, .events = std::move(events)}, message);
+}
+
 absl::Status WithContext(const absl::Status& status, std::string_view context) {
   if (status.ok()) return status;
   return StatusFrom(DetailsOf(status), fmt::format("{}: {}", context, MessageOf(status)));

@@ -21,6 +21,11 @@ absl::Status Error(ErrorCode code, fmt::format_string<Args...> format, Args&&...
   return MakeError({.code = code}, fmt::format(format, std::forward<Args>(args)...));
 }
 
+inline constexpr std::size_t kRefusedEventsListedMax = 1000;
+
+// kEventsRefused, listing them. Needs at least one.
+absl::Status RefuseEvents(std::vector<RefusedEvent> events);
+
 // The same error, reading "context: message".
 absl::Status WithContext(const absl::Status& status, std::string_view context);
 

@@ -59,14 +59,14 @@ absl::Status NotAKey(const KeyPath& path, std::string_view found) {
                found);
 }
 
+}  // namespace
+
 void AppendKeyPart(std::string& key, std::string_view part) {
   for (const char letter : part) {
     if (letter == ':' || letter == '\\') key += '\\';
     key += letter;
   }
 }
-
-}  // namespace
 
 struct KeyExtractor::State {
   std::vector<KeyPath> paths;

@@ -13,6 +13,9 @@
 
 namespace braid {
 
+// Appends one part of a composite key, escaped, without the separator.
+void AppendKeyPart(std::string& key, std::string_view part);
+
 // A string is a key, and so is a number, by its own text: 1.0 and 1 differ. Null, an empty string and a field that is
 // not there are all a missing key. Several paths make a composite key: the parts joined with ':', with a '\' before
 // each ':' or '\' inside a part. It is missing if any part is.

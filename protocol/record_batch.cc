@@ -20,33 +20,20 @@ constexpr std::uint64_t Zigzag(std::size_t value) { return value * 2; }
 std::size_t VarintSize(std::uint64_t value) { return (std::bit_width(value | 1) + 6) / 7; }
 std::size_t FieldSize(std::string_view bytes) { return VarintSize(Zigzag(bytes.size())) + bytes.size(); }
 
-char* PutVarint(char* to, std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7) *to++ = static_cast<char>(value | 0x80);
-  *to++ = static_cast<char>(value);
-  return to;
-}
-
 char* PutField(char* to, std::string_view bytes) {
   return std::ranges::copy(bytes, PutVarint(to, Zigzag(bytes.size()))).out;
 }
 
-[[gnu::always_inline]] inline bool TakeVarint(std::string_view& from, std::int64_t& value) {
+[[gnu::always_inline]] inline bool TakeZigzag(std::string_view& from, std::int64_t& value) {
   std::uint64_t bits = 0;
-  for (int shift = 0; shift < 64 && !from.empty(); shift += 7) {
-    const auto byte = static_cast<unsigned char>(from.front());
-    from.remove_prefix(1);
-    bits |= std::uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) {
-      value = static_cast<std::int64_t>(bits >> 1) ^ -static_cast<std::int64_t>(bits & 1);
-      return true;
-    }
-  }
-  return false;
+  const bool taken = TakeVarint(from, bits);
+  value = static_cast<std::int64_t>(bits >> 1) ^ -static_cast<std::int64_t>(bits & 1);
+  return taken;
 }
 
 [[gnu::always_inline]] inline bool TakeField(std::string_view& from, std::optional<std::string_view>& field) {
   std::int64_t size = 0;
-  if (!TakeVarint(from, size) || size < -1 || size > std::ssize(from)) return false;
+  if (!TakeZigzag(from, size) || size < -1 || size > std::ssize(from)) return false;
   if (size < 0) {
     field.reset();
     return true;
@@ -117,8 +104,8 @@ bool RecordReader::Next(Record& record) {
   std::int64_t time_delta = 0;
   std::int64_t sequence_delta = 0;
   std::int64_t property_count = 0;
-  if (!TakeVarint(fields, time_delta) || !TakeVarint(fields, sequence_delta) || !TakeField(fields, record.key) ||
-      !TakeField(fields, record.body) || !TakeVarint(fields, property_count) || sequence_delta < 0 ||
+  if (!TakeZigzag(fields, time_delta) || !TakeZigzag(fields, sequence_delta) || !TakeField(fields, record.key) ||
+      !TakeField(fields, record.body) || !TakeZigzag(fields, property_count) || sequence_delta < 0 ||
       sequence_delta > INT32_MAX || property_count < 0) {
     return false;
   }

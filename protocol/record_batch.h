@@ -3,6 +3,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -43,6 +44,11 @@ class BatchHeader {
   Compression compression() const { return static_cast<Compression>(attributes() & 7); }
   // How many sequences the batch covers. More than count() only after compaction.
   std::int64_t span() const { return std::int64_t{LoadBigEndian<std::int32_t>(bytes_ + 23)} + 1; }
+  Timestamp created() const {
+    constexpr std::int64_t kMillisecondsMax = INT64_MAX / 1000;
+    return Timestamp(
+        Duration(std::clamp(LoadBigEndian<std::int64_t>(bytes_ + 27), -kMillisecondsMax, kMillisecondsMax)));
+  }
   ProducerStamp producer() const {
     return {LoadBigEndian<std::int64_t>(bytes_ + 43), LoadBigEndian<std::int16_t>(bytes_ + 51),
             LoadBigEndian<std::int32_t>(bytes_ + 53)};

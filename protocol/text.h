@@ -1,12 +1,18 @@
 // Showing users' text safely in messages and terminals.
 #pragma once
 
+#include <absl/strings/string_view.h>
+
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace braid {
+
+// This Abseil has a string_view of its own, which is the one that its containers hash quickly.
+inline absl::string_view ToAbsl(std::string_view text) { return {text.data(), text.size()}; }
+inline std::string_view FromAbsl(absl::string_view text) { return {text.data(), text.size()}; }
 
 bool IsUtf8(std::string_view text);
 

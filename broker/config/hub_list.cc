@@ -18,11 +18,23 @@ struct HubField {
   std::string_view key;
   std::string_view json_field;
   absl::Status (*set)(HubSettings&, std::string_view);
+  bool takes_list = false;  // Whose items are set in turn.
 };
 
 template <auto kMember, auto kParse>
 absl::Status SetHubField(HubSettings& hub, std::string_view text) {
   BRAID_ASSIGN_OR_RETURN(hub.*kMember, kParse(text));
+  return absl::OkStatus();
+}
+
+template <auto kMember, auto kParse>
+absl::Status SetSchemaField(HubSettings& hub, std::string_view text) {
+  BRAID_ASSIGN_OR_RETURN(hub.keys.*kMember, kParse(text));
+  return absl::OkStatus();
+}
+
+absl::Status AddKeyPath(HubSettings& hub, std::string_view text) {
+  hub.keys.key_paths.emplace_back(text);
   return absl::OkStatus();
 }
 
@@ -42,6 +54,12 @@ constexpr auto kHubFields = std::to_array<HubField>({
     {"durability", "durability", SetHubField<&HubSettings::durability, ParseDurability>},
     {"partitioner", "partitioner", SetHubField<&HubSettings::partitioner, ParsePartitioner>},
     {"description", "description", SetHubField<&HubSettings::description, AnyText>},
+    {"key_path", "key_paths", AddKeyPath, true},
+    {"table", "table", SetSchemaField<&KeySchema::table, ParseSwitch>},
+    {"sort_key_path", "sort_key_path", SetSchemaField<&KeySchema::sort_key_path, AnyText>},
+    {"sort_key_type", "sort_key_type", SetSchemaField<&KeySchema::sort_key_type, ParseSortKeyType>},
+    {"index", "index", SetHubField<&HubSettings::index, ParseSwitch>},
+    {"key_bytes_max", "key_bytes_max", SetHubField<&HubSettings::key_bytes_max, ParseKeyBytesMax>},
 });
 
 absl::Status CheckHubKeys(const YamlDocument& document, const YamlNode& item) {
@@ -70,10 +88,13 @@ absl::StatusOr<ConfiguredHub> ReadHub(const YamlDocument& document, const YamlNo
   for (const HubField& field : kHubFields) {
     const auto entry = std::ranges::find(item.children, field.key, &YamlNode::key);
     if (entry == item.children.end() || (field.key == "description" && entry->kind == YamlNode::Kind::kEmpty)) continue;
-    BRAID_RETURN_IF_ERROR(document.ExpectText(*entry, field.key));
-    absl::Status status = field.set(hub, entry->text);
-    if (status.ok()) status = CheckHubSettings(hub, limits);
-    if (!status.ok()) return WithContext(status, fmt::format("{}: {}", document.Place(entry->line), field.key));
+    const bool list = field.takes_list && entry->kind == YamlNode::Kind::kList;
+    for (const YamlNode& value : list ? std::span(entry->children) : std::span(&*entry, 1)) {
+      BRAID_RETURN_IF_ERROR(document.ExpectText(value, field.key));
+      absl::Status status = field.set(hub, value.text);
+      if (status.ok()) status = CheckHubSettings(hub, limits);
+      if (!status.ok()) return WithContext(status, fmt::format("{}: {}", document.Place(value.line), field.key));
+    }
     written[field.json_field] = HubSettingsToJson(hub).at(field.json_field);
   }
   return ConfiguredHub{std::move(hub), std::move(written)};

@@ -113,13 +113,6 @@ ValueKind<std::optional<Address>> AdvertiseKind(std::uint16_t usual_port) {
   return OrAuto<Address>({"HOST:PORT", parse, FormatAddress});
 }
 
-absl::StatusOr<bool> ParseSwitch(std::string_view text) {
-  const std::string word = absl::AsciiStrToLower(std::string(text));
-  if (std::ranges::count(kTrueWords, word) != 0) return true;
-  if (std::ranges::count(kFalseWords, word) != 0) return false;
-  return Error(ErrorCode::kInvalidArgument, "{} is neither true nor false", Quote(text));
-}
-
 ValueKind<bool> SwitchKind() {
   return {"", ParseSwitch, [](bool on) { return std::string(on ? "true" : "false"); }};
 }
@@ -172,6 +165,10 @@ std::vector<Setting> MakeSettings() {
           "The size of the journal"),
       Row("storage.disk_reserve", BRAID_FIELD(node.disk_reserve), OrAuto(SizeKind(0, 1'000'000'000'000'000)),
           "Refuse writes below this much free disk"),
+      Row("keys.memory", BRAID_FIELD(node.key_memory), SizeKind(16 * kMiB, 1024 * kGiB),
+          "Memory for key indexes and tables"),
+      Row("keys.lag_bytes_max", BRAID_FIELD(node.key_lag_bytes_max), SizeKind(64 * kKiB, 1024 * kGiB),
+          "Slow producers when indexing trails by this much"),
       Row("limits.event_bytes_max", BRAID_FIELD(node.limits.event_bytes_max), SizeKind(1, 100 * kMiB),
           "An event's body and properties"),
       Row("limits.key_bytes_max", BRAID_FIELD(node.limits.key_bytes_max), SizeKind(1, 64 * kKiB), "A partition key"),
@@ -195,6 +192,13 @@ std::vector<Setting> MakeSettings() {
 #undef BRAID_FIELD
 
 }  // namespace
+
+absl::StatusOr<bool> ParseSwitch(std::string_view text) {
+  const std::string word = absl::AsciiStrToLower(std::string(text));
+  if (std::ranges::count(kTrueWords, word) != 0) return true;
+  if (std::ranges::count(kFalseWords, word) != 0) return false;
+  return Error(ErrorCode::kInvalidArgument, "{} is neither true nor false", Quote(text));
+}
 
 std::string Setting::Variable() const {
   return "BRAID_" + absl::AsciiStrToUpper(absl::StrReplaceAll(std::string(key), {{".", "_"}}));

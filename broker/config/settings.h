@@ -40,5 +40,6 @@ struct SettingValue {
 };
 
 absl::StatusOr<std::uint64_t> ParseCount(std::string_view text);
+absl::StatusOr<bool> ParseSwitch(std::string_view text);
 
 }  // namespace braid

@@ -41,5 +41,6 @@ struct CallDefinition {
 
 std::vector<CallDefinition> HubCalls();
 std::vector<CallDefinition> GroupCalls();
+std::vector<CallDefinition> KeyCalls();
 
 }  // namespace braid

@@ -14,6 +14,7 @@ const std::vector<CallDefinition>& AllCalls() {
   static const std::vector<CallDefinition> kCalls = [] {
     std::vector<CallDefinition> calls = HubCalls();
     std::ranges::move(GroupCalls(), std::back_inserter(calls));
+    std::ranges::move(KeyCalls(), std::back_inserter(calls));
     return calls;
   }();
   return kCalls;

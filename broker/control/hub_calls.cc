@@ -8,16 +8,23 @@ namespace {
 json::object HubToJson(const Hub& hub, bool with_partitions) {
   const HubRecord record = hub.record();
   json::object object = HubSettingsToJson(record.settings);
+  const std::shared_ptr<HubKeys> keys = hub.keys().value_or(nullptr);
   json::array partitions;
   std::int64_t events = 0;
   std::uint64_t bytes = 0;
   for (PartitionId id = 0; id < hub.partition_count(); ++id) {
+    const json::value indexed =
+        keys ? json::value(keys->partition(id).indexed()) : nullptr;  // Before the end moves on.
     const LogBounds bounds = hub.log(id).bounds();
     events += bounds.next - bounds.first;
     bytes += bounds.bytes;
     if (!with_partitions) continue;
-    partitions.push_back(
-        json::object{{"id", id}, {"first", bounds.first}, {"next", bounds.next}, {"bytes", bounds.bytes}});
+    partitions.push_back(json::object{{"id", id},
+                                      {"first", bounds.first},
+                                      {"next", bounds.next},
+                                      {"bytes", bounds.bytes},
+                                      {"indexed", indexed},
+                                      {"compacted", bounds.compacted}});
   }
   object["id"] = static_cast<std::uint64_t>(record.id);
   object["created"] = FormatTime(record.created);

@@ -1,5 +1,6 @@
 #include "broker/hub/admission.h"
 
+#include "broker/hub/key_admission.h"
 #include "protocol/error.h"
 #include "protocol/record_batch.h"
 
@@ -24,7 +25,8 @@ absl::Status CheckBatchHeader(BatchHeader header) {
 
 }  // namespace
 
-absl::Status AdmitBatch(const Buffer& batch, const Limits& limits) {
+absl::StatusOr<KeyedAppend> AdmitBatch(const Buffer& batch, const Limits& limits, const HubSettings& hub,
+                                       PartitionId partition) {
   if (batch.size() > limits.batch_bytes_max) {
     return Error(ErrorCode::kLimitExceeded, "the batch is {} bytes, over the limit of {} (limits.batch_bytes_max)",
                  batch.size(), FormatSize(limits.batch_bytes_max));
@@ -34,6 +36,7 @@ absl::Status AdmitBatch(const Buffer& batch, const Limits& limits) {
   BRAID_RETURN_IF_ERROR(CheckBatchHeader(header));
   BRAID_ASSIGN_OR_RETURN(const Buffer records, RecordsOf(batch, limits.batch_bytes_max));
 
+  KeyAdmission keys(hub, partition, limits);
   std::vector<RefusedEvent> refused;
   RecordReader reader(records.view());
   std::int32_t count = 0;
@@ -41,10 +44,8 @@ absl::Status AdmitBatch(const Buffer& batch, const Limits& limits) {
     if (record.sequence_delta != count) {
       return Error(ErrorCode::kMalformed, "record {} of the batch has sequence delta {}", count, record.sequence_delta);
     }
-    const absl::Status allowed =
-        CheckEvent(limits, record.key.value_or("").size(), record.body.value_or("").size() + record.property_bytes,
-                   record.property_count);
-    if (!allowed.ok() && refused.size() < kRefusedEventsListedMax) {
+    if (refused.size() == kRefusedEventsListedMax) continue;
+    if (const absl::Status allowed = keys.Check(record); !allowed.ok()) {
       refused.push_back({static_cast<std::uint32_t>(count), CodeOf(allowed), MessageOf(allowed)});
     }
   }
@@ -52,9 +53,8 @@ absl::Status AdmitBatch(const Buffer& batch, const Limits& limits) {
   if (count != header.count()) {
     return Error(ErrorCode::kMalformed, "the batch says it has {} records, but has {}", header.count(), count);
   }
-  if (refused.empty()) return absl::OkStatus();
-  const std::string message = fmt::format("event {} of the batch is refused: {}", refused[0].index, refused[0].message);
-  return MakeError({.code = ErrorCode::kEventsRefused, .events = std::move(refused)}, message);
+  if (!refused.empty()) return RefuseEvents(std::move(refused));
+  return keys.Finish(batch, records);
 }
 
 }  // namespace braid

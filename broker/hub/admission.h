@@ -1,16 +1,15 @@
 #pragma once
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
-#include "protocol/buffer.h"
+#include "broker/keys/keyed_append.h"
 #include "protocol/limits.h"
 
 namespace braid {
 
-inline constexpr std::size_t kRefusedEventsListedMax = 1000;
-
-// Whether a client's record batch may be stored: well formed down to each record, and within the limits.
-// kEventsRefused, listing them, if only some of its events are at fault.
-absl::Status AdmitBatch(const Buffer& batch, const Limits& limits);
+// A client's record batch as it may be stored: well formed down to each record, within the limits, and with the keys
+// that the hub's schema gives it. kEventsRefused, listing them, if only some of its events are at fault.
+absl::StatusOr<KeyedAppend> AdmitBatch(const Buffer& batch, const Limits& limits, const HubSettings& hub,
+                                       PartitionId partition);
 
 }  // namespace braid

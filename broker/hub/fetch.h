@@ -6,20 +6,19 @@
 #include <vector>
 
 #include "broker/hub/hub.h"
+#include "broker/hub/hub_read.h"
 
 namespace braid {
 
-// Used from one thread, in the order Wait (optional), StopWaiting, Read (once).
-class Fetch final : public LogWaiter, public std::enable_shared_from_this<Fetch> {
+class Fetch final : public HubRead, public std::enable_shared_from_this<Fetch> {
  public:
   Fetch(std::shared_ptr<const Hub> hub, std::vector<FetchEntry> entries, std::size_t bytes_max);
 
-  std::size_t entry_count() const { return entries_.size(); }
-  std::size_t bytes_max() const { return bytes_max_; }
-
-  // False if there is something to read already. Otherwise calls `wake` once there is, from any thread.
-  bool Wait(Job wake);
-  void StopWaiting();
+  std::size_t entry_count() const override { return entries_.size(); }
+  std::size_t bytes_max() const override { return bytes_max_; }
+  // Until there is something to read.
+  bool Wait(Job wake) override;
+  void StopWaiting() override;
 
   // Reads partitions in order until it has bytes_max(), which the last batch may overshoot.
   void Read(Callback<FetchReply> done);

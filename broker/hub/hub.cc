@@ -9,7 +9,7 @@ namespace braid {
 Hub::Hub(HubRecord record, std::vector<std::shared_ptr<PartitionLog>> logs, const Limits& limits,
          const Ownership& ownership)
     : id_(record.id),
-      name_(record.settings.name),
+      original_(record.settings),
       logs_(std::move(logs)),
       limits_(limits),
       ownership_(ownership),
@@ -26,23 +26,46 @@ void Hub::Configure(HubSettings settings) {
   record_.settings = std::move(settings);
 }
 
+void Hub::SetKeys(std::shared_ptr<HubKeys> keys) {
+  const std::lock_guard lock(mutex_);
+  keys_ = std::move(keys);
+}
+
+std::shared_ptr<HubKeys> Hub::KeysIfOn() const {
+  const std::lock_guard lock(mutex_);
+  return keys_;
+}
+
+absl::StatusOr<std::shared_ptr<HubKeys>> Hub::keys() const {
+  if (std::shared_ptr<HubKeys> keys = KeysIfOn()) return keys;
+  return Error(ErrorCode::kInvalidArgument, "hub '{0}' has its key index off; 'braid hub update {0} --index' builds it",
+               name());
+}
+
 absl::Status Hub::CheckPartition(PartitionId partition) const {
   if (partition >= logs_.size()) {
-    return Error(ErrorCode::kUnknownPartition, "hub '{}' has no partition {}: it has 0 to {}", name_, partition,
+    return Error(ErrorCode::kUnknownPartition, "hub '{}' has no partition {}: it has 0 to {}", name(), partition,
                  logs_.size() - 1);
   }
   return ownership_.OwnerOf(id_, partition).CheckLocal();
 }
 
 void Hub::Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) {
-  absl::Status refusal = CheckPartition(entry.partition);
-  if (refusal.ok()) refusal = AdmitBatch(entry.batch, limits_);
-  if (!refusal.ok()) {
-    done(std::move(refusal));
+  const absl::Status served = CheckPartition(entry.partition);
+  absl::StatusOr<KeyedAppend> append =
+      served.ok() ? AdmitBatch(entry.batch, limits_, original_, entry.partition) : served;
+  if (!append.ok()) {
+    done(append.status());
     return;
   }
-  const std::uint64_t epoch = ownership_.OwnerOf(id_, entry.partition).epoch;
-  log(entry.partition).Append({std::move(entry.batch), entry.oldest_unanswered, epoch}, std::move(done));
+  append->request.oldest_unanswered = entry.oldest_unanswered;
+  append->request.owner_epoch = ownership_.OwnerOf(id_, entry.partition).epoch;
+  if (const std::shared_ptr<HubKeys> keys = KeysIfOn()) {
+    append->done = std::move(done);
+    keys->partition(entry.partition).Append(*std::move(append));
+  } else {
+    log(entry.partition).Append(std::move(append->request), std::move(done));
+  }
 }
 
 void Hub::Seek(const std::vector<PartitionId>& partitions, Timestamp time,

@@ -8,6 +8,7 @@
 
 #include "broker/catalog/catalog.h"
 #include "broker/hub/ownership.h"
+#include "broker/keys/hub_keys.h"
 #include "broker/log/partition_log.h"
 #include "protocol/limits.h"
 
@@ -20,15 +21,20 @@ class Hub {
       const Ownership& ownership);
 
   HubId id() const { return id_; }
-  const std::string& name() const { return name_; }
+  const std::string& name() const { return original_.name; }
   std::uint32_t partition_count() const { return static_cast<std::uint32_t>(logs_.size()); }
   HubRecord record() const;
   void Configure(HubSettings settings);
+  // Null turns the index off.
+  void SetKeys(std::shared_ptr<HubKeys> keys);
 
   // kUnknownPartition or kNotOwner, unless this node serves the partition.
   absl::Status CheckPartition(PartitionId partition) const;
   // Needs a partition that exists.
   PartitionLog& log(PartitionId partition) const { return *logs_.at(partition); }
+  std::span<const std::shared_ptr<PartitionLog>> logs() const { return logs_; }
+  // An error if the index is off.
+  absl::StatusOr<std::shared_ptr<HubKeys>> keys() const;
 
   void Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done);
   // For each of `partitions`, which must exist, the first sequence enqueued at or after `time`.
@@ -40,14 +46,17 @@ class Hub {
   PartitionId NextRoundRobinStart();
 
  private:
+  std::shared_ptr<HubKeys> KeysIfOn() const;
+
   const HubId id_;
-  const std::string name_;
+  const HubSettings original_;  // For what never changes.
   const std::vector<std::shared_ptr<PartitionLog>> logs_;
   const Limits& limits_;
   const Ownership& ownership_;
 
   mutable std::mutex mutex_;
   HubRecord record_;
+  std::shared_ptr<HubKeys> keys_;
   std::minstd_rand random_;
   std::uint32_t run_start_ = 0;
   std::uint32_t run_given_ = 0;

@@ -34,8 +34,9 @@ absl::Status CheckFixedSettings(const HubSettings& before, const HubSettings& af
 
 }  // namespace
 
-Hubs::Hubs(Catalog& catalog, LogStore& logs, const Ownership& ownership, const Limits& limits, std::size_t hubs_max)
-    : catalog_(catalog), logs_(logs), ownership_(ownership), limits_(limits), hubs_max_(hubs_max) {}
+Hubs::Hubs(Catalog& catalog, LogStore& logs, KeyStore& keys, const Ownership& ownership, const Limits& limits,
+           std::size_t hubs_max)
+    : catalog_(catalog), logs_(logs), keys_(keys), ownership_(ownership), limits_(limits), hubs_max_(hubs_max) {}
 
 absl::Status Hubs::Load() {
   BRAID_ASSIGN_OR_RETURN(const std::vector<HubRecord> records, catalog_.LoadHubs());
@@ -48,10 +49,24 @@ absl::Status Hubs::Load() {
 Hubs::Result Hubs::OpenHub(const HubRecord& record) {
   BRAID_ASSIGN_OR_RETURN(auto logs, logs_.OpenHub(record.id, record.settings));
   auto hub = std::make_shared<Hub>(record, std::move(logs), limits_, ownership_);
+  UpdateKeys(*hub, record);
   const std::lock_guard lock(mutex_);
   by_lower_name_[LowerName(hub->name())] = by_id_[hub->id()] = hub;
   partitions_ += hub->partition_count();
   return hub;
+}
+
+void Hubs::UpdateKeys(Hub& hub, const HubRecord& record) {
+  const bool was_on = hub.keys().ok();
+  if (record.settings.index && was_on) {
+    keys_.UpdateHub(record.id, record.settings);
+  } else if (record.settings.index) {
+    hub.SetKeys(keys_.OpenHub(record.id, record.created, record.settings, hub.logs()));
+  } else if (was_on) {
+    hub.SetKeys(nullptr);
+    keys_.RemoveHub(record.id,
+                    Error(ErrorCode::kUnavailable, "the key index of hub '{}' was just turned off", hub.name()));
+  }
 }
 
 Hubs::Result Hubs::Find(std::string_view name) const {
@@ -123,6 +138,7 @@ Hubs::Result Hubs::UpdateNow(const std::string& name, Change& change) {
   record.settings = settings;
   BRAID_RETURN_IF_ERROR(catalog_.SaveHub(record));
   logs_.UpdateHub(record.id, settings);
+  UpdateKeys(*hub, record);
   hub->Configure(std::move(settings));
   return hub;
 }
@@ -140,6 +156,7 @@ Hubs::Result Hubs::DeleteNow(const std::string& name) {
     by_id_.erase(hub->id());
     partitions_ -= hub->partition_count();
   }
+  keys_.RemoveHub(hub->id(), Error(ErrorCode::kUnknownHub, "the hub has been deleted"));
   BRAID_RETURN_IF_ERROR(WithContext(logs_.RemoveHub(hub->id()),
                                     fmt::format("hub '{}' is deleted, but its files stay until a restart", name)));
   return hub;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "broker/hub/hub.h"
+#include "broker/keys/key_store.h"
 #include "broker/log/worker_pool.h"
 
 namespace braid {
@@ -23,7 +24,8 @@ class Hubs {
   // From the settings in force to the ones wanted.
   using Change = absl::AnyInvocable<absl::StatusOr<HubSettings>(HubSettings)>;
 
-  Hubs(Catalog& catalog, LogStore& logs, const Ownership& ownership, const Limits& limits, std::size_t hubs_max);
+  Hubs(Catalog& catalog, LogStore& logs, KeyStore& keys, const Ownership& ownership, const Limits& limits,
+       std::size_t hubs_max);
 
   // Opens the hubs in the catalog. Before any other call.
   absl::Status Load();
@@ -44,12 +46,14 @@ class Hubs {
 
  private:
   Result OpenHub(const HubRecord& record);
+  void UpdateKeys(Hub& hub, const HubRecord& record);
   Result CreateNow(const HubSettings& settings);
   Result UpdateNow(const std::string& name, Change& change);
   Result DeleteNow(const std::string& name);
 
   Catalog& catalog_;
   LogStore& logs_;
+  KeyStore& keys_;
   const Ownership& ownership_;
   const Limits limits_;
   const std::size_t hubs_max_;

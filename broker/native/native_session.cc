@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "broker/hub/fetch.h"
+#include "broker/hub/query.h"
 #include "protocol/error.h"
 #include "protocol/record_batch.h"
 
@@ -11,7 +13,7 @@ namespace {
 // For one connection. At any of these, it is not read.
 constexpr std::size_t kUnansweredRequestsMax = 1024;
 constexpr std::size_t kUnansweredControlsMax = 64;
-constexpr std::size_t kFetchEntriesMax = 256 * kKiB;
+constexpr std::size_t kReadEntriesMax = 256 * kKiB;
 // Above this, the session starts nothing that would add to it.
 constexpr std::size_t kUnsentBytesMax = 256 * kKiB;
 // Smaller requests, unless they carry events, do not queue behind producers for memory.
@@ -62,19 +64,19 @@ void NativeSession::Closed() {
   wants_bytes_ = false;
   presence_.reset();
   admitted_.reset();
-  for (auto& [id, pending] : waiting_) pending.fetch->StopWaiting();
+  for (auto& [id, pending] : waiting_) pending.read->StopWaiting();
   waiting_.clear();
   ready_.clear();
 }
 
 void NativeSession::Advance() {
   if (transport_ == nullptr || std::exchange(advancing_, true)) return;
-  while (ReadNextFetch() || TakeFrame()) {
+  while (StartNextReply() || TakeFrame()) {
   }
   advancing_ = false;
   if (finishing_.ok()) {
     transport_->ResumeReading();
-  } else if (unanswered_.total() == unanswered_[FrameType::kFetch]) {
+  } else if (unanswered_.total() == unanswered_[FrameType::kFetch] + unanswered_[FrameType::kQuery]) {
     OutgoingBytes goodbye;
     AppendErrorFrame(goodbye, FrameType::kHello, 0, finishing_);
     transport_->Send(std::move(goodbye), {});
@@ -111,7 +113,7 @@ absl::Status NativeSession::CheckHeader(const FrameHeader& header) const {
                  "this is braid's native port, and its first frame must be a hello of at most {}",
                  FormatSize(kHelloBytesMax));
   }
-  if (greeted_ && (header.type < FrameType::kControl || header.type > FrameType::kFetch)) {
+  if (greeted_ && (header.type < FrameType::kControl || header.type > FrameType::kQuery)) {
     return Error(ErrorCode::kUnsupported, "a frame of type {} cannot come here", static_cast<int>(header.type));
   }
   if (header.status != ErrorCode::kOk || header.request_id == 0) {
@@ -133,7 +135,7 @@ bool NativeSession::Admit(const FrameHeader& header) {
   if (awaiting_memory_ || unanswered_.total() >= kUnansweredRequestsMax ||
       transport_->unsent_bytes() > kUnsentBytesMax ||
       (header.type == FrameType::kControl && unanswered_[FrameType::kControl] >= kUnansweredControlsMax) ||
-      (header.type == FrameType::kFetch && fetch_entries_ >= kFetchEntriesMax)) {
+      ((header.type == FrameType::kFetch || header.type == FrameType::kQuery) && read_entries_ >= kReadEntriesMax)) {
     return false;
   }
   if (header.type != FrameType::kProduce && header.body_bytes <= kUnbudgetedBytesMax) {
@@ -161,6 +163,7 @@ absl::Status NativeSession::Start(Request request, const Buffer& body) {
     case FrameType::kFetch:
       return StartFetch(std::move(request), body);
     case FrameType::kQuery:
+      return StartQuery(std::move(request), body);
     case FrameType::kHello:
       break;
   }
@@ -223,7 +226,6 @@ void NativeSession::AppendFrom(Producing rest) {
 
 absl::Status NativeSession::StartFetch(Request request, const Buffer& body) {
   BRAID_ASSIGN_OR_RETURN(FetchRequest wanted, DecodeFetchRequest(body));
-  request.memory = {};  // A long poll must not keep producers waiting. kFetchEntriesMax bounds it instead.
   Hubs::Result hub = context_.services.hubs.Find(wanted.hub);
   if (hub.ok() && wanted.entries.size() > (*hub)->partition_count()) {
     hub = Error(ErrorCode::kInvalidArgument, "a fetch lists {} partitions, but hub '{}' has {}", wanted.entries.size(),
@@ -233,53 +235,76 @@ absl::Status NativeSession::StartFetch(Request request, const Buffer& body) {
     Reply(std::move(request), hub.status());
     return absl::OkStatus();
   }
-  fetch_entries_ += wanted.entries.size();
-  PendingFetch pending{std::move(request),
-                       std::make_shared<Fetch>(*std::move(hub), std::move(wanted.entries), wanted.bytes_max)};
+  const auto fetch = std::make_shared<Fetch>(*std::move(hub), std::move(wanted.entries), wanted.bytes_max);
+  const auto make_reply = [fetch](Callback<absl::StatusOr<OutgoingBytes>> done) {
+    fetch->Read([done = std::move(done)](const FetchReply& reply) mutable { done(Encode(reply)); });
+  };
+  StartRead({std::move(request), fetch, make_reply}, wanted.wait);
+  return absl::OkStatus();
+}
+
+absl::Status NativeSession::StartQuery(Request request, const Buffer& body) {
+  BRAID_ASSIGN_OR_RETURN(QueryRequest wanted, DecodeQueryRequest(body));
+  const Hubs::Result hub = context_.services.hubs.Find(wanted.hub);
+  const auto query = hub.ok() ? Query::Start(**hub, std::move(wanted.queries), wanted.bytes_max) : hub.status();
+  if (!query.ok()) {
+    Reply(std::move(request), query.status());
+    return absl::OkStatus();
+  }
+  const auto make_reply = [query = *query](Callback<absl::StatusOr<OutgoingBytes>> done) {
+    query->Read([done = std::move(done)](const absl::StatusOr<QueryReply>& reply) mutable {
+      done(reply.ok() ? absl::StatusOr<OutgoingBytes>(Encode(*reply)) : reply.status());
+    });
+  };
+  StartRead({std::move(request), *query, make_reply}, wanted.wait);
+  return absl::OkStatus();
+}
+
+void NativeSession::StartRead(PendingRead pending, Duration wait) {
+  pending.request.memory = {};  // A long wait must not keep producers waiting. kReadEntriesMax bounds it instead.
+  read_entries_ += pending.read->entry_count();
   const auto end_wait = [weak = weak_from_this(), id = frames_taken_] {
     if (const auto self = weak.lock()) self->EndWait(id);
   };
-  if (wanted.wait > Duration(0) && pending.fetch->Wait([&loop = loop_, end_wait] { loop.Post(end_wait); })) {
-    pending.timer = loop_.After(std::min(wanted.wait, kWaitMax), end_wait);
+  if (wait > Duration(0) && pending.read->Wait([&loop = loop_, end_wait] { loop.Post(end_wait); })) {
+    pending.timer = loop_.After(std::min(wait, kWaitMax), end_wait);
     waiting_.emplace(frames_taken_, std::move(pending));
   } else {
     ready_.push_back(std::move(pending));
   }
-  return absl::OkStatus();
 }
 
-void NativeSession::EndWait(std::uint64_t fetch) {
-  auto node = waiting_.extract(fetch);
+void NativeSession::EndWait(std::uint64_t read) {
+  auto node = waiting_.extract(read);
   if (node.empty()) return;
-  node.mapped().fetch->StopWaiting();
+  node.mapped().read->StopWaiting();
   node.mapped().timer.reset();
   ready_.push_back(std::move(node.mapped()));
   Advance();
 }
 
-bool NativeSession::ReadNextFetch() {
+bool NativeSession::StartNextReply() {
   if (ready_.empty() || reading_ || !finishing_.ok() || transport_->unsent_bytes() > kUnsentBytesMax) return false;
   reading_ = true;
   const auto granted_later = [self = shared_from_this()](Lease memory) {
-    self->loop_.Post([self, memory = std::move(memory)]() mutable { self->ReadFetch(std::move(memory)); });
+    self->loop_.Post([self, memory = std::move(memory)]() mutable { self->MakeReply(std::move(memory)); });
   };
   // The last batch comes whole. What is not needed goes back as soon as the read is done.
-  const std::size_t bytes = ready_.front().fetch->bytes_max() + context_.services.hubs.limits().batch_bytes_max;
+  const std::size_t bytes = ready_.front().read->bytes_max() + context_.services.hubs.limits().batch_bytes_max;
   if (auto memory = context_.reply_memory.Acquire(bytes, granted_later)) {
-    ReadFetch(*std::move(memory));
+    MakeReply(*std::move(memory));
   }
   return true;
 }
 
-void NativeSession::ReadFetch(Lease memory) {
+void NativeSession::MakeReply(Lease memory) {
   if (ready_.empty()) return;  // The connection has closed.
-  PendingFetch pending = std::move(ready_.front());
+  PendingRead pending = std::move(ready_.front());
   ready_.pop_front();
-  fetch_entries_ -= pending.fetch->entry_count();
-  pending.fetch->Read([self = shared_from_this(), request = std::move(pending.request),
-                       memory = std::move(memory)](const FetchReply& reply) mutable {
-    OutgoingBytes body = Encode(reply);
-    memory.Resize(body.size());
+  read_entries_ -= pending.read->entry_count();
+  pending.make_reply([self = shared_from_this(), request = std::move(pending.request),
+                      memory = std::move(memory)](absl::StatusOr<OutgoingBytes> body) mutable {
+    memory.Resize(body.ok() ? body->size() : 0);
     self->loop_.Dispatch(
         [self, request = std::move(request), body = std::move(body), memory = std::move(memory)]() mutable {
           self->reading_ = false;

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <optional>
 
-#include "broker/hub/fetch.h"
+#include "broker/hub/hub_read.h"
 #include "broker/native/native_context.h"
 #include "broker/net/session.h"
 #include "protocol/gather.h"
@@ -45,11 +45,13 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   struct CountByType {
     std::size_t& operator[](FrameType type) { return counts.at(static_cast<std::size_t>(type) - 1); }
     std::size_t total() const { return std::reduce(counts.begin(), counts.end()); }
-    std::array<std::size_t, 4> counts{};
+    std::array<std::size_t, 5> counts{};
   };
-  struct PendingFetch {
+  // A fetch or a query.
+  struct PendingRead {
     Request request;
-    std::shared_ptr<Fetch> fetch;
+    std::shared_ptr<HubRead> read;
+    absl::AnyInvocable<void(Callback<absl::StatusOr<OutgoingBytes>>)> make_reply;
     std::unique_ptr<Loop::Timer> timer;
   };
 
@@ -57,7 +59,7 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   void Advance();
   // Each returns whether it did something.
   bool TakeFrame();
-  bool ReadNextFetch();
+  bool StartNextReply();
 
   absl::Status CheckHeader(const FrameHeader& header) const;
   bool Admit(const FrameHeader& header);
@@ -66,10 +68,12 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   absl::Status StartControl(Request request, const Buffer& body);
   absl::Status StartProduce(Request request, const Buffer& body);
   absl::Status StartFetch(Request request, const Buffer& body);
+  absl::Status StartQuery(Request request, const Buffer& body);
 
   void AppendFrom(Producing rest);
-  void EndWait(std::uint64_t fetch);
-  void ReadFetch(Lease memory);
+  void StartRead(PendingRead pending, Duration wait);
+  void EndWait(std::uint64_t read);
+  void MakeReply(Lease memory);
   // From any thread.
   void Reply(Request request, absl::StatusOr<OutgoingBytes> body, Lease reply_memory = {});
 
@@ -89,11 +93,11 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   std::uint64_t frames_taken_ = 0;
 
   CountByType unanswered_;
-  bool producing_ = false;                         // Part of a produce request is waiting for its turn on the loop.
-  std::size_t fetch_entries_ = 0;                  // Of the fetches below.
-  std::map<std::uint64_t, PendingFetch> waiting_;  // Long polls, by frames_taken_.
-  std::deque<PendingFetch> ready_;
-  bool reading_ = false;  // One fetch at a time, so that a client that stops reading holds one reply at most.
+  bool producing_ = false;                        // Part of a produce request is waiting for its turn on the loop.
+  std::size_t read_entries_ = 0;                  // Of the reads below.
+  std::map<std::uint64_t, PendingRead> waiting_;  // Long polls, by frames_taken_.
+  std::deque<PendingRead> ready_;
+  bool reading_ = false;  // One read at a time, so that a client that stops reading holds one reply at most.
 };
 
 }  // namespace braid

@@ -18,6 +18,7 @@ class DataDirectory {
 
   std::filesystem::path catalog() const { return path_ / "catalog.db"; }
   std::filesystem::path log() const { return path_ / "log"; }
+  std::filesystem::path keys() const { return path_ / "keys"; }
 
  private:
   DataDirectory(std::filesystem::path path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}

@@ -28,9 +28,10 @@ unsigned UsableCores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-// Connections must never take the descriptors that the log needs.
+// Connections must never take the descriptors that the log and the key store need.
 struct DescriptorPlan {
   std::size_t segments;
+  std::size_t key_files;
   std::size_t connections;
 };
 
@@ -40,19 +41,23 @@ DescriptorPlan PlanDescriptors(std::size_t connections_wanted, unsigned threads)
   const std::size_t fixed = 48 + ConnectionSlots::kRefusalsMax + std::size_t{4} * threads;
   const std::size_t spare = limit.rlim_cur - std::min<std::size_t>(limit.rlim_cur, fixed);
   const std::size_t segments = std::clamp<std::size_t>(spare / 3, 4, 2048);
-  const std::size_t connections = std::clamp<std::size_t>(spare - std::min(spare, segments), 1, connections_wanted);
+  const std::size_t key_files = std::clamp<std::size_t>(spare / 8, 20, 1024);  // RocksDB takes no fewer.
+  const std::size_t connections =
+      std::clamp<std::size_t>(spare - std::min(spare, segments + key_files), 1, connections_wanted);
   if (connections < connections_wanted) {
     spdlog::warn("the limit of {} open files allows {} connections, not the {} of limits.connections_max",
                  limit.rlim_cur, connections, connections_wanted);
   }
-  return {segments, connections};
+  return {segments, key_files, connections};
 }
 
 std::string SettingsInWords(const HubSettings& settings) {
-  return fmt::format("{} partitions, retention {}, retention_bytes {}, {}, {} partitioner", settings.partitions,
-                     settings.retention ? FormatDuration(*settings.retention) : "none",
-                     settings.retention_bytes ? FormatSize(*settings.retention_bytes) : "none",
-                     NameOf(settings.durability), NameOf(settings.partitioner));
+  return fmt::format(
+      "{} partitions, retention {}, retention_bytes {}, {}, {} partitioner, {}, index {}, key_bytes_max {}",
+      settings.partitions, settings.retention ? FormatDuration(*settings.retention) : "none",
+      settings.retention_bytes ? FormatSize(*settings.retention_bytes) : "none", NameOf(settings.durability),
+      NameOf(settings.partitioner), DescribeKeySchema(settings.keys), settings.index ? "on" : "off",
+      settings.key_bytes_max ? FormatSize(*settings.key_bytes_max) : "default");
 }
 
 Address Advertised(const ListenerConfig& config, const Listener& listener) {
@@ -78,7 +83,7 @@ class RunningNode final : public Node {
     BRAID_ASSIGN_OR_RETURN(directory_, DataDirectory::Open(config_.data));
     BRAID_ASSIGN_OR_RETURN(native_listener_, Listener::Bind(config_.native.bind, loops_));
     BRAID_ASSIGN_OR_RETURN(http_listener_, Listener::Bind(config_.http.bind, loops_));
-    BRAID_RETURN_IF_ERROR(OpenStores(descriptors.segments));
+    BRAID_RETURN_IF_ERROR(OpenStores(descriptors));
     for (const ConfiguredHub& hub : config_.hubs) BRAID_RETURN_IF_ERROR(ApplyConfiguredHub(hub));
     Serve();
     return absl::OkStatus();
@@ -92,6 +97,7 @@ class RunningNode final : public Node {
     if (native_context_) DrainConnections();
     for (const auto& loop : loops_) loop->Stop();
     if (hubs_) hubs_->Stop();
+    if (keys_) keys_->Close();
     absl::Status closed = recovered_ ? logs_->Close() : absl::OkStatus();
     meta_store_.reset();
     request_memory_.Abandon();
@@ -100,18 +106,25 @@ class RunningNode final : public Node {
   }
 
  private:
-  absl::Status OpenStores(std::size_t open_files_max) {
+  absl::Status OpenStores(const DescriptorPlan& descriptors) {
     BRAID_ASSIGN_OR_RETURN(meta_store_, OpenSqliteStore(directory_->catalog()));
     BRAID_ASSIGN_OR_RETURN(catalog_, Catalog::Open(*meta_store_));
     disk_ = OpenPosixDisk(directory_->log());
     BRAID_ASSIGN_OR_RETURN(logs_, LocalStore::Open(*disk_, {.segment_bytes = config_.segment_bytes,
                                                             .journal_bytes = config_.journal_bytes,
                                                             .disk_reserve = config_.disk_reserve,
-                                                            .open_files_max = open_files_max,
+                                                            .open_files_max = descriptors.segments,
                                                             .warn = LogWarning}));
-    hubs_ = std::make_unique<Hubs>(*catalog_, *logs_, ownership_, config_.limits, config_.hubs_max);
+    keys_ = std::make_unique<KeyStore>(KeyOptions{.directory = directory_->keys(),
+                                                  .memory = config_.key_memory,
+                                                  .lag_bytes_max = config_.key_lag_bytes_max,
+                                                  .open_files_max = static_cast<int>(descriptors.key_files),
+                                                  .threads = std::clamp(UsableCores(), 2U, 8U),
+                                                  .warn = LogWarning});
+    hubs_ = std::make_unique<Hubs>(*catalog_, *logs_, *keys_, ownership_, config_.limits, config_.hubs_max);
     BRAID_RETURN_IF_ERROR(hubs_->Load());
     BRAID_RETURN_IF_ERROR(logs_->FinishRecovery(catalog_->first_unused_hub()));
+    keys_->FinishRecovery();
     recovered_ = true;
     groups_ = std::make_unique<Groups>(*catalog_, ownership_, Groups::Options{.warn = LogWarning});
     BRAID_RETURN_IF_ERROR(groups_->Load(*hubs_));
@@ -157,6 +170,7 @@ class RunningNode final : public Node {
       const auto health = [this, refusal = slot.refusal] {
         absl::Status status = logs_->health();
         status.Update(meta_store_->health());
+        status.Update(keys_->health());
         status.Update(refusal);
         return status;
       };
@@ -195,6 +209,7 @@ class RunningNode final : public Node {
   std::unique_ptr<Catalog> catalog_;
   std::unique_ptr<Disk> disk_;
   std::unique_ptr<LocalStore> logs_;
+  std::unique_ptr<KeyStore> keys_;
   std::unique_ptr<Hubs> hubs_;
   std::unique_ptr<Groups> groups_;
   std::optional<NativeContext> native_context_;

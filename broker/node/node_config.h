@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "braid/types.h"
+#include "broker/keys/key_options.h"
 #include "broker/log/log_options.h"
 #include "protocol/address.h"
 #include "protocol/limits.h"
@@ -37,6 +38,9 @@ struct NodeConfig {
   std::uint64_t segment_bytes = kSegmentBytesDefault;  // From 64 KiB to 1 GiB.
   std::uint64_t journal_bytes = kJournalBytesDefault;  // From 128 KiB to 1 GiB, and at most 1/16 of the disk.
   std::optional<std::uint64_t> disk_reserve;  // Writes are refused below this much free. By default 5%, at most 1 GiB.
+
+  std::uint64_t key_memory = KeyOptions().memory;
+  std::uint64_t key_lag_bytes_max = KeyOptions().lag_bytes_max;
 
   Limits limits;
   std::size_t connections_max = 10'000;

@@ -84,6 +84,8 @@ TEST_CASE("each setting reaches its own field, from a key, a variable or a flag"
       {"storage.segment_bytes", "1 MiB"},
       {"storage.journal_bytes", "2 MiB"},
       {"storage.disk_reserve", "3 MiB"},
+      {"keys.memory", "30 MiB"},
+      {"keys.lag_bytes_max", "31 MiB"},
       {"limits.event_bytes_max", "4 MiB"},
       {"limits.key_bytes_max", "5 KiB"},
       {"limits.batch_bytes_max", "6 MiB"},
@@ -160,6 +162,9 @@ TEST_CASE("a fault gives its line and what to write instead") {
       {"hubs:\n  - name: a\n    partitions: 4294967297\n", ":3: partitions: '4294967297' is over"},
       {"hubs:\n  - name: a\n    durability: bufferd\n", "did you mean 'buffered'?"},
       {"hubs:\n  - name: a\n    description: caf\xE9\n", ":3: description: the description of hub 'a' is not UTF-8"},
+      {"hubs:\n  - name: a\n    key_path:\n    - /a\n    - b\n",
+       ":5: key_path: hub 'a': key path: 'b' is not a JSON pointer"},
+      {"hubs:\n  - name: a\n    sort_key_path: /a\n", ":3: sort_key_path: hub 'a': only a table has a sort key"},
       {"hubs:\n  - name: a b\n", ":2: name: 'a b' cannot name a hub"},
       {"hubs:\n  - name: a\n  - name: A\n", ":3: hub 'A' is already listed on line 2"},
       {"limits: {hubs_max: 1}\nhubs: [{name: a}, {name: b}]\n", ":2: there are 2 hubs, over the limit of 1"},
@@ -215,6 +220,18 @@ TEST_CASE("free ports keep each listener's host, and an advertised name keeps th
   CHECK(node.native.bind == Address{"127.0.0.2", 0});
   CHECK(node.native.advertise == Address{"a.example", 0});
   CHECK(node.http.bind == Address{"127.0.0.1", 0});
+}
+
+TEST_CASE("a table can be declared, with one key path or several") {
+  const auto hubs = Unwrap(Load(R"(
+hubs:
+  - {name: a, sort_key_type: number, sort_key_path: /n, table: true, key_path: [/x, /y], key_bytes_max: 1MB}
+  - {name: b, key_path: /x, index: false}
+)"))
+                        .node.hubs;
+  CHECK(hubs.at(0).settings ==
+        HubSettings{.name = "a", .keys = {{"/x", "/y"}, true, "/n", SortKeyType::kNumber}, .key_bytes_max = 1'000'000});
+  CHECK(hubs.at(1).settings == HubSettings{.name = "b", .keys = {{"/x"}}, .index = false});
 }
 
 TEST_CASE("hubs can share settings through aliases") {

@@ -9,6 +9,10 @@
 namespace braid::testing {
 namespace {
 
+absl::Status AdmitToStream(const Buffer& batch, const Limits& limits) {
+  return AdmitBatch(batch, limits, {}, 0).status();
+}
+
 void FixChecksum(const Buffer& batch) { StoreBigEndian(batch.data() + 17, Crc32c(batch.view().substr(21))); }
 
 Buffer SampleBatch(Compression compression) {
@@ -36,7 +40,7 @@ TEST_CASE("events come back from a batch as they went in, with every codec") {
       builder.Add(keyed ? std::optional<std::string_view>(key) : std::nullopt, body + padding, properties.back());
     }
     const Buffer batch = builder.Finish(Timestamp(), {}, compression);
-    RC_ASSERT(AdmitBatch(batch, {}).ok());
+    RC_ASSERT(AdmitToStream(batch, {}).ok());
 
     const Buffer records = *RecordsOf(batch, SIZE_MAX);
     RecordReader reader(records.view());
@@ -66,16 +70,16 @@ TEST_CASE("a batch that lies about itself is refused with the lie") {
   const Buffer batch = SampleBatch(Compression::kNone);
   batch.data()[position] = value;
   FixChecksum(batch);
-  CheckError(AdmitBatch(batch, {}), ErrorCode::kMalformed, words);
+  CheckError(AdmitToStream(batch, {}), ErrorCode::kMalformed, words);
 }
 
 TEST_CASE("a wrong count or checksum is refused") {
   const Buffer batch = SampleBatch(Compression::kNone);
   batch.data()[26] = 5;
   batch.data()[60] = 6;
-  CheckError(AdmitBatch(batch, {}), ErrorCode::kMalformed, "CRC-32C");
+  CheckError(AdmitToStream(batch, {}), ErrorCode::kMalformed, "CRC-32C");
   FixChecksum(batch);
-  CheckError(AdmitBatch(batch, {}), ErrorCode::kMalformed, "says it has 6 records, but has 5");
+  CheckError(AdmitToStream(batch, {}), ErrorCode::kMalformed, "says it has 6 records, but has 5");
 }
 
 TEST_CASE("a mangled batch is refused, or is still one that a reader can decode") {
@@ -88,7 +92,7 @@ TEST_CASE("a mangled batch is refused, or is still one that a reader can decode"
     for (int flips = 0; flips < 2; ++flips)
       batch.data()[21 + random() % (batch.size() - 21)] = static_cast<char>(random());
     FixChecksum(batch);
-    if (!AdmitBatch(batch, {}).ok()) {
+    if (!AdmitToStream(batch, {}).ok()) {
       ++refused;
       continue;
     }
@@ -108,8 +112,8 @@ TEST_CASE("a batch that inflates past the limit is refused") {
   const std::size_t inflated = builder.size() - kBatchHeaderBytes;
   const Buffer batch = builder.Finish(Timestamp(), {}, compression);
   REQUIRE(BatchHeader(batch.data()).compression() == compression);
-  RequireOk(AdmitBatch(batch, {.batch_bytes_max = inflated}));
-  CheckError(AdmitBatch(batch, {.batch_bytes_max = inflated - 1}), ErrorCode::kLimitExceeded, "inflates past");
+  RequireOk(AdmitToStream(batch, {.batch_bytes_max = inflated}));
+  CheckError(AdmitToStream(batch, {.batch_bytes_max = inflated - 1}), ErrorCode::kLimitExceeded, "inflates past");
 }
 
 TEST_CASE("a refusal lists the events that are past a limit, and no others") {
@@ -118,7 +122,7 @@ TEST_CASE("a refusal lists the events that are past a limit, and no others") {
   builder.Add(std::string(2 * kKiB + 1, 'k'), "");
   builder.Add("k", std::string(2 * kMiB, 'x'), std::vector<Property>{{"a", ""}});
   builder.Add("k", "", std::vector<Property>(kPropertiesMax + 1));
-  const absl::Status refusal = DecodeError(EncodeError(AdmitBatch(builder.Finish(Timestamp()), {})));
+  const absl::Status refusal = DecodeError(EncodeError(AdmitToStream(builder.Finish(Timestamp()), {})));
   CheckError(refusal, ErrorCode::kEventsRefused, "over the limit of 2 KiB (limits.key_bytes_max)");
   const std::vector<RefusedEvent> events = DetailsOf(refusal).events;
   REQUIRE(events.size() == 3);

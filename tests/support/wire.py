@@ -8,7 +8,7 @@ import struct
 
 from support.waiting import TIMEOUT
 
-HELLO, CONTROL, PRODUCE, FETCH = 1, 2, 3, 4
+HELLO, CONTROL, PRODUCE, FETCH, QUERY = 1, 2, 3, 4, 5
 
 
 class WireError(Exception):
@@ -47,8 +47,10 @@ def sized(data):
     return varint(-1) if data is None else varint(len(data)) + data
 
 
-def batch(*bodies, key=None, producer=(-1, -1, -1), gzipped=False):
-    records = b"".join(sized(b"\0\0" + varint(i) + sized(key) + sized(body) + b"\0") for i, body in enumerate(bodies))
+def batch(*bodies, key=None, producer=(-1, -1, -1), gzipped=False, properties=None):
+    pairs = [sized(name) + sized(value) for name, value in (properties or {}).items()]
+    end = varint(len(pairs)) + b"".join(pairs)
+    records = b"".join(sized(b"\0\0" + varint(i) + sized(key) + sized(body) + end) for i, body in enumerate(bodies))
     header = struct.pack(">hiqqqhii", gzipped, len(bodies) - 1, 0, 0, *producer, len(bodies))
     covered = header + (gzip.compress(records) if gzipped else records)
     return struct.pack(">qiibI", 0, len(covered) + 9, -1, 2, crc32c(covered)) + covered
@@ -108,6 +110,25 @@ def produce_body(hub_id, *entries):
 def fetch_body(hub_id, positions, wait_ms=0, bytes_max=1 << 20):
     entries = b"".join(struct.pack(">Iq", *position) for position in positions.items())
     return struct.pack(">QIIH", hub_id, wait_ms, bytes_max, len(positions)) + entries
+
+
+def query_body(hub_id, *keys):
+    queries = (struct.pack(">HI", 0, len(key)) + key + struct.pack(">II", 1000, 0) for key in keys)
+    return struct.pack(">QIIH", hub_id, int(TIMEOUT * 1000), 1 << 20, len(keys)) + b"".join(queries)
+
+
+def page_events(reply):
+    """(sequence, body, properties) for each event of a reply's one page, which must be the last."""
+    page, events = Cursor(reply), []
+    count, status, _, _, partitions = page.unpack(">HHIIH")
+    page.take(4 * partitions)
+    assert (count, status, *page.unpack(">I")) == (1, 0, 0)
+    while page.more():
+        _, sequence, _ = page.unpack(">Iqq")
+        record = Cursor(page.sized()[1:])
+        _ = record.varint(), record.varint(), record.sized()
+        events.append((sequence, record.sized(), {record.sized(): record.sized() for _ in range(record.varint())}))
+    return events
 
 
 def produced(reply):
@@ -175,6 +196,9 @@ class Wire:
 
     def fetch(self, hub_id, positions, **options):
         return fetched(self.request(FETCH, fetch_body(hub_id, positions, **options)))
+
+    def query(self, hub_id, key):
+        return page_events(self.request(QUERY, query_body(hub_id, key)))
 
     def wait_for_close(self):
         """Returns how many more bytes came."""

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "broker/log/partition_log.h"
+
+namespace braid {
+
+// A read that may first wait on several partitions.
+// Used from one thread, in the order Wait (optional), StopWaiting, and its own Read (once).
+class HubRead : public LogWaiter {
+ public:
+  // How many partitions or queries it holds in memory.
+  virtual std::size_t entry_count() const = 0;
+  // Of its reply, which the last batch or event may overshoot.
+  virtual std::size_t bytes_max() const = 0;
+
+  // False if there is no need to wait. Otherwise calls `wake` once there is none, from any thread.
+  virtual bool Wait(Job wake) = 0;
+  virtual void StopWaiting() = 0;
+};
+
+}  // namespace braid

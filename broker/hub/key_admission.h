@@ -1,0 +1,40 @@
+// The part of admitting one batch that the hub's key schema decides.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "broker/keys/keyed_append.h"
+#include "protocol/event_keys.h"
+#include "protocol/json_validator.h"
+#include "protocol/limits.h"
+#include "protocol/record_batch.h"
+
+namespace braid {
+
+class KeyAdmission {
+ public:
+  KeyAdmission(const HubSettings& hub, PartitionId partition, const Limits& limits);
+
+  // Whether the event is within the limits and has the keys that it should. For each record in turn.
+  absl::Status Check(const Record& record);
+
+  // Once all have passed. Encodes the batch again if it must, so that each event has its key and sort key, and no
+  // condition. `records` are the batch's.
+  absl::StatusOr<KeyedAppend> Finish(const Buffer& batch, const Buffer& records);
+
+ private:
+  absl::Status CheckKeyed(const Record& record);
+  absl::StatusOr<EventKeys> KeysOf(const Record& record);
+  absl::Status CheckHome(std::string_view key) const;
+
+  const HubSettings& hub_;
+  const PartitionId partition_;
+  const Limits& limits_;
+  std::optional<EventKeyReader> reader_;  // Unless it is a stream whose senders give the keys.
+  std::optional<JsonValidator> validator_;
+  std::vector<EventCondition> conditions_;
+  bool must_encode_ = false;
+};
+
+}  // namespace braid

@@ -1,0 +1,269 @@
+#include "broker/keys/history_index.h"
+
+#include <rocksdb/write_batch.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "protocol/crc32c.h"
+#include "protocol/error.h"
+#include "protocol/key_hash.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+constexpr std::size_t kKeyBlockBytesMin = 256;
+constexpr std::size_t kKeyBlockBytesMax = 64 * kKiB;
+
+// Appends those of `postings` that are in the range, until `found` has `count`.
+void TakePostings(std::span<const Posting> postings, SequenceRange range, bool descending, std::size_t count,
+                  std::vector<Posting>& found) {
+  const auto begin = std::ranges::lower_bound(postings, range.from, {}, &Posting::sequence);
+  const auto end = std::ranges::lower_bound(begin, postings.end(), range.to, {}, &Posting::sequence);
+  const auto taken = std::min(end - begin, static_cast<std::ptrdiff_t>(count - found.size()));
+  if (descending) {
+    std::reverse_copy(end - taken, end, std::back_inserter(found));
+  } else {
+    found.insert(found.end(), begin, begin + taken);
+  }
+}
+
+}  // namespace
+
+absl::Status HistoryIndex::Add(std::span<const OpenedBatch> batches, const IndexingRules& rules,
+                               IndexProgress& progress, rocksdb::WriteBatch& /*writes*/) {
+  absl::flat_hash_map<absl::string_view, std::uint64_t> maybe_large;  // With their recent bytes before these batches.
+  std::unique_lock lock(mutex_);
+  for (const OpenedBatch& batch : batches) {
+    RecordReader reader(batch.records.view());
+    for (Record record; reader.Next(record);) {
+      if (!record.key) continue;
+      const auto offset =
+          static_cast<std::uint32_t>(kBatchHeaderBytes + (record.encoded.data() - batch.records.data()));
+      const Posting posting{.sequence = batch.first + record.sequence_delta,
+                            .enqueued = batch.enqueued,
+                            .offset = batch.compressed ? 0 : offset,
+                            .size = static_cast<std::uint32_t>(record.encoded.size()),
+                            .checksum = Crc32c(record.encoded),
+                            .bytes = CountedBytes(record)};
+      Recent& recent = RecentOf(*record.key, progress);
+      const std::size_t capacity = recent.postings.capacity();
+      recent.postings.push_back(posting);
+      heap_bytes_ += (recent.postings.capacity() - capacity) * sizeof(Posting);
+      if (progress.largest + recent.bytes + posting.bytes >= rules.watched_bytes) {
+        maybe_large.try_emplace(ToAbsl(*record.key), recent.bytes);
+      }
+      recent.bytes += posting.bytes;
+      largest_unsaved_ = std::max(largest_unsaved_, recent.bytes);
+    }
+  }
+  lock.unlock();
+  for (const auto& [key, before] : maybe_large) BRAID_RETURN_IF_ERROR(Watch(FromAbsl(key), before, rules));
+  return absl::OkStatus();
+}
+
+HistoryIndex::Recent& HistoryIndex::RecentOf(std::string_view key, IndexProgress& progress) {
+  const auto construct = [&](const RecentByKey::constructor& make) {
+    if (key_blocks_.empty() || key_blocks_.back().size() + key.size() > key_blocks_.back().capacity()) {
+      const std::size_t size = std::max(key.size(), std::clamp(heap_bytes_, kKeyBlockBytesMin, kKeyBlockBytesMax));
+      key_blocks_.emplace_back().reserve(size);
+      heap_bytes_ += size;
+    }
+    const std::string_view block = key_blocks_.back().append(key);
+    make(std::piecewise_construct, std::tuple(ToAbsl(block.substr(block.size() - key.size()))), std::tuple());
+    progress.has_strays = progress.has_strays || HomePartition(partitioner_, key, partitions_) != place_.partition;
+  };
+  return recent_.lazy_emplace(ToAbsl(key), construct)->second;
+}
+
+absl::Status HistoryIndex::Watch(std::string_view key, std::uint64_t before, const IndexingRules& rules) {
+  Recent& recent = recent_.at(ToAbsl(key));
+  if (recent.saved_bytes == Recent::kUnknown) {
+    BRAID_ASSIGN_OR_RETURN(HistoryHead head, LoadHead(key));
+    BRAID_ASSIGN_OR_RETURN(const Tally saved, Retained(key, head, rules.first_retained));
+    recent.saved_bytes = saved.bytes;
+  }
+  const std::uint64_t after = recent.saved_bytes + recent.bytes;
+  if (after >= rules.watched_bytes) rules.grew(key, recent.saved_bytes + before, after);
+  return absl::OkStatus();
+}
+
+absl::Status HistoryIndex::Save(const IndexingRules& rules, IndexProgress& progress, rocksdb::WriteBatch& writes) {
+  // In the store's order, which makes both the reads and the writes cheaper.
+  std::vector<std::pair<std::uint64_t, const RecentByKey::value_type*>> keys;
+  keys.reserve(recent_.size());
+  for (const auto& entry : recent_) keys.emplace_back(StoreHash(FromAbsl(entry.first)), &entry);
+  std::ranges::sort(keys, {}, [](const auto& each) { return each.first; });
+
+  constexpr std::size_t kReadAtOnce = 256;
+  std::vector<std::string> names(kReadAtOnce);
+  std::vector<std::string_view> views;
+  std::string encoded;
+  for (std::span rest(keys); !rest.empty(); rest = rest.subspan(views.size())) {
+    views.resize(std::min(kReadAtOnce, rest.size()));
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      names[i].clear();
+      AppendKeyPrefix(names[i], place_, EntryKind::kHistoryHead, rest[i].first, FromAbsl(rest[i].second->first));
+      views[i] = names[i];
+    }
+    const auto save = [&](std::size_t i, std::optional<std::string_view> value) -> absl::Status {
+      const std::string_view key = FromAbsl(rest[i].second->first);
+      BRAID_ASSIGN_OR_RETURN(HistoryHead head, DecodeHead(key, value));
+      BRAID_RETURN_IF_ERROR(SaveKey(key, rest[i].second->second, head, rules, writes));
+      progress.largest = std::max(progress.largest, head.total.bytes - head.expired.bytes);
+      encoded.clear();
+      head.AppendTo(encoded);
+      writes.Put(views[i], encoded);
+      return absl::OkStatus();
+    };
+    BRAID_RETURN_IF_ERROR(database_.GetMany(views, save));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status HistoryIndex::SaveKey(std::string_view key, const Recent& recent, HistoryHead& head,
+                                   const IndexingRules& rules, rocksdb::WriteBatch& writes) {
+  if (head.last < rules.first_retained) head = {};
+  // Only a key that looks large is worth a read, to keep an old and busy one from looking larger for ever.
+  if (head.total.bytes - head.expired.bytes >= rules.watched_bytes / 2) {
+    BRAID_RETURN_IF_ERROR(Retained(key, head, rules.first_retained).status());
+  }
+  for (const Posting& posting : recent.postings) {
+    if (head.full()) {
+      writes.Put(ListName(key, head.last), head.newest);
+      head.newest.clear();
+    }
+    head.Add(posting);
+  }
+  return absl::OkStatus();
+}
+
+void HistoryIndex::Forget() {
+  std::unique_lock lock(mutex_);
+  const RecentByKey freed = std::exchange(recent_, {});
+  lock.unlock();
+  key_blocks_.clear();
+  heap_bytes_ = largest_unsaved_ = 0;
+}
+
+std::uint64_t HistoryIndex::memory_bytes() const {
+  return heap_bytes_ + recent_.capacity() * sizeof(RecentByKey::value_type);
+}
+
+absl::StatusOr<std::uint64_t> HistoryIndex::BytesOf(std::string_view key, Sequence first_retained) {
+  BRAID_ASSIGN_OR_RETURN(HistoryHead head, LoadHead(key));
+  BRAID_ASSIGN_OR_RETURN(const Tally saved, Retained(key, head, first_retained));
+  const auto recent = recent_.find(ToAbsl(key));
+  if (recent == recent_.end()) return saved.bytes;
+  std::uint64_t bytes = saved.bytes + recent->second.bytes;
+  for (const Posting& posting : recent->second.postings) {
+    if (posting.sequence >= first_retained) break;
+    bytes -= posting.bytes;
+  }
+  return bytes;
+}
+
+absl::Status HistoryIndex::VisitSizes(Sequence first_retained, SizeVisitor visit) {
+  const auto measure = [&](std::string_view name, std::string_view value) -> absl::StatusOr<bool> {
+    const std::string_view key = ParseEntryName(name).value_or(EntryName()).key;
+    BRAID_ASSIGN_OR_RETURN(HistoryHead head, DecodeHead(key, value));
+    BRAID_ASSIGN_OR_RETURN(const Tally size, Retained(key, head, first_retained));
+    if (size.events > 0) visit(key, size);
+    return true;
+  };
+  return database_.Scan(RangeWithPrefix(KindPrefix(place_, EntryKind::kHistoryHead)), ScanOrder::kBulk, measure);
+}
+
+absl::StatusOr<std::vector<Posting>> HistoryIndex::Find(std::string_view key, SequenceRange range, bool descending,
+                                                        std::size_t count) {
+  // The recent postings first: if they are saved meanwhile, they are met twice rather than never.
+  std::vector<Posting> recent;
+  SequenceRange saved = range;
+  std::unique_lock lock(mutex_);
+  if (const auto entry = recent_.find(ToAbsl(key)); entry != recent_.end()) {
+    TakePostings(entry->second.postings, range, descending, count, recent);
+    saved.to = std::min(saved.to, entry->second.postings.front().sequence);
+  }
+  lock.unlock();
+
+  std::vector<Posting> found;
+  if (descending) found.swap(recent);
+  if (found.size() < count && saved.from < saved.to) {
+    BRAID_ASSIGN_OR_RETURN(const HistoryHead head, LoadHead(key));
+    BRAID_RETURN_IF_ERROR(VisitLists(key, head, saved, descending, [&](const PostingList& list) {
+      TakePostings(list.postings, saved, descending, count, found);
+      return found.size() < count && (descending || list.postings.back().sequence < saved.to);
+    }));
+  }
+  TakePostings(recent, range, false, count, found);
+  return found;
+}
+
+absl::Status HistoryIndex::VisitLists(std::string_view key, const HistoryHead& head, SequenceRange range,
+                                      bool descending, absl::FunctionRef<bool(const PostingList&)> visit) {
+  if (head.last < range.from) return absl::OkStatus();
+  BRAID_ASSIGN_OR_RETURN(const PostingList newest, DecodeList(key, head.newest));
+  bool go_on = !descending || visit(newest);
+  // Lists from here on were written after this head was read.
+  const Sequence end = newest.postings.front().sequence;
+  const auto visit_stored = [&](std::string_view /*name*/, std::string_view value) -> absl::StatusOr<bool> {
+    BRAID_ASSIGN_OR_RETURN(const PostingList list, DecodeList(key, value));
+    return go_on = visit(list);
+  };
+  const auto scan = [&](Sequence from, Sequence to, ScanOrder order, KeyDatabase::Visitor visitor) {
+    if (!go_on || newest.before.events == 0 || from >= to) return absl::OkStatus();
+    return database_.Scan({ListName(key, from), ListName(key, to)}, order, visitor);
+  };
+  if (!descending) {
+    BRAID_RETURN_IF_ERROR(scan(range.from, end, ScanOrder::kAscending, visit_stored));
+    if (go_on) visit(newest);
+    return absl::OkStatus();
+  }
+  // A list is named by its last sequence, so the one across the range's end lies beyond it.
+  BRAID_RETURN_IF_ERROR(scan(range.to, end, ScanOrder::kAscending, [&](auto name, auto value) -> absl::StatusOr<bool> {
+    BRAID_RETURN_IF_ERROR(visit_stored(name, value).status());
+    return false;
+  }));
+  return scan(range.from, std::min(range.to, end), ScanOrder::kDescending, visit_stored);
+}
+
+absl::StatusOr<Tally> HistoryIndex::Retained(std::string_view key, HistoryHead& head, Sequence first_retained) {
+  if (head.last < first_retained) return Tally();
+  if (head.oldest >= first_retained) return head.total - head.expired;
+  BRAID_RETURN_IF_ERROR(VisitLists(key, head, {first_retained, head.last + 1}, false, [&](const PostingList& list) {
+    head.expired = list.before;
+    for (const Posting& posting : list.postings) {
+      head.oldest = posting.sequence;
+      if (posting.sequence >= first_retained) break;
+      head.expired = head.expired + Tally{posting.bytes, 1};
+    }
+    return false;
+  }));
+  return head.total - head.expired;
+}
+
+absl::StatusOr<HistoryHead> HistoryIndex::LoadHead(std::string_view key) {
+  std::string value;
+  BRAID_ASSIGN_OR_RETURN(const bool found, database_.Get(KeyPrefix(place_, EntryKind::kHistoryHead, key), value));
+  return found ? DecodeHead(key, value) : HistoryHead();
+}
+
+absl::StatusOr<HistoryHead> HistoryIndex::DecodeHead(std::string_view key, std::optional<std::string_view> value) {
+  if (!value) return HistoryHead();
+  if (std::optional<HistoryHead> head = HistoryHead::Decode(*value)) return *std::move(head);
+  return database_.Undecodable(KeyPrefix(place_, EntryKind::kHistoryHead, key));
+}
+
+absl::StatusOr<PostingList> HistoryIndex::DecodeList(std::string_view key, std::string_view value) {
+  if (std::optional<PostingList> list = DecodePostingList(value)) return *std::move(list);
+  return database_.Undecodable(KeyPrefix(place_, EntryKind::kPostings, key));
+}
+
+std::string HistoryIndex::ListName(std::string_view key, Sequence last) const {
+  std::string name = KeyPrefix(place_, EntryKind::kPostings, key);
+  AppendBigEndian(name, last);
+  return name;
+}
+
+}  // namespace braid

@@ -1,0 +1,79 @@
+// A stream partition's postings, by key. New ones gather in memory, where queries see them too, so that a key is
+// written once for many of its events.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include <mutex>
+
+#include "broker/keys/partition_index.h"
+#include "broker/keys/postings.h"
+
+namespace braid {
+
+// From `from`, up to but not including `to`.
+struct SequenceRange {
+  Sequence from = 0;
+  Sequence to = 0;
+
+  bool Contains(Sequence sequence) const { return sequence >= from && sequence < to; }
+};
+
+class HistoryIndex final : public PartitionIndex {
+ public:
+  HistoryIndex(KeyDatabase& database, PartitionName place, const HubSettings& settings)
+      : database_(database), place_(place), partitioner_(settings.partitioner), partitions_(settings.partitions) {}
+
+  absl::Status Add(std::span<const OpenedBatch> batches, const IndexingRules& rules, IndexProgress& progress,
+                   rocksdb::WriteBatch& writes) override;
+  absl::Status Save(const IndexingRules& rules, IndexProgress& progress, rocksdb::WriteBatch& writes) override;
+  void Forget() override;
+  std::uint64_t memory_bytes() const override;
+  std::uint64_t largest_unsaved() const override { return largest_unsaved_; }
+  absl::StatusOr<std::uint64_t> BytesOf(std::string_view key, Sequence first_retained) override;
+  absl::Status VisitSizes(Sequence first_retained, SizeVisitor visit) override;
+
+  // The key's first `count` postings in the range, from its start or from its end.
+  absl::StatusOr<std::vector<Posting>> Find(std::string_view key, SequenceRange range, bool descending,
+                                            std::size_t count);
+
+ private:
+  struct Recent {
+    static constexpr std::uint64_t kUnknown = UINT64_MAX;
+
+    absl::InlinedVector<Posting, 1> postings;
+    std::uint64_t bytes = 0;
+    std::uint64_t saved_bytes = kUnknown;  // Looked up only if the key may be large.
+  };
+  using RecentByKey = absl::flat_hash_map<absl::string_view, Recent>;
+
+  Recent& RecentOf(std::string_view key, IndexProgress& progress);
+  absl::Status Watch(std::string_view key, std::uint64_t before, const IndexingRules& rules);
+  absl::Status SaveKey(std::string_view key, const Recent& recent, HistoryHead& head, const IndexingRules& rules,
+                       rocksdb::WriteBatch& writes);
+
+  // Empty if the key has none.
+  absl::StatusOr<HistoryHead> LoadHead(std::string_view key);
+  absl::StatusOr<HistoryHead> DecodeHead(std::string_view key, std::optional<std::string_view> value);
+  absl::StatusOr<PostingList> DecodeList(std::string_view key, std::string_view value);
+  std::string ListName(std::string_view key, Sequence last) const;
+  // Visits the key's saved lists from the one that may hold the range's first, or last, sequence.
+  absl::Status VisitLists(std::string_view key, const HistoryHead& head, SequenceRange range, bool descending,
+                          absl::FunctionRef<bool(const PostingList&)> visit);
+  // Brings `head.expired` up to date, and gives what is left.
+  absl::StatusOr<Tally> Retained(std::string_view key, HistoryHead& head, Sequence first_retained);
+
+  KeyDatabase& database_;
+  const PartitionName place_;
+  const Partitioner partitioner_;
+  const std::uint32_t partitions_;
+
+  std::mutex mutex_;  // The changing thread reads without it.
+  RecentByKey recent_;
+  std::vector<std::string> key_blocks_;  // Hold the bytes of recent_'s keys, and never grow.
+  std::uint64_t heap_bytes_ = 0;
+  std::uint64_t largest_unsaved_ = 0;
+};
+
+}  // namespace braid

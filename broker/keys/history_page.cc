@@ -1,0 +1,215 @@
+// A page of a stream: a key's postings, merged across partitions, and their events from the log.
+// A position is the enqueue time, partition and sequence of the next event.
+#include <algorithm>
+
+#include "broker/keys/history_index.h"
+#include "broker/keys/page_token.h"
+#include "broker/keys/pages.h"
+#include "protocol/crc32c.h"
+#include "protocol/error.h"
+#include "protocol/limits.h"
+#include "protocol/stored_batch.h"
+
+namespace braid {
+namespace {
+
+constexpr std::size_t kPostingsAtOnceMax = 256;
+
+struct HistoryPlace {
+  Timestamp enqueued;
+  PartitionId partition = 0;
+  Sequence sequence = 0;
+
+  friend auto operator<=>(const HistoryPlace&, const HistoryPlace&) = default;
+};
+
+// One partition's postings of the key, fetched as they are needed.
+struct PostingCursor {
+  HistoryPlace place() const { return {posting().enqueued, partition->id(), posting().sequence}; }
+  const Posting& posting() const { return postings[at]; }
+  bool finished() const { return at == postings.size(); }
+
+  const KeyPartition* partition = nullptr;
+  SequenceRange rest;
+  std::vector<Posting> postings;
+  std::size_t at = 0;
+};
+
+absl::StatusOr<Sequence> SequenceAt(PartitionLog& log, Timestamp time) {
+  return AwaitCallback<absl::StatusOr<Sequence>>([&](auto done) { log.Seek(time, std::move(done)); });
+}
+
+Timestamp InstantAfter(Timestamp time) { return time == Timestamp::max() ? time : time + Timestamp::duration(1); }
+
+class HistoryReader {
+ public:
+  HistoryReader(PageWork& work, const KeyQuery& query) : work_(work), query_(query) {}
+
+  absl::StatusOr<Buffer> Read(std::string_view position) {
+    if (!position.empty()) BRAID_RETURN_IF_ERROR(Resume(position));
+    const PartitionId home = work_.keys.HomeOf(query_.key).id();
+    for (const FetchEntry& end : work_.ends) {
+      const KeyPartition& partition = work_.keys.partition(end.partition);
+      if (end.partition == home || partition.has_strays()) BRAID_RETURN_IF_ERROR(Open(partition, end.from));
+    }
+    // A heap, with the next event's cursor on top.
+    const auto later = [&](const PostingCursor& a, const PostingCursor& b) {
+      return query_.descending ? a.place() < b.place() : a.place() > b.place();
+    };
+    std::ranges::make_heap(cursors_, later);
+    std::uint32_t examined = 0;
+    for (; !cursors_.empty() && work_.page.count() < query_.limit && !work_.spent(); ++examined) {
+      std::ranges::pop_heap(cursors_, later);
+      PostingCursor& cursor = cursors_.back();
+      BRAID_RETURN_IF_ERROR(AddEvent(*cursor.partition, cursor.posting()));
+      if (++cursor.at == cursor.postings.size()) BRAID_RETURN_IF_ERROR(Refill(cursor));
+      if (cursor.finished()) {
+        cursors_.pop_back();
+      } else {
+        std::ranges::push_heap(cursors_, later);
+      }
+    }
+    return work_.page.Finish(cursors_.empty() ? "" : TokenAt(cursors_.front().place()), touched_, examined);
+  }
+
+ private:
+  std::string TokenAt(HistoryPlace place) const {
+    std::string position;
+    AppendBigEndian(position, Microseconds(place.enqueued));
+    AppendBigEndian(position, place.partition);
+    AppendBigEndian(position, place.sequence);
+    return MakeToken(work_.keys.hub(), query_, position);
+  }
+
+  absl::Status Resume(std::string_view position) {
+    ByteReader reader(position);
+    const HistoryPlace place{FromMicroseconds(reader.Read<std::int64_t>()), reader.Read<PartitionId>(),
+                             reader.Read<Sequence>()};
+    if (!reader.finished() || place.partition >= work_.keys.partitions().size() || place.sequence == INT64_MAX) {
+      return Error(ErrorCode::kBadToken, "the continuation token names no place in hub '{}'", work_.keys.hub().name);
+    }
+    if (place.sequence < work_.keys.partition(place.partition).log().bounds().first) {
+      return Error(ErrorCode::kPositionExpired,
+                   "the continuation token is stale: retention has removed the next event, which was enqueued at {}; "
+                   "start the query again",
+                   FormatTime(place.enqueued));
+    }
+    resume_ = place;
+    return absl::OkStatus();
+  }
+
+  absl::Status Open(const KeyPartition& partition, Sequence end) {
+    touched_.push_back(partition.id());
+    PostingCursor cursor{&partition, {partition.log().bounds().first, end}};
+    if (query_.since || query_.until || resume_) {
+      // Turning a time into a sequence reads the log, so see first whether the key is here at all.
+      BRAID_ASSIGN_OR_RETURN(const auto any, partition.history()->Find(query_.key, cursor.rest, true, 1));
+      if (any.empty()) return absl::OkStatus();
+      BRAID_RETURN_IF_ERROR(Narrow(partition, cursor.rest));
+    }
+    BRAID_RETURN_IF_ERROR(Refill(cursor));
+    if (!cursor.finished()) cursors_.push_back(std::move(cursor));
+    return absl::OkStatus();
+  }
+
+  absl::Status Narrow(const KeyPartition& partition, SequenceRange& range) const {
+    const auto cut = [&](bool at_start, const absl::StatusOr<Sequence>& sequence) {
+      if (sequence.ok() && at_start) range.from = std::max(range.from, *sequence);
+      if (sequence.ok() && !at_start) range.to = std::min(range.to, *sequence);
+      return sequence.status();
+    };
+    PartitionLog& log = partition.log();
+    if (query_.since) BRAID_RETURN_IF_ERROR(cut(true, SequenceAt(log, *query_.since)));
+    if (query_.until) BRAID_RETURN_IF_ERROR(cut(false, SequenceAt(log, InstantAfter(*query_.until))));
+    if (!resume_) return absl::OkStatus();
+    if (partition.id() == resume_->partition)
+      return cut(!query_.descending, resume_->sequence + (query_.descending ? 1 : 0));
+    // Among events of one instant, lower partitions come first.
+    const Timestamp divide = partition.id() < resume_->partition ? InstantAfter(resume_->enqueued) : resume_->enqueued;
+    return cut(!query_.descending, SequenceAt(log, divide));
+  }
+
+  // One more than the page can take, to learn whether it is the last.
+  absl::Status Refill(PostingCursor& cursor) const {
+    const std::size_t count = std::min(std::size_t{query_.limit} - work_.page.count() + 1, kPostingsAtOnceMax);
+    SequenceRange& rest = cursor.rest;
+    BRAID_ASSIGN_OR_RETURN(cursor.postings,
+                           cursor.partition->history()->Find(query_.key, rest, query_.descending, count));
+    cursor.at = 0;
+    if (cursor.postings.size() < count) {
+      rest = {};
+    } else if (query_.descending) {
+      rest.to = cursor.postings.back().sequence;
+    } else {
+      rest.from = cursor.postings.back().sequence + 1;
+    }
+    return absl::OkStatus();
+  }
+
+  // Adds nothing if the event has left the log since it was found.
+  absl::Status AddEvent(const KeyPartition& partition, const Posting& posting) {
+    const auto add_if_it_is = [&](std::string_view record) {
+      const bool same = Crc32c(record) == posting.checksum;
+      if (same) work_.page.Add(partition.id(), posting.sequence, posting.enqueued, record);
+      return same;
+    };
+    if (posting.offset != 0) {
+      const auto part = AwaitCallback<absl::StatusOr<Buffer>>([&](auto done) {
+        partition.log().ReadPart(posting.sequence, posting.offset, posting.size, std::move(done));
+      });
+      work_.read_bytes += std::max<std::size_t>(posting.size, kKiB);
+      if (part.ok() && add_if_it_is(part->view())) return absl::OkStatus();
+    }
+    // The whole batch: to inflate it, or to have the log say what is wrong.
+    if (&partition != batch_partition_ || !batch_range_.Contains(posting.sequence)) {
+      const absl::Status loaded = LoadBatch(partition, posting.sequence);
+      if (!loaded.ok()) return CodeOf(loaded) == ErrorCode::kPositionExpired ? absl::OkStatus() : loaded;
+    }
+    const auto record = std::ranges::lower_bound(batch_events_, posting.sequence, {}, &BatchEvent::first);
+    if (record != batch_events_.end() && record->first == posting.sequence) add_if_it_is(record->second);
+    return absl::OkStatus();
+  }
+
+  absl::Status LoadBatch(const KeyPartition& partition, Sequence sequence) {
+    batch_partition_ = nullptr;
+    batch_events_.clear();
+    BRAID_ASSIGN_OR_RETURN(const Buffer stored, AwaitCallback<absl::StatusOr<Buffer>>([&](auto done) {
+                             partition.log().Read(sequence, 1, std::move(done));
+                           }));
+    std::string_view rest = stored.view();
+    const std::optional<StoredBatch> batch = StoredBatch::Take(rest);
+    if (!batch) return absl::OkStatus();
+    BRAID_ASSIGN_OR_RETURN(batch_records_, RecordsOf(stored.Slice(batch->record_batch()), kFrameBytesCeiling));
+    work_.read_bytes += batch_records_.size();
+    batch_partition_ = &partition;
+    batch_range_ = {batch->header().first(), batch->header().next()};
+    RecordReader reader(batch_records_.view());
+    for (Record record; reader.Next(record);) {
+      if (record.key == query_.key)
+        batch_events_.emplace_back(batch_range_.from + record.sequence_delta, record.encoded);
+    }
+    return absl::OkStatus();
+  }
+
+  using BatchEvent = std::pair<Sequence, std::string_view>;
+
+  PageWork& work_;
+  const KeyQuery& query_;
+  std::optional<HistoryPlace> resume_;
+  std::vector<PostingCursor> cursors_;
+  std::vector<PartitionId> touched_;
+
+  // The last batch that was read whole, and the key's events in it.
+  const KeyPartition* batch_partition_ = nullptr;
+  SequenceRange batch_range_;
+  Buffer batch_records_;
+  std::vector<BatchEvent> batch_events_;
+};
+
+}  // namespace
+
+absl::StatusOr<Buffer> ReadHistoryPage(PageWork& work, const KeyQuery& query, std::string_view position) {
+  return HistoryReader(work, query).Read(position);
+}
+
+}  // namespace braid

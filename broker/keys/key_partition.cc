@@ -1,0 +1,145 @@
+// KeyPartition as others see it: waiting for it, and scheduling its steps. The steps are in partition_steps.cc.
+#include "broker/keys/key_partition.h"
+
+#include "broker/keys/history_index.h"
+#include "broker/keys/key_context.h"
+#include "broker/keys/row_index.h"
+#include "protocol/error.h"
+
+namespace braid {
+
+KeyPartition::KeyPartition(KeyContext& context, PartitionName name, Timestamp created,
+                           std::shared_ptr<PartitionLog> log)
+    : context_(context), name_(name), created_(created), log_(std::move(log)), end_at_open_(log_->bounds().next) {}
+
+KeyPartition::~KeyPartition() = default;
+
+std::shared_ptr<KeyPartition> KeyPartition::Make(KeyContext& context, PartitionName name, Timestamp created,
+                                                 std::shared_ptr<const HubSettings> settings,
+                                                 std::shared_ptr<PartitionLog> log) {
+  std::shared_ptr<KeyPartition> partition(new KeyPartition(context, name, created, log));
+  if (settings->keys.table) {
+    partition->rows_ = std::make_unique<RowIndex>(context.database, name, settings->keys);
+    log->HoldCompaction(0);
+  } else {
+    partition->history_ = std::make_unique<HistoryIndex>(context.database, name, *settings);
+  }
+  partition->gate_ =
+      std::make_shared<WriteGate>(context, std::move(log), [weak = std::weak_ptr(partition)](Urgency urgency) {
+        if (const auto self = weak.lock()) self->WantStep(urgency);
+      });
+  partition->Configure(std::move(settings));
+  return partition;
+}
+
+PartitionIndex& KeyPartition::index() const {
+  if (rows_) return *rows_;
+  return *history_;
+}
+
+void KeyPartition::Configure(std::shared_ptr<const HubSettings> settings) {
+  gate_->SetLimit(settings->keys.table ? settings->key_bytes_max.value_or(kKeyBytesDefault) : settings->key_bytes_max);
+  const std::lock_guard lock(mutex_);
+  settings_ = std::move(settings);
+}
+
+std::shared_ptr<const HubSettings> KeyPartition::settings() const {
+  const std::lock_guard lock(mutex_);
+  return settings_;
+}
+
+Sequence KeyPartition::indexed() const {
+  const std::lock_guard lock(mutex_);
+  return standing_.next;
+}
+
+bool KeyPartition::has_strays() const {
+  const std::lock_guard lock(mutex_);
+  return has_strays_;
+}
+
+absl::Status KeyPartition::CheckReached(Sequence next) const {
+  const std::lock_guard lock(mutex_);
+  if (!closed_.ok() || (!standing_.behind && standing_.next >= next)) return closed_;
+  BRAID_RETURN_IF_ERROR(context_.database.health());
+  return Error(ErrorCode::kUnavailable,
+               "the key index of hub '{}' is still catching up: it is at sequence {} of {} in partition {}",
+               settings_->name, standing_.next, next, id());
+}
+
+bool KeyPartition::Wait(Sequence next, const std::shared_ptr<LogWaiter>& waiter) {
+  std::unique_lock lock(mutex_);
+  if (!closed_.ok() || (!standing_.behind && standing_.next >= next)) return false;
+  waiters_[waiter.get()] = {next, waiter};
+  lock.unlock();
+  WantStep(Urgency::kNow);
+  return true;
+}
+
+void KeyPartition::StopWaiting(const LogWaiter* waiter) {
+  const std::lock_guard lock(mutex_);
+  waiters_.erase(waiter);
+}
+
+void KeyPartition::Publish(std::uint64_t bytes_read) {
+  const WriteGate::Standing standing{progress_.next, progress_.next < end_at_load_,
+                                     progress_.largest + index().largest_unsaved()};
+  gate_->Indexed(standing, bytes_read);
+  std::vector<std::shared_ptr<LogWaiter>> woken;
+  std::unique_lock lock(mutex_);
+  standing_ = standing;
+  has_strays_ = progress_.has_strays;
+  absl::erase_if(waiters_, [&](const auto& entry) {
+    const bool over = !closed_.ok() || (!standing.behind && standing.next >= entry.second.next);
+    if (over) woken.push_back(entry.second.waiter.lock());
+    return over;
+  });
+  lock.unlock();
+  for (const std::shared_ptr<LogWaiter>& waiter : woken) {
+    if (waiter) waiter->Wake();
+  }
+}
+
+void KeyPartition::WantStep(Urgency urgency) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (queued_now_ || std::exchange(urgency == Urgency::kNow ? queued_now_ : queued_soon_, true)) return;
+  }
+  context_.steps.Add([self = shared_from_this(), urgency] { self->Step(urgency); }, urgency);
+}
+
+void KeyPartition::Step(Urgency urgency) {
+  std::unique_lock lock(mutex_);
+  (urgency == Urgency::kNow ? queued_now_ : queued_soon_) = false;
+  step_again_ = std::exchange(stepping_, true);
+  if (step_again_) return;  // This thread is of more use to another partition.
+  lock.unlock();
+
+  if (const auto lease = context_.database.Use(); lease.ok() && context_.database.healthy()) {
+    const std::lock_guard stepping(step_mutex_);
+    if (live_) StepWithIndex();
+  } else {
+    gate_->Release(nullptr);
+  }
+
+  lock.lock();
+  stepping_ = false;
+  const bool again = step_again_;
+  lock.unlock();
+  if (again) WantStep(Urgency::kNow);
+}
+
+void KeyPartition::Close(const absl::Status& reason) {
+  gate_->Close(reason);
+  const std::lock_guard stepping(step_mutex_);
+  live_ = false;
+  {
+    const std::lock_guard lock(mutex_);
+    closed_ = reason;
+  }
+  index().Forget();
+  CountMemory();
+  Publish(0);
+}
+
+}  // namespace braid

@@ -1,0 +1,28 @@
+// Answering one query with one page. These wait for the disk, and need a lease on the database.
+#pragma once
+
+#include "broker/keys/hub_keys.h"
+
+namespace braid {
+
+// What the pages of one request share.
+struct PageWork {
+  // Reading this much ends a request, however little of it was wanted.
+  static constexpr std::size_t kReadBytesMax = 64 * kMiB;
+
+  bool spent() const { return bytes + page.size() >= bytes_max || read_bytes >= kReadBytesMax; }
+
+  const HubKeys& keys;
+  KeyDatabase& database;
+  std::span<const FetchEntry> ends;
+  std::size_t bytes_max = 0;
+  std::size_t bytes = 0;  // Of the pages that are finished.
+  std::size_t read_bytes = 0;
+  PageBuilder page;
+};
+
+// `position` is from the query's token, or empty at the start.
+absl::StatusOr<Buffer> ReadHistoryPage(PageWork& work, const KeyQuery& query, std::string_view position);
+absl::StatusOr<Buffer> ReadRowPage(PageWork& work, const KeyQuery& query, std::string_view position);
+
+}  // namespace braid

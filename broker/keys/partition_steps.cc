@@ -1,0 +1,202 @@
+// KeyPartition's work: reading the log into the index, and keeping its place.
+#include <rocksdb/write_batch.h>
+
+#include "broker/keys/key_context.h"
+#include "broker/keys/key_partition.h"
+#include "broker/keys/write_judge.h"
+#include "protocol/error.h"
+#include "protocol/limits.h"
+#include "protocol/stored_batch.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+// A table gains more from a long step, since each key's size is then read and written once for more rows.
+constexpr std::size_t kStreamStepBytes = kMiB;
+constexpr std::size_t kTableStepBytes = 4 * kMiB;
+constexpr std::uint64_t kWarningPercent = 80;
+
+struct StoredProgress {
+  Timestamp hub_created;
+  IndexProgress progress;
+};
+
+std::string EncodeProgress(const StoredProgress& stored) {
+  std::string value;
+  AppendBigEndian(value, Microseconds(stored.hub_created));
+  AppendBigEndian(value, stored.progress.next);
+  AppendBigEndian(value, stored.progress.compacted);
+  AppendBigEndian(value, stored.progress.largest);
+  AppendBigEndian<std::uint8_t>(value, stored.progress.has_strays ? 1 : 0);
+  return value;
+}
+
+std::optional<StoredProgress> DecodeProgress(std::string_view value) {
+  ByteReader reader(value);
+  const StoredProgress stored{FromMicroseconds(reader.Read<std::int64_t>()),
+                              {reader.Read<Sequence>(), reader.Read<Sequence>(), reader.Read<std::uint64_t>(),
+                               reader.Read<std::uint8_t>() != 0}};
+  return reader.finished() ? std::optional(stored) : std::nullopt;
+}
+
+// The first of the batches, as many as inflate to about `bytes_max`. Moves `next` past them.
+absl::StatusOr<std::vector<OpenedBatch>> OpenBatches(const Buffer& stored, std::size_t bytes_max, Sequence& next) {
+  std::vector<OpenedBatch> batches;
+  std::string_view rest = stored.view();
+  for (std::size_t bytes = 0; bytes < bytes_max; bytes += batches.back().records.size()) {
+    const std::optional<StoredBatch> batch = StoredBatch::Take(rest);
+    if (!batch) break;
+    const BatchHeader header = batch->header();
+    BRAID_ASSIGN_OR_RETURN(Buffer records, RecordsOf(stored.Slice(batch->record_batch()), kFrameBytesCeiling));
+    batches.push_back(
+        {header.first(), batch->enqueued(), std::move(records), header.compression() != Compression::kNone});
+    next = header.next();
+  }
+  return batches;
+}
+
+std::uint64_t WarningBytes(const HubSettings& hub) {
+  const std::uint64_t limit = hub.key_bytes_max.value_or(kKeyBytesDefault);
+  return limit - limit / 100 * (100 - kWarningPercent);
+}
+
+}  // namespace
+
+absl::StatusOr<bool> KeyPartition::Load() {
+  const std::lock_guard stepping(step_mutex_);
+  if (!live_) return false;
+  std::string value;
+  BRAID_ASSIGN_OR_RETURN(const bool found, context_.database.Get(KindPrefix(name_, EntryKind::kProgress), value));
+  const std::optional<StoredProgress> stored = found ? DecodeProgress(value) : StoredProgress{created_};
+  const Sequence end = end_at_open_.value_or(log_->bounds().next);
+  if (stored && stored->hub_created == created_ && stored->progress.next <= end) {
+    end_at_open_.reset();
+    StartFrom(stored->progress);
+    return false;
+  }
+  context_.options.warn(
+      fmt::format("the key index of partition {} of hub '{}' has events that its log does not; "
+                  "rebuilding it from the log",
+                  id(), settings()->name));
+  BRAID_RETURN_IF_ERROR(Restart());
+  return true;
+}
+
+absl::Status KeyPartition::Restart() {
+  StartFrom({});
+  return context_.database.Erase(RangeWithPrefix(PartitionPrefix(name_)));
+}
+
+void KeyPartition::StartFrom(IndexProgress progress) {
+  if (rows_) log_->HoldCompaction(progress.next);
+  progress_ = progress;
+  saved_ = progress.next;
+  end_at_load_ = log_->bounds().next;
+  index().Forget();
+  CountMemory();
+  Publish(0);
+  if (progress_.next < end_at_load_) WantStep(Urgency::kNow);
+}
+
+void KeyPartition::StepWithIndex() {
+  const Sequence end = log_->bounds().next;
+  if (progress_.next < end) {
+    const absl::StatusOr<std::uint64_t> bytes = ReadOn();
+    Publish(bytes.value_or(0));
+    if (!std::exchange(read_failed_, !bytes.ok()) && !bytes.ok() && CodeOf(bytes.status()) != ErrorCode::kUnavailable) {
+      context_.options.warn("indexing is held up: " + MessageOf(bytes.status()));
+    }
+    if (progress_.next < end) WantStep(bytes.ok() ? Urgency::kNow : Urgency::kSoon);
+  }
+  const std::shared_ptr<const HubSettings> hub = settings();
+  WriteJudge judge(*hub, index(), rows(), log_->bounds().first);
+  gate_->Release(context_.database.healthy() ? &judge : nullptr);
+}
+
+absl::StatusOr<std::uint64_t> KeyPartition::ReadOn() {
+  const std::size_t step_bytes = rows_ ? kTableStepBytes : kStreamStepBytes;
+  const auto stored = AwaitCallback<absl::StatusOr<Buffer>>(
+      [&](auto done) { log_->Read(progress_.next, step_bytes, std::move(done)); });
+
+  IndexProgress progress = progress_;
+  progress.compacted = log_->bounds().compacted;
+  // Compaction has overtaken the index, and may have dropped the deletes of rows that the index has.
+  if (progress.compacted != progress_.compacted && progress.compacted > progress_.next) {
+    if (progress_.next > 0) BRAID_RETURN_IF_ERROR(Restart());
+    progress_.compacted = progress.compacted;
+    return 0;
+  }
+
+  if (stored.ok()) {
+    BRAID_ASSIGN_OR_RETURN(const std::vector<OpenedBatch> batches, OpenBatches(*stored, step_bytes, progress.next));
+    return TakeIn(batches, progress, false);
+  }
+  const ErrorDetails fault = DetailsOf(stored.status());
+  if (!fault.resume || *fault.resume <= progress.next) return stored.status();
+  if (fault.code == ErrorCode::kDamaged) {
+    context_.options.warn("the key index goes on without some events: " + MessageOf(stored.status()));
+  }
+  progress.next = *fault.resume;
+  return TakeIn({}, progress, false);
+}
+
+absl::StatusOr<std::uint64_t> KeyPartition::TakeIn(std::span<const OpenedBatch> batches, IndexProgress progress,
+                                                   bool save) {
+  const std::shared_ptr<const HubSettings> hub = settings();
+  const auto grew = [&](std::string_view key, std::uint64_t before, std::uint64_t after) {
+    WarnIfLarge(*hub, key, before, after);
+  };
+  const IndexingRules rules{log_->bounds().first, WarningBytes(*hub), grew};
+  std::uint64_t bytes = 0;
+  for (const OpenedBatch& batch : batches) bytes += kStoredHeaderBytes + batch.records.size();
+  rocksdb::WriteBatch writes(rows_ ? 2 * bytes : 0);
+  BRAID_RETURN_IF_ERROR(index().Add(batches, rules, progress, writes));
+  CountMemory();
+
+  if (save || counted_memory_ == 0 || context_.recent_postings_bytes > context_.options.recent_postings_bytes()) {
+    BRAID_RETURN_IF_ERROR(index().Save(rules, progress, writes));
+    writes.Put(KindPrefix(name_, EntryKind::kProgress), EncodeProgress({created_, progress}));
+    BRAID_RETURN_IF_ERROR(context_.database.Write(writes));
+    saved_ = progress.next;
+    index().Forget();
+    CountMemory();
+  }
+  if (progress.next != progress_.next) context_.unflushed_bytes += std::max<std::uint64_t>(bytes, 1);
+  progress_ = progress;
+  return bytes;
+}
+
+void KeyPartition::CountMemory() {
+  const std::uint64_t bytes = index().memory_bytes();
+  context_.recent_postings_bytes += bytes - std::exchange(counted_memory_, bytes);
+}
+
+void KeyPartition::WarnIfLarge(const HubSettings& hub, std::string_view key, std::uint64_t before,
+                               std::uint64_t after) {
+  const std::uint64_t limit = hub.key_bytes_max.value_or(kKeyBytesDefault);
+  const bool enforced = hub.keys.table || hub.key_bytes_max;
+  const bool passed_limit = !enforced && before <= limit && after > limit;
+  if (before >= WarningBytes(hub) && !passed_limit) return;
+  context_.WarnOfLargeKey(fmt::format(
+      "key {} of hub '{}' holds {}, which is over {}{}; {}", Quote(key), hub.name, FormatSize(after),
+      passed_limit ? "" : fmt::format("{}% of ", kWarningPercent), FormatSize(limit),
+      enforced ? "at that limit its writes are refused" : "its writes go on, since the hub has no --key-bytes-max"));
+}
+
+absl::StatusOr<Sequence> KeyPartition::Save() {
+  const std::lock_guard stepping(step_mutex_);
+  if (live_ && saved_ != progress_.next) {
+    BRAID_RETURN_IF_ERROR(TakeIn({}, progress_, true).status());
+    Publish(0);
+  }
+  return saved_;
+}
+
+void KeyPartition::Flushed(Sequence saved) {
+  const std::lock_guard stepping(step_mutex_);
+  end_at_open_.reset();
+  if (rows_) log_->HoldCompaction(std::min(saved, saved_));
+}
+
+}  // namespace braid

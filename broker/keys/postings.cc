@@ -1,0 +1,69 @@
+#include "broker/keys/postings.h"
+
+#include "protocol/bytes.h"
+#include "protocol/units.h"
+
+namespace braid {
+namespace {
+
+void AppendTally(std::string& to, Tally tally) {
+  AppendVarint(to, tally.bytes);
+  AppendVarint(to, tally.events);
+}
+
+Tally TakeTally(ByteReader& reader) { return {reader.Varint(), reader.Varint()}; }
+std::int64_t TakeSigned(ByteReader& reader) { return static_cast<std::int64_t>(reader.Varint()); }
+std::uint32_t TakeSmall(ByteReader& reader) { return static_cast<std::uint32_t>(reader.Varint()); }
+
+}  // namespace
+
+std::optional<PostingList> DecodePostingList(std::string_view encoded) {
+  ByteReader reader(encoded);
+  PostingList list{.before = TakeTally(reader)};
+  list.postings.reserve(kPostingsPerList);
+  for (Posting posting; reader.ok() && !reader.finished();) {
+    posting.sequence += TakeSigned(reader);
+    posting.enqueued += std::chrono::microseconds(TakeSigned(reader));
+    posting.offset = TakeSmall(reader);
+    posting.size = TakeSmall(reader);
+    posting.bytes = posting.size - TakeSmall(reader);
+    posting.checksum = reader.Read<std::uint32_t>();
+    list.postings.push_back(posting);
+  }
+  return reader.ok() && !list.postings.empty() ? std::optional(std::move(list)) : std::nullopt;
+}
+
+std::optional<HistoryHead> HistoryHead::Decode(std::string_view encoded) {
+  ByteReader reader(encoded);
+  HistoryHead head{TakeSigned(reader), FromMicroseconds(TakeSigned(reader)),
+                   TakeTally(reader),  TakeTally(reader),
+                   TakeSigned(reader), std::string(reader.rest())};
+  return reader.ok() ? std::optional(std::move(head)) : std::nullopt;
+}
+
+void HistoryHead::AppendTo(std::string& encoded) const {
+  AppendVarint(encoded, last);
+  AppendVarint(encoded, Microseconds(last_enqueued));
+  AppendTally(encoded, total);
+  AppendTally(encoded, expired);
+  AppendVarint(encoded, oldest);
+  encoded += newest;
+}
+
+// Sequences and times are differences from the posting before in the list.
+void HistoryHead::Add(const Posting& posting) {
+  const bool first_of_list = newest.empty();
+  if (first_of_list) AppendTally(newest, total);
+  if (total.events == 0) oldest = posting.sequence;
+  AppendVarint(newest, posting.sequence - (first_of_list ? 0 : last));
+  AppendVarint(newest, (posting.enqueued - (first_of_list ? Timestamp() : last_enqueued)).count());
+  AppendVarint(newest, posting.offset);
+  AppendVarint(newest, posting.size);
+  AppendVarint(newest, posting.size - posting.bytes);
+  AppendBigEndian(newest, posting.checksum);
+  last = posting.sequence;
+  last_enqueued = posting.enqueued;
+  total = total + Tally{posting.bytes, 1};
+}
+
+}  // namespace braid

@@ -1,0 +1,106 @@
+// A page of a table: one range of one key in one partition. A position is the order of the next row's sort key.
+#include "broker/keys/page_token.h"
+#include "broker/keys/pages.h"
+#include "broker/keys/row_index.h"
+#include "protocol/error.h"
+#include "protocol/sort_key.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+// The smallest name after `name`.
+std::string JustAfter(std::string name) { return std::move(name) + '\0'; }
+
+absl::StatusOr<std::string> NameOfBound(const KeyedHub& hub, std::string prefix, std::string_view value) {
+  const absl::StatusOr<std::string> canonical = CanonicalSortKey(hub.schema.sort_key_type, value);
+  if (!canonical.ok()) {
+    return WithContext(canonical.status(), fmt::format("comparing with the sort key {} of table '{}'",
+                                                       Printable(hub.schema.sort_key_path.value_or("")), hub.name));
+  }
+  AppendSortKeyOrder(prefix, hub.schema.sort_key_type, *canonical);
+  return prefix;
+}
+
+// The names that the sort keys allow among a key's rows, which start with `prefix`.
+absl::StatusOr<EntryRange> RangeOfRows(const KeyedHub& hub, const std::string& prefix, const SortKeyRange& sort_keys) {
+  if (sort_keys.prefix && hub.schema.sort_key_type == SortKeyType::kNumber) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "begins-with needs a sort key that is a string, and table '{}' sorts by a number; use a range",
+                 hub.name);
+  }
+  EntryRange range = RangeWithPrefix(prefix + sort_keys.prefix.value_or(""));
+  std::string lower;
+  if (sort_keys.lower) {
+    BRAID_ASSIGN_OR_RETURN(lower, NameOfBound(hub, prefix, sort_keys.lower->value));
+    range.from = std::max(range.from, sort_keys.lower->included ? lower : JustAfter(lower));
+  }
+  if (sort_keys.upper) {
+    BRAID_ASSIGN_OR_RETURN(const std::string upper, NameOfBound(hub, prefix, sort_keys.upper->value));
+    if (sort_keys.lower && lower > upper) {
+      return Error(ErrorCode::kInvalidArgument,
+                   "the range is reversed: {} comes after {} as {}; give the lower bound first",
+                   Quote(sort_keys.lower->value), Quote(sort_keys.upper->value),
+                   hub.schema.sort_key_type == SortKeyType::kNumber ? "numbers" : "strings, in byte order");
+    }
+    range.to = std::min(range.to, sort_keys.upper->included ? JustAfter(upper) : upper);
+  }
+  return range;
+}
+
+bool AsksForOneRow(const KeySchema& schema, const SortKeyRange& range) {
+  return !schema.sort_key_path || (range.lower && range.lower->included && range.lower == range.upper && !range.prefix);
+}
+
+void AddRow(PageWork& work, const KeyQuery& query, PartitionId partition, const StoredRow& row) {
+  work.read_bytes += row.record.size();
+  if (row.enqueued < query.since.value_or(Timestamp::min()) || row.enqueued > query.until.value_or(Timestamp::max()))
+    return;
+  work.page.Add(partition, row.sequence, row.enqueued, row.record);
+}
+
+}  // namespace
+
+absl::StatusOr<Buffer> ReadRowPage(PageWork& work, const KeyQuery& query, std::string_view position) {
+  const KeyedHub& hub = work.keys.hub();
+  const KeyPartition& home = work.keys.HomeOf(query.key);
+  const PartitionId partition = home.id();
+  RowIndex& rows = *home.rows();
+  std::string prefix = KeyPrefix({hub.id, partition}, EntryKind::kRow, query.key);
+
+  if (AsksForOneRow(hub.schema, query.sort_keys)) {
+    if (query.sort_keys.lower) {
+      BRAID_ASSIGN_OR_RETURN(prefix, NameOfBound(hub, std::move(prefix), query.sort_keys.lower->value));
+    }
+    std::string value;
+    BRAID_ASSIGN_OR_RETURN(const std::optional<StoredRow> row, rows.FindRow(prefix, value));
+    if (row) AddRow(work, query, partition, *row);
+    return work.page.Finish("", {&partition, 1}, row ? 1 : 0);
+  }
+
+  BRAID_ASSIGN_OR_RETURN(EntryRange range, RangeOfRows(hub, prefix, query.sort_keys));
+  if (const std::string next = prefix + std::string(position); !position.empty()) {
+    if (query.descending) {
+      range.to = std::min(range.to, JustAfter(next));
+    } else {
+      range.from = std::max(range.from, next);
+    }
+  }
+  std::string token;
+  std::uint32_t examined = 0;
+  const auto visit = [&](std::string_view name, std::string_view value) -> absl::StatusOr<bool> {
+    if (work.page.count() == query.limit || work.spent()) {
+      token = MakeToken(hub, query, name.substr(prefix.size()));
+      return false;
+    }
+    ++examined;
+    BRAID_ASSIGN_OR_RETURN(const StoredRow row, rows.DecodeRow(name, value));
+    AddRow(work, query, partition, row);
+    return true;
+  };
+  BRAID_RETURN_IF_ERROR(
+      work.database.Scan(range, query.descending ? ScanOrder::kDescending : ScanOrder::kAscending, visit));
+  return work.page.Finish(token, {&partition, 1}, examined);
+}
+
+}  // namespace braid

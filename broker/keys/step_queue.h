@@ -1,0 +1,44 @@
+// The partitions that have indexing to do.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "protocol/callback.h"
+
+namespace braid {
+
+enum class Urgency : std::uint8_t {
+  kSoon,  // Nobody is waiting, so it may gather more, and keep out of the way of the next append.
+  kNow,
+};
+
+// Safe to call from any thread.
+class StepQueue {
+ public:
+  void Add(Job step, Urgency urgency);
+  // Waits for a step that is due. Null once stopped.
+  Job Take();
+  // Any step, due or not. Null if there is none.
+  Job TakeWithoutWaiting();
+  // Drops the steps, and any that are added later.
+  void Stop();
+
+ private:
+  struct Deferred {
+    Job step;
+    std::chrono::steady_clock::time_point due;
+  };
+
+  Job TakeDue(std::chrono::steady_clock::time_point now);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Job> ready_;
+  std::deque<Deferred> deferred_;
+  bool stopped_ = false;
+};
+
+}  // namespace braid

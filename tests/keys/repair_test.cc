@@ -1,0 +1,162 @@
+#include <fstream>
+#include <thread>
+
+#include "tests/keys/key_rig.h"
+
+namespace braid::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> FilesOfKeyStore(const KeyRig& rig, std::string_view words) {
+  std::vector<fs::path> files;
+  for (const auto& entry : fs::directory_iterator(rig.options.directory)) {
+    if (entry.path().filename().string().find(words) != std::string::npos) files.push_back(entry);
+  }
+  return files;
+}
+
+std::uint64_t BytesOfKeyStore(const KeyRig& rig) {
+  std::uint64_t bytes = 0;
+  std::error_code ignored;
+  for (const fs::path& file : FilesOfKeyStore(rig, ".sst")) bytes += fs::file_size(file, ignored) * (ignored ? 0 : 1);
+  return bytes;
+}
+
+void WriteManyKeys(KeyRig& rig) {
+  std::vector<KeyedEvent> events(2000);
+  for (int key = 0; KeyedEvent & event : events) event = {std::to_string(key++), "body"};
+  RequireOk(rig.Send(events).status());
+  rig.CatchUp();
+}
+
+// Lets the store be opened again as often as it asks to be.
+void CheckManyKeys(KeyRig& rig) {
+  for (int key = 0, failures = 0; key < 2000;) {
+    const absl::StatusOr<QueriedPage> page = rig.Page({.key = std::to_string(key)});
+    if (page.ok()) {
+      REQUIRE(page->events.size() == 1);
+      ++key;
+      continue;
+    }
+    REQUIRE(++failures < 1000);
+    REQUIRE(!rig.store->health().ok());
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    rig.store->Maintain();
+  }
+  RequireOk(rig.store->health());
+}
+
+TEST_CASE("a start reads no more of the log than was unflushed") {
+  KeyRig rig({.name = "h", .partitions = 1, .keys = {.table = GENERATE(false, true)}});
+  RequireOk(rig.Start());
+  WriteManyKeys(rig);
+  if (GENERATE(false, true)) {
+    rig.StopCleanly();
+  } else {
+    rig.store->Maintain();
+    RequireOk(rig.Send({{"late", "body"}}).status());
+    rig.Crash(FakeDisk::Loss::kAll);
+  }
+  RequireOk(rig.Start());
+  CHECK(Unwrap(rig.hub->keys())->partition(0).indexed() == 2000);
+}
+
+TEST_CASE("a key store with any file damaged or deleted is rebuilt") {
+  KeyRig rig({.name = "h", .partitions = 1, .keys = {.table = GENERATE(false, true)}});
+  const std::string name = GENERATE(".sst", "MANIFEST", "CURRENT");
+  const std::string harm = GENERATE("delete", "halve", "overwrite");
+  CAPTURE(name, harm);
+  RequireOk(rig.Start());
+  WriteManyKeys(rig);
+  rig.StopCleanly();
+  const fs::path file = FilesOfKeyStore(rig, name).at(0);
+  const auto middle = static_cast<std::streamoff>(fs::file_size(file) / 2);
+  if (harm == "delete") fs::remove(file);
+  if (harm == "halve") fs::resize_file(file, middle);
+  if (harm == "overwrite") std::fstream(file).seekp(middle) << "????";
+  RequireOk(rig.Start());
+  CheckManyKeys(rig);
+}
+
+TEST_CASE("a key store that is deleted under a running broker is rebuilt") {
+  KeyRig rig({.name = "t", .partitions = 1, .keys = {.table = true}});
+  RequireOk(rig.Start());
+  WriteManyKeys(rig);
+  fs::remove_all(rig.options.directory);
+  rig.store->Maintain();
+  CHECK(rig.Warned("the key store at"));
+  rig.store->Maintain();
+  CheckManyKeys(rig);
+}
+
+TEST_CASE("a stream takes events while its key store cannot be opened, and is indexed once it can") {
+  KeyRig rig({.name = "s", .partitions = 1});
+  rig.options.lag_bytes_max = 1;
+  fs::remove(rig.options.directory);
+  std::ofstream(rig.options.directory) << "not a directory";
+  RequireOk(rig.Start());
+  WriteManyKeys(rig);
+  RequireOk(rig.Send({{"more", "body"}}).status());
+  CheckError(rig.Page({.key = "1"}, false).status(), ErrorCode::kUnavailable, rig.options.directory.string());
+  fs::remove(rig.options.directory);
+  rig.store->Maintain();
+  CheckManyKeys(rig);
+}
+
+TEST_CASE("an old copy of the key store cannot bring back a row whose delete was compacted away") {
+  KeyRig rig({.name = "t", .partitions = 1, .retention = std::chrono::seconds(8), .keys = {.table = true}});
+  const KeyRig backup(rig.settings());
+  RequireOk(rig.Start());
+  RequireOk(rig.Send({{"gone", "1"}, {"kept", "2"}}).status());
+  rig.CatchUp();
+  rig.StopCleanly();
+  fs::copy(rig.options.directory, backup.options.directory);
+  RequireOk(rig.Start());
+  RequireOk(rig.Send({{"gone", std::nullopt}}).status());
+  rig.Pass(std::chrono::seconds(9));
+  REQUIRE(Unwrap(ReadAll(rig.logs.log(), 0)).size() == 1);
+  rig.StopCleanly();
+  fs::remove_all(rig.options.directory);
+  fs::copy(backup.options.directory, rig.options.directory);
+  RequireOk(rig.Start());
+  CHECK(rig.AllPages({.key = "gone"}).empty());
+  CHECK(rig.AllPages({.key = "kept"}).size() == 1);
+}
+
+TEST_CASE("a buffered hub that loses its tail loses it from the index too, for good") {
+  KeyRig rig({.name = "s", .partitions = 1, .durability = Durability::kBuffered});
+  RequireOk(rig.Start());
+  RequireOk(rig.Send({{"lost", "1"}}).status());
+  rig.CatchUp();
+  rig.store->Maintain();
+  rig.Crash(FakeDisk::Loss::kAll);
+  RequireOk(rig.Start());
+  CHECK(rig.Warned("has events that its log does not"));
+  RequireOk(rig.Send({{"new", "2"}, {"new", "3"}}).status());
+  rig.Crash(FakeDisk::Loss::kNone);
+  RequireOk(rig.Start());
+  CHECK(rig.AllPages({.key = "new"}).size() == 2);
+  CHECK(rig.Largest().key_count == 1);
+}
+
+TEST_CASE("expired entries and a removed hub give back their space") {
+  KeyRig rig({.name = "s", .partitions = 1, .retention = std::chrono::seconds(8)});
+  rig.options.sweep_bytes_min = 1;
+  RequireOk(rig.Start());
+  WriteManyKeys(rig);
+  rig.store->Maintain();
+  REQUIRE(BytesOfKeyStore(rig) > 50'000);
+  if (GENERATE(false, true)) {
+    rig.store->RemoveHub(kHub, Error(ErrorCode::kUnknownHub, "deleted"));
+    CheckError(rig.Page({.key = "1"}).status(), ErrorCode::kUnknownHub);
+  } else {
+    rig.Pass(std::chrono::seconds(9));
+    rig.store->Maintain();
+  }
+  rig.StopCleanly();
+  CHECK(BytesOfKeyStore(rig) < 5000);
+}
+
+}  // namespace
+}  // namespace braid::testing
