@@ -54,6 +54,7 @@ absl::StatusOr<HubSettings> WantedHub(Arguments& arguments, const BenchPlan& pla
   if (const absl::Status named = CheckHubName(hub.name); !named.ok()) arguments.Fail("--hub", MessageOf(named));
   hub.partitions = arguments.Integer("--partitions", 1, kPartitionsCeiling).value_or(hub.partitions);
   hub.durability = arguments.Parsed("--durability", ParseDurability).value_or(hub.durability);
+  hub.index = !arguments.Has("--no-index");
   hub.description = arguments.Has("--hub") ? "Made by braid bench" : "Made by braid bench, which deletes it at its end";
   BRAID_RETURN_IF_ERROR(arguments.status());
   return hub;
@@ -69,6 +70,9 @@ absl::StatusOr<HubInfo> FindOrCreateHub(const Admin& admin, const HubSettings& w
       (arguments.Has("--durability") && found.durability != wanted.durability)) {
     return Error(ErrorCode::kHubExists, "hub '{}' exists, {} with {}; --partitions and --durability are for a new hub",
                  found.name, NameOf(found.durability), Counted(found.partitions, "partition"));
+  }
+  if (found.index && !wanted.index) {
+    return Error(ErrorCode::kHubExists, "hub '{}' exists, with its index on; --no-index is for a new hub", found.name);
   }
   return hub;
 }
@@ -118,6 +122,7 @@ Command BenchCommand() {
       .summary = "Measure a broker's speed, and check what it gives back",
       .details =
           "Sends numbered events, reads them back, and exits 1 if any is lost, duplicated or out of its key's order. "
+          "If the hub indexes its keys, it also times how long the index takes to catch up. "
           "Without consumers, the read comes afterwards and is timed apart. Latency is the time to an acknowledgement; "
           "with --rate, it counts from when the send was due. Without --rate or --one-at-a-time, it is mostly time "
           "spent in the producer's queue.",
@@ -134,6 +139,7 @@ Command BenchCommand() {
               {"--one-at-a-time", "", "Wait for each acknowledgement before the next send"},
               {"--partitions", "N", "For a hub that bench makes (4)"},
               {"--durability", "MODE", "For a hub that bench makes: durable or buffered (durable)"},
+              {"--no-index", "", "For a hub that bench makes: keep no index of keys"},
           },
       .examples = {{"Find the top speed", "braid bench"},
                    {"Measure latency at a steady rate", "braid bench --rate 20000 --consumers 2"},

@@ -64,12 +64,13 @@ bool HasReadLatencies(const BenchPlan& plan, const BenchResult& result) {
 std::string BenchReportAsJson(const BenchPlan& plan, const HubSettings& hub, const BenchResult& result) {
   const std::size_t size = plan.workload.size;
   const Verdict& verdict = result.verdict;
+  const std::string index = result.indexing ? "{" + PhaseAsJsonFields(*result.indexing, size, false) + "}" : "null";
   return fmt::format(R"({{"hub":{},"partitions":{},"durability":"{}","size":{},{},)"
-                     R"("lost":{},"duplicated":{},"reordered":{},"damaged":{},"read":{{"mode":"{}",{}}}}})"
+                     R"("lost":{},"duplicated":{},"reordered":{},"damaged":{},"index":{},"read":{{"mode":"{}",{}}}}})"
                      "\n",
                      json::serialize(json::value(hub.name)), hub.partitions, NameOf(hub.durability), size,
                      PhaseAsJsonFields(result.sending, size, true), verdict.lost, verdict.duplicated, verdict.reordered,
-                     verdict.damaged, plan.read_alongside ? "alongside" : "catch_up",
+                     verdict.damaged, index, plan.read_alongside ? "alongside" : "catch_up",
                      PhaseAsJsonFields(result.reading, size, HasReadLatencies(plan, result)));
 }
 
@@ -80,6 +81,7 @@ std::string BenchReportAsText(const BenchPlan& plan, const HubSettings& hub, con
   table.Add({"Work", DescribeWork(plan)});
   table.Add({"Produced", DescribeRate(result.sending, plan.workload.size)});
   table.Add({"Acknowledged after", DescribeLatencies(result.sending)});
+  if (result.indexing) table.Add({"Produced and indexed", DescribeRate(*result.indexing, plan.workload.size)});
   table.Add({plan.read_alongside ? "Consumed" : "Catch-up read", DescribeRate(result.reading, plan.workload.size)});
   if (HasReadLatencies(plan, result)) table.Add({"Consumed after", DescribeLatencies(result.reading)});
   table.Add({"Checked", fmt::format("{} lost, {} duplicated, {} reordered, {} damaged", FormatCount(verdict.lost),

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "cli/bench/load_reader.h"
+#include "cli/shell/output.h"
 #include "cli/shell/progress_bar.h"
 #include "cli/shell/stop_signal.h"
 #include "protocol/error.h"
@@ -14,8 +15,32 @@ namespace {
 
 constexpr Duration kBenchDeliveryTimeout = std::chrono::seconds(30);
 constexpr Duration kBenchWatchInterval = std::chrono::milliseconds(100);
+constexpr Duration kIndexWatchInterval = std::chrono::milliseconds(2);
 
 using BenchTasks = std::vector<std::shared_future<absl::Status>>;
+
+// The connection may have died with a broker that has since come back.
+absl::StatusOr<HubInfo> ShowHubPatiently(const Admin& admin, const HubInfo& before) {
+  const std::string& name = before.settings.name;
+  const BenchClock::time_point deadline = BenchClock::now() + kBenchDeliveryTimeout;
+  for (;;) {
+    absl::StatusOr<HubInfo> hub = admin.ShowHub(name);
+    if (hub.ok() && hub->id != before.id) return Error(ErrorCode::kUnknownHub, "hub '{}' was deleted meanwhile", name);
+    if (hub.ok() || !IsRetriable(hub.status()) || BenchClock::now() > deadline || WaitForStop(kBenchWatchInterval)) {
+      return hub;
+    }
+  }
+}
+
+// Of the events that were there `after` the sending, since others may go on adding theirs.
+std::uint64_t EventsNotIndexed(const HubInfo& after, const HubInfo& now) {
+  std::uint64_t events = 0;
+  for (const PartitionInfo& partition : now.partitions) {
+    const Sequence end = std::min(partition.next, after.partitions.at(partition.id).next);
+    events += end - std::min(partition.indexed.value_or(end), end);
+  }
+  return events;
+}
 
 class BenchRun {
  public:
@@ -43,15 +68,39 @@ class BenchRun {
     return Await("Sending", sending_, [&] { return Sum(senders_, &LoadSender::acknowledged); });
   }
 
-  absl::Status ReadUpTo(const HubInfo& after) {
-    if (after.id != hub_.id) return Error(ErrorCode::kUnknownHub, "hub '{}' was deleted meanwhile", hub_.settings.name);
-    if (!plan_.read_alongside) BRAID_RETURN_IF_ERROR(StartReading());
+  absl::Status AwaitIndex(const Admin& admin, const HubInfo& after) {
+    std::uint64_t left = EventsNotIndexed(after, after);
+    for (BenchClock::time_point moved = BenchClock::now(); left > 0;) {
+      WaitForStop(kIndexWatchInterval);
+      BRAID_RETURN_IF_ERROR(FirstFailure());
+      BRAID_ASSIGN_OR_RETURN(const HubInfo now, ShowHubPatiently(admin, hub_));
+      const std::uint64_t before = std::exchange(left, EventsNotIndexed(after, now));
+      if (left != before) moved = BenchClock::now();
+      if (BenchClock::now() > moved + kBenchDeliveryTimeout) {
+        return Error(ErrorCode::kTimedOut,
+                     "the index of hub '{}' has stopped {} short of the end; see the broker's log", hub_.settings.name,
+                     Counted(left, "event"));
+      }
+    }
+    indexing_ = {.events = plan_.workload.events, .time = BenchClock::now() - sending_started_};
+    return absl::OkStatus();
+  }
+
+  void StopReadersAt(const HubInfo& after) {
     for (LoadReader& reader : readers_) reader.StopAt(after);
+  }
+
+  absl::Status ReadUpTo(const HubInfo& after) {
+    if (!plan_.read_alongside) {
+      BRAID_RETURN_IF_ERROR(StartReading());
+      StopReadersAt(after);
+    }
     return Await("Reading", reading_, [&] { return Sum(readers_, &LoadReader::events_read); });
   }
 
   BenchResult Result() const {
     BenchResult result{.sending = PhaseOf(senders_, &LoadSender::acknowledged, sending_started_),
+                       .indexing = indexing_,
                        .reading = PhaseOf(readers_, &LoadReader::events_read, reading_started_)};
     Checker all(workload_, hub_.settings.partitions);
     for (const LoadReader& reader : readers_) {
@@ -120,28 +169,21 @@ class BenchRun {
   std::deque<LoadReader> readers_;
   BenchClock::time_point sending_started_;
   BenchClock::time_point reading_started_;
+  std::optional<BenchPhase> indexing_;
   // Last, because destroying these waits for the threads that use the rest.
   BenchTasks sending_;
   BenchTasks reading_;
 };
-
-// The connection may have died with a broker that has since come back.
-absl::StatusOr<HubInfo> ShowHubPatiently(const Admin& admin, const std::string& name) {
-  const BenchClock::time_point deadline = BenchClock::now() + kBenchDeliveryTimeout;
-  for (;;) {
-    absl::StatusOr<HubInfo> hub = admin.ShowHub(name);
-    if (hub.ok() || !IsRetriable(hub.status()) || BenchClock::now() > deadline || WaitForStop(kBenchWatchInterval)) {
-      return hub;
-    }
-  }
-}
 
 }  // namespace
 
 absl::StatusOr<BenchResult> RunBenchPlan(const BenchPlan& plan, const Admin& admin, const HubInfo& hub) {
   BenchRun run(plan, hub);
   BRAID_RETURN_IF_ERROR(run.Send());
-  BRAID_ASSIGN_OR_RETURN(const HubInfo after, ShowHubPatiently(admin, hub.settings.name));
+  BRAID_ASSIGN_OR_RETURN(const HubInfo after, ShowHubPatiently(admin, hub));
+  // So that neither the consumers' time nor the index's counts a wait for the other.
+  if (plan.read_alongside) run.StopReadersAt(after);
+  if (after.settings.index) BRAID_RETURN_IF_ERROR(run.AwaitIndex(admin, after));
   BRAID_RETURN_IF_ERROR(run.ReadUpTo(after));
   return run.Result();
 }

@@ -27,6 +27,7 @@ struct BenchPhase {
 
 struct BenchResult {
   BenchPhase sending;
+  std::optional<BenchPhase> indexing;  // From the first send until the index had every event, if the hub has one.
   BenchPhase reading;
   Verdict verdict;
   absl::Status first_skip;  // Why the broker could not give back some events, if it said.

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from load_test import report
 from load_test.experiments import EXPERIMENTS, GB, Experiment, Samples
+from load_test.key_experiments import KEY_EXPERIMENTS
 from load_test.processes import LoadTestError, Setup
 from load_test.rows import ROWS
 
@@ -63,7 +64,7 @@ def measure(experiments: list[Experiment], setup: Setup) -> Samples:
 def run(options: argparse.Namespace) -> None:
     rows = [row for row in ROWS if row.name in options.rows]
     needed = {name for row in rows for name in row.experiments + row.basis.experiments}
-    experiments = [experiment for experiment in EXPERIMENTS if experiment.name in needed]
+    experiments = [experiment for experiment in EXPERIMENTS + KEY_EXPERIMENTS if experiment.name in needed]
     binary = Path(os.environ.get("BRAID_BINARY") or ROOT / "build" / "braid").resolve()
     with tempfile.TemporaryDirectory(prefix="load-test-", dir=options.directory) as directory:
         setup = Setup(binary, Path(directory), options.scale, options.repeats)

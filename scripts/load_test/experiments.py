@@ -1,4 +1,4 @@
-"""What is measured. An experiment returns samples by name, in bytes, seconds or bytes a second."""
+"""What is measured of the log, on hubs without an index."""
 
 import time
 from collections.abc import Callable
@@ -11,7 +11,7 @@ KIB = 1024
 SETTLE_SECONDS = 10  # Without a request, after which the broker counts as idle.
 CRASH_LOAD_BYTES_MIN = 400 * 10**6  # Less could be over before the kill.
 
-Samples = dict[str, list[float]]
+Samples = dict[str, list[float]]  # By name, in bytes, seconds or a rate of either bytes or rows.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def producing(name: str, size: int, partitions: int, volume: int) -> Experiment:
         with Broker(setup) as broker:
             events = setup.scaled(volume / size)
             result = broker.run(
-                "bench", "--events", events, "--size", size, "--keys", 10000, "--partitions", partitions
+                "bench", "--no-index", "--events", events, "--size", size, "--keys", 10000, "--partitions", partitions
             )
             return {
                 name: [result["bytes_per_second"]],
@@ -57,13 +57,14 @@ def producing(name: str, size: int, partitions: int, volume: int) -> Experiment:
 
 def one_at_a_time(setup: Setup) -> Samples:
     with Broker(setup) as broker:
-        result = broker.run("bench", "--one-at-a-time", "--events", setup.scaled(2000, least=50), "--size", KIB)
+        events = setup.scaled(2000, least=50)
+        result = broker.run("bench", "--no-index", "--one-at-a-time", "--events", events, "--size", KIB)
         return {"acknowledgement": [result["latency_ms"]["p50"] / 1000]}
 
 
 def idle(setup: Setup) -> Samples:
     with Broker(setup) as broker:
-        broker.run("hub", "create", "idle")
+        broker.run("hub", "create", "idle", "--no-index")
         settle(setup)
         return {"idle_memory": [broker.resident_bytes()]}
 
@@ -75,12 +76,12 @@ def settle(setup: Setup) -> None:
 def crash_under_load(setup: Setup, broker: Broker) -> tuple[float, float]:
     """Returns the seconds until the broker is ready again, and its peak memory before the kill."""
     events = setup.scaled(2 * GB, least=CRASH_LOAD_BYTES_MIN) // KIB
-    broker.run("hub", "create", "crash")
+    broker.run("hub", "create", "crash", "--no-index")
     with broker.spawn("bench", "--hub", "crash", "--events", events, "--producers", 2) as bench:
         stored = 0
         while stored < events / 3 and bench.poll() is None:
             time.sleep(0.01)
-            stored = sum(partition["next"] for partition in broker.run("hub", "show", "crash")["partitions"])
+            stored = broker.events_stored("crash")
         peak = broker.peak_resident_bytes()
         broker.kill()
         seconds = broker.start()
@@ -94,7 +95,7 @@ def crash_under_load(setup: Setup, broker: Broker) -> tuple[float, float]:
 def large_log(setup: Setup) -> Samples:
     with Broker(setup) as broker:
         events = setup.scaled(10 * GB / KIB)
-        broker.run("bench", "--hub", "large", "--events", events, "--producers", 4, "--consumers", 2)
+        broker.run("bench", "--no-index", "--hub", "large", "--events", events, "--producers", 4, "--consumers", 2)
         settle(setup)
         after_load = broker.resident_bytes()
         crashes = [crash_under_load(setup, broker) for _ in range(setup.repeats)]

@@ -34,6 +34,13 @@ class Setup:
         with running(self.binary.with_name("braid-probe"), *arguments) as process:
             return float(output_of(process))
 
+    def spawn_key_probe(self, *arguments: object) -> contextlib.AbstractContextManager[subprocess.Popen[str]]:
+        return running(self.binary.with_name("braid-key-probe"), *arguments)
+
+    def key_probe(self, *arguments: object) -> Any:
+        with self.spawn_key_probe(*arguments) as process:
+            return json.loads(output_of(process))
+
 
 @contextlib.contextmanager
 def running(*command: object, stderr: int = subprocess.PIPE) -> Iterator[subprocess.Popen[str]]:
@@ -55,9 +62,11 @@ def output_of(process: subprocess.Popen[str]) -> str:
 
 
 class Broker:
-    """A broker with the default settings, in a new directory that is removed afterwards."""
+    """A broker with the default settings but for `options`, in a new directory that is removed afterwards."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, *options: object) -> None:
+        self.setup = setup
+        self.options = options
         self.binary = setup.binary
         self.directory = Path(tempfile.mkdtemp(dir=setup.directory))
         self.address = ""
@@ -82,7 +91,7 @@ class Broker:
         command = [self.binary, "serve", "--data", self.directory / "data", "--ready-file", ready, *ports]
         started = time.monotonic()
         with log.open("w") as messages:
-            self.process = self.cleanup.enter_context(running(*command, stderr=messages.fileno()))
+            self.process = self.cleanup.enter_context(running(*command, *self.options, stderr=messages.fileno()))
         while not ready.exists():
             if self.process.poll() is not None or time.monotonic() - started > START_SECONDS_MAX:
                 raise LoadTestError(f"the broker did not start:\n{log.read_text()}")
@@ -90,6 +99,11 @@ class Broker:
         seconds = time.monotonic() - started
         self.address = json.loads(ready.read_text())["native"]
         return seconds
+
+    def stop(self) -> None:
+        self.process.terminate()
+        if self.process.wait(START_SECONDS_MAX) != 0:
+            raise LoadTestError(f"the broker did not stop cleanly:\n{(self.directory / 'log').read_text()}")
 
     def kill(self) -> None:
         self.process.kill()
@@ -101,6 +115,21 @@ class Broker:
     def run(self, *arguments: object) -> Any:
         with self.spawn(*arguments) as process:
             return json.loads(output_of(process) or "null")
+
+    def spawn_key_probe(
+        self, command: str, *arguments: object
+    ) -> contextlib.AbstractContextManager[subprocess.Popen[str]]:
+        return self.setup.spawn_key_probe(command, self.address, *arguments)
+
+    def key_probe(self, command: str, *arguments: object) -> Any:
+        return self.setup.key_probe(command, self.address, *arguments)
+
+    def events_stored(self, hub: str) -> int:
+        return sum(partition["next"] for partition in self.run("hub", "show", hub)["partitions"])
+
+    def bytes_read(self) -> int:
+        """By this process so far, whether from the disk or the page cache."""
+        return int(Path(f"/proc/{self.process.pid}/io").read_text().partition("rchar:")[2].split()[0])
 
     def resident_bytes(self) -> int:
         return self._status_bytes("VmRSS")

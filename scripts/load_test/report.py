@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from load_test.experiments import GB, Samples
+from load_test.key_experiments import DISTINCT_KEYS, HISTORY_EVENTS, HISTORY_KEYS
 from load_test.processes import Setup
 from load_test.rows import LIMITS, Row, Unit
 
@@ -25,6 +26,8 @@ def describe_machine(directory: Path) -> str:
 def format_value(value: float, unit: Unit) -> str:
     if unit is Unit.TIME:
         return f"{value:.2f} s" if value >= 0.1 else f"{value * 1000:.3f} ms"
+    if unit is Unit.ROW_RATE:
+        return f"{value:,.0f} rows/s"
     digits = 0 if value >= 10**8 else 1
     return f"{value / 10**6:,.{digits}f} {'MB/s' if unit is Unit.RATE else 'MB'}"
 
@@ -34,18 +37,29 @@ def format_range(values: list[float], unit: Unit) -> str:
 
 
 def format_share(share: float, row: Row) -> str:
-    return f"{share:.2f} ×" if row.unit is Unit.TIME and row.basis.name else f"{share:.0%}"
+    if row.unit is Unit.TIME and row.basis.name:
+        return f"{share:,.{2 if share < 100 else 0}f} ×"
+    return f"{share:.{1 if share < 0.01 else 0}%}"
 
 
 def format_target(row: Row, samples: Samples) -> str:
+    if row.bound is None:
+        return (
+            f"none; {row.basis.name}: {format_value(row.basis.value(samples), row.unit)}" if row.basis.name else "none"
+        )
     value = format_value(row.bound * row.basis.value(samples), row.unit)
     if not row.basis.name:
         return f"under {value}"
-    return f"{format_share(row.bound, row)} {'of ' if row.unit is Unit.RATE else ''}{row.basis.name}: {value}"
+    share = f"{format_share(row.bound, row)} {'' if row.unit is Unit.TIME else 'of '}{row.basis.name}: {value}"
+    return f"under {share}" if row.unit is Unit.SIZE else share
 
 
 def title_of(row: Row, setup: Setup) -> str:
-    return row.work.format(stored=f"{setup.scaled(10 * GB) / GB:g} GB")
+    return row.work.format(
+        stored=f"{setup.scaled(10 * GB) / GB:g} GB",
+        many=f"{setup.scaled(HISTORY_KEYS) * HISTORY_EVENTS['many']:,}",
+        distinct=f"{setup.scaled(DISTINCT_KEYS):,}",
+    )
 
 
 def format_table(lines: list[list[str]]) -> str:
@@ -67,8 +81,8 @@ def as_text(rows: list[Row], samples: Samples, setup: Setup) -> str:
             format_value(row.figure(samples), row.unit),
             format_range(samples[row.sample], row.unit),
             format_target(row, samples),
-            format_share(row.ratio(samples), row),
-            "met" if row.is_met(samples) else "missed",
+            format_share(row.ratio(samples), row) if row.has_ratio() else "",
+            {True: "met", False: "missed", None: ""}[row.is_met(samples)],
         ]
         for row in rows
     ]
@@ -87,8 +101,8 @@ def as_json(rows: list[Row], samples: Samples, setup: Setup) -> dict[str, object
                 "work": title_of(row, setup),
                 "unit": row.unit.value,
                 "figure": row.figure(samples),
-                "target": row.bound * row.basis.value(samples),
-                "ratio": row.ratio(samples),
+                "target": row.target(samples),
+                "ratio": row.ratio(samples) if row.has_ratio() else None,
                 "target_ratio": row.bound,
                 "met": row.is_met(samples),
             }

@@ -1,4 +1,4 @@
-"""The speed table. To add a row, add it here, and any experiment that it needs to experiments.py."""
+"""The speed table. To add a row, add it here, and any experiment that it needs to (key_)experiments.py."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from enum import Enum
 from statistics import median
 
 from load_test.experiments import Samples
-
-MB = 10**6
+from load_test.key_experiments import DISTINCT_KEYS_BUDGET, MB
 
 
 class Unit(Enum):
     RATE = "bytes_per_second"
+    ROW_RATE = "rows_per_second"
     TIME = "seconds"
     SIZE = "bytes"
 
@@ -33,8 +33,9 @@ class Row:
     sample: str
     unit: Unit
     basis: Basis
-    bound: float = 1  # On figure / basis: the least for a rate, and otherwise the most.
+    bound: float | None = 1  # On figure / basis. None for a row that is only reported.
     summarise: Callable[[list[float]], float] = median
+    at_least: bool = False  # Or else the bound is the most.
 
     def figure(self, samples: Samples) -> float:
         return self.summarise(samples[self.sample])
@@ -42,8 +43,16 @@ class Row:
     def ratio(self, samples: Samples) -> float:
         return self.figure(samples) / self.basis.value(samples)
 
-    def is_met(self, samples: Samples) -> bool:
-        return self.ratio(samples) >= self.bound if self.unit is Unit.RATE else self.ratio(samples) <= self.bound
+    def has_ratio(self) -> bool:
+        return self.bound is not None or bool(self.basis.name)
+
+    def target(self, samples: Samples) -> float | None:
+        return None if self.bound is None else self.bound * self.basis.value(samples)
+
+    def is_met(self, samples: Samples) -> bool | None:
+        if self.bound is None:
+            return None
+        return self.ratio(samples) >= self.bound if self.at_least else self.ratio(samples) <= self.bound
 
 
 @dataclass(frozen=True)
@@ -74,12 +83,46 @@ def fixed(value: float) -> Basis:
     return Basis("", lambda _: value)
 
 
+def median_of(name: str, sample: str, experiment: str) -> Basis:
+    return Basis(name, lambda samples: median(samples[sample]), (experiment,))
+
+
 def rate_row(name: str, work: str, experiment: str, basis: Basis, bound: float, sample: str = "") -> Row:
-    return Row(name, work, (experiment,), sample or experiment, Unit.RATE, basis, bound)
+    return Row(name, work, (experiment,), sample or experiment, Unit.RATE, basis, bound, at_least=True)
 
 
 def memory_row(name: str, work: str, experiments: tuple[str, ...], sample: str, most: float) -> Row:
     return Row(name, work, experiments, sample, Unit.SIZE, fixed(most), summarise=max)
+
+
+def table_row(name: str, work: str, figure: str, unit: Unit, bound: float | None) -> Row:
+    peer = median_of("bare RocksDB", f"rocksdb_{figure}", "rocksdb")
+    return Row(name, work, ("table",), f"table_{figure}", unit, peer, bound, at_least=True)
+
+
+def restart_rows(after: str, event: str) -> list[Row]:
+    experiments, log = ("distinct_keys",), median_of("the log", "distinct_log", "distinct_keys")
+    return [
+        Row(
+            f"{after}-read",
+            f"Bytes read to start after {event}",
+            experiments,
+            f"read_after_{after}",
+            Unit.SIZE,
+            log,
+            0.1,
+            max,
+        ),
+        Row(
+            f"{after}-answer",
+            f"First answer after {event}",
+            experiments,
+            f"answer_after_{after}",
+            Unit.TIME,
+            fixed(1),
+            None,
+        ),
+    ]
 
 
 FULL_LOADS = ("produce_1k", "produce_100", "produce_256", "large_log")
@@ -105,4 +148,42 @@ ROWS = [
     memory_row("idle-after-load", "The same, after full load", ("large_log",), "idle_memory_after_load", 40 * MB),
     memory_row("full-load", "Resident memory, peak at full load", FULL_LOADS, "peak_memory", 512 * MB),
     Row("ready", "Ready after kill -9 with {stored} stored", ("large_log",), "ready", Unit.TIME, fixed(2)),
+    rate_row(
+        "index",
+        "Produce and index 1 KiB events, 100,000 keys",
+        "index_on",
+        median_of("the rate with no index", "index_off", "index_off"),
+        0.7,
+    ),
+    Row(
+        "newest",
+        "A key's newest 20 events, among {many} events",
+        ("history",),
+        "newest_of_many",
+        Unit.TIME,
+        median_of("the time among a tenth", "newest_of_few", "history"),
+        2,
+    ),
+    Row(
+        "scan",
+        "The same by a scan",
+        ("history",),
+        "scan",
+        Unit.TIME,
+        median_of("the query", "newest_of_many", "history"),
+        100,
+        at_least=True,
+    ),
+    table_row("upserts", "Table upserts, in batches", "upserts", Unit.ROW_RATE, 0.5),
+    table_row("reads", "Point reads, in batches", "reads", Unit.ROW_RATE, 0.5),
+    table_row("one-read", "One point read at a time, median", "one_read", Unit.TIME, None),
+    memory_row(
+        "many-keys",
+        "Resident memory, peak with {distinct} keys",
+        ("distinct_keys",),
+        "distinct_memory",
+        DISTINCT_KEYS_BUDGET,
+    ),
+    *restart_rows("stop", "a clean stop"),
+    *restart_rows("kill", "kill -9"),
 ]

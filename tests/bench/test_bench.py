@@ -51,6 +51,16 @@ def test_a_named_hub_is_made_and_kept_and_others_events_are_ignored(broker):
     assert "exists, durable with 4 partitions" in broker.run(*arguments, "--partitions", 8, status=1).stderr
 
 
+def test_a_run_waits_for_the_index_unless_there_is_none(broker):
+    result = broker.run("bench", "--hub", "on", "--events", 50_000, "--size", 20, "--json").json()
+    assert result["index"]["seconds"] >= result["seconds"]
+    assert sum(each["indexed"] for each in broker.run("hub", "show", "on", "--json").json()["partitions"]) == 50_000
+    assert "with its index on" in broker.run("bench", "--hub", "on", "--no-index", status=1).stderr
+
+    assert broker.run("bench", "--hub", "off", "--no-index", "--events", 10, "--json").json()["index"] is None
+    assert broker.run("hub", "show", "off", "--json").json()["index"] is False
+
+
 def test_latency_counts_from_when_a_send_was_due(broker):
     # All are due at once and go one by one, so the last has waited for the whole run.
     result = broker.run("bench", "--events", 200, "--rate", 10**9, "--one-at-a-time", "--json").json()

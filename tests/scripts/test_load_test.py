@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from load_test.experiments import EXPERIMENTS
+from load_test.key_experiments import KEY_EXPERIMENTS
 from load_test.rows import ROWS
 from support.commands import BINARY, ROOT
 
@@ -27,9 +28,40 @@ def test_ratios_are_of_medians_and_targets_cut_the_right_way():
     assert verdicts == [(0.5, True), (0.1975, False), (1.75, False), (1.25, False), (0.5, True)]
 
 
+def test_the_rows_on_keys_cut_the_right_way():
+    samples = {
+        "index_off": [100],
+        "index_on": [69],
+        "newest_of_few": [1],
+        "newest_of_many": [2],
+        "scan": [198],
+        "table_upserts": [60],
+        "rocksdb_upserts": [100],
+        "table_one_read": [8],
+        "rocksdb_one_read": [1],
+        "distinct_log": [1000],
+        "read_after_kill": [1, 1, 200],
+    }
+    names = ["index", "newest", "scan", "upserts", "one-read", "kill-read"]
+    verdicts = [(row.ratio(samples), row.is_met(samples)) for row in ROWS if row.name in names]
+    assert verdicts == [(0.69, False), (2, True), (99, False), (0.6, True), (8, None), (0.2, False)]
+
+
+def test_the_key_probe_fails_on_a_wrong_history(broker):
+    def probe(command, *numbers):
+        words = [BINARY.with_name("braid-key-probe"), command, broker.address, "h", *map(str, numbers)]
+        return subprocess.run(words, capture_output=True, text=True, timeout=60)
+
+    broker.run("hub", "create", "h")
+    assert probe("fill", 300, 10, 0).returncode == 0
+    for command in ("newest", "scan"):
+        assert float(probe(command, 300, 10, 5).stdout) > 0
+        assert "not those that were sent" in probe(command, 310, 10, 5).stderr
+
+
 def test_every_row_names_real_experiments():
     needed = {name for row in ROWS for name in row.experiments + row.basis.experiments}
-    assert needed == {experiment.name for experiment in EXPERIMENTS}
+    assert needed == {experiment.name for experiment in EXPERIMENTS + KEY_EXPERIMENTS}
 
 
 @pytest.mark.slow
