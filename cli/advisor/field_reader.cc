@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "protocol/error.h"
+#include "protocol/key_path.h"
 #include "protocol/limits.h"
 
 namespace braid::cli {
@@ -130,10 +131,7 @@ class FieldReader::Walker {
       if (field.event != event_) return {};
       if (fields.size() == 1 || field.found.outcome != KeyOutcome::kKey) return field.found;
       if (!composite_.empty()) composite_ += ':';
-      for (const char letter : field.found.text.substr(0, Limits().key_bytes_max + 1)) {
-        if (letter == ':' || letter == '\\') composite_ += '\\';
-        composite_ += letter;
-      }
+      AppendKeyPart(composite_, field.found.text.substr(0, Limits().key_bytes_max + 1));
     }
     return {KeyOutcome::kKey, composite_};
   }
