@@ -42,7 +42,7 @@ absl::StatusOr<std::string> PositionOfToken(const KeyedHub& hub, const KeyQuery&
   ByteReader reader(token);
   const auto version = reader.Read<std::uint8_t>();
   const auto checksum = reader.Read<std::uint32_t>();
-  if (version != kTokenVersion || checksum != Crc32c(reader.rest())) {
+  if (!reader.ok() || version != kTokenVersion || checksum != Crc32c(reader.rest())) {
     return Error(ErrorCode::kBadToken, "{} is not a continuation token, or not all of one", Quote(query.token));
   }
   if (reader.Read<std::uint32_t>() != Crc32c(hub.name)) {

@@ -163,7 +163,7 @@ class TableRun {
 const KeySchema kNumberSorted{{"/k"}, true, "/s", SortKeyType::kNumber};
 
 TEST_CASE("random upserts, deletes, compactions, restarts and queries agree with SQLite") {
-  const KeySchema schema = GENERATE(kNumberSorted, KeySchema{{"/k"}, true, "/s"}, KeySchema{{"/k"}, true});
+  const KeySchema schema = GENERATE(KeySchema(kNumberSorted), KeySchema{{"/k"}, true, "/s"}, KeySchema{{"/k"}, true});
   TableRun run(schema, Seed());
   KeyRig& rig = run.rig;
   RequireOk(rig.Start());
