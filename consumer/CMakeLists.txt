@@ -6,4 +6,5 @@ target_include_directories(braid_consumer PUBLIC include)
 
 if(BRAID_TESTS)
   braid_program(consume_readings SOURCES examples/consume_readings.cc LINKS braid::consumer)
+  braid_program(customer_orders SOURCES examples/customer_orders.cc LINKS braid::consumer braid::producer)
 endif()

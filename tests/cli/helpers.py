@@ -64,3 +64,24 @@ def rows_by_key(events):
 def feed(process, text):
     process.popen.stdin.write(text.encode())
     process.popen.stdin.flush()
+
+
+def as_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def send_rows(broker, rows, *options, hub="events", status=0):
+    return broker.run("send", hub, "--json", *options, input=as_lines(rows), status=status)
+
+
+def query(broker, key, *options, hub="events"):
+    return broker.run("query", hub, "--key", key, "--json", *options).json_lines()
+
+
+def query_rows(broker, key, *options, hub="events"):
+    return [json.loads(event["body"]) for event in query(broker, key, *options, hub=hub)]
+
+
+def token_in(message):
+    found = re.search(r"--token (\S+)", message)
+    return found and found[1]

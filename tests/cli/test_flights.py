@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from cli.helpers import checkpoints, create, owners, rows_by_key
+from cli.helpers import checkpoints, create, owners, query_rows, rows_by_key
 from support.waiting import wait_until
 
 FLIGHTS = 336_776
@@ -32,6 +32,14 @@ def flights_csv(tmp_path):
         return Path(zipfile.ZipFile(zipped).extract("flights.csv", tmp_path))
 
 
+def flights_by_aircraft(path):
+    flights = defaultdict(list)
+    with path.open(newline="") as file:
+        for row in csv.DictReader(file):
+            flights[row["tailnum"]].append(row)
+    return flights
+
+
 @pytest.mark.slow
 def test_a_group_of_two_reads_back_every_flight_in_order_after_a_restart(broker, flights_csv, tmp_path):
     create(broker, partitions=8)
@@ -46,13 +54,22 @@ def test_a_group_of_two_reads_back_every_flight_in_order_after_a_restart(broker,
     wait_until(lambda: sum(filter(None, checkpoints(broker))) == FLIGHTS, "every flight", timeout=600)
     assert [member.stop() for member in members] == [0, 0]
 
-    expected = defaultdict(list)
-    with flights_csv.open(newline="") as file:
-        for row in csv.DictReader(file):
-            expected[row["tailnum"]].append(row)
+    expected = flights_by_aircraft(flights_csv)
     for member in members:
         aircraft = rows_by_key(member.json_lines())
         assert aircraft
         for tail_number, rows in aircraft.items():
             assert rows == expected.pop(tail_number), tail_number
     assert not expected
+
+
+@pytest.mark.slow
+def test_an_aircrafts_history_is_its_rows_in_the_file(broker, flights_csv, rng):
+    create(broker, "events", 8, "--key-path", "/tailnum")
+    assert broker.run("send", "events", flights_csv, "--json").json() == {"sent": FLIGHTS}
+    expected = flights_by_aircraft(flights_csv)
+    busiest = max(expected, key=lambda tail_number: len(expected[tail_number]))
+    for tail_number in ["N14228", busiest, *rng.sample(sorted(expected), 20)]:
+        assert query_rows(broker, tail_number) == expected[tail_number], tail_number
+    broker.restart()
+    assert query_rows(broker, "N14228", "--desc", "--limit", 20) == expected["N14228"][:-21:-1]

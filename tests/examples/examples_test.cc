@@ -25,4 +25,14 @@ TEST_CASE("the examples send events, consume them once, and explain a failure") 
   CHECK(run(consume, 0) == "took up 4 partitions\n");
 }
 
+TEST_CASE("the table example writes, changes, deletes and lists rows") {
+  const BrokerProcess broker;
+  const std::filesystem::path file = broker.directory() / "output";
+  CHECK(ChildProcess({EXAMPLE_TABLE, broker.address(), "orders"}, {}, file).Wait() == 0);
+  CHECK(ReadWholeFile(file) == R"(that order is already there
+{"customer": "ada", "date": "2026-01-20", "total": 30}
+{"customer": "ada", "date": "2026-01-05", "total": 0}
+)");
+}
+
 }  // namespace braid::testing
