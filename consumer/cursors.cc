@@ -159,7 +159,7 @@ void Cursors::ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_m
   gathered.buffers.push_back(reading.records);
   gathered.bytes += reading.records.size();
   Record record;
-  while (gathered.events.size() < events_max && !reading.reader.finished()) {
+  for (std::size_t room = events_max - gathered.events.size(); room > 0 && !reading.reader.finished();) {
     if (!reading.reader.Next(record)) {
       reading.chunk.failure = Undecodable(reading, "a record is malformed");
       return;
@@ -170,9 +170,10 @@ void Cursors::ReadRecords(Reading& reading, Cursor& cursor, std::size_t events_m
       cursor.position = cursor.stop;
       return;
     }
-    ReadRecordInto(gathered.events.emplace_back(reading.chunk.partition, cursor.grant, sequence, reading.enqueued),
-                   record, table_);
+    AppendReceivedEvent(gathered.events, reading.chunk.partition, cursor.grant, sequence, reading.enqueued, record,
+                        table_);
     cursor.position = cursor.gap_start = sequence + 1;
+    --room;
   }
   if (!reading.reader.finished()) return;
   reading.batch_open = false;

@@ -138,8 +138,8 @@ absl::Status QueryCall::ReadPage(std::size_t index, std::string_view encoded,
   std::vector<ReceivedEvent> events;
   events.reserve(decoded.events.size());
   for (const PageEvent& found : decoded.events) {
-    events.push_back({.partition = found.partition, .sequence = found.sequence, .enqueued = found.enqueued});
-    ReadRecordInto(events.back(), found.record, target_.hub.settings.keys.table);
+    AppendReceivedEvent(events, found.partition, 0, found.sequence, found.enqueued, found.record,
+                        target_.hub.settings.keys.table);
   }
   page.events = Events(std::move(events), bytes);
   return absl::OkStatus();

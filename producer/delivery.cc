@@ -140,7 +140,7 @@ std::optional<absl::StatusOr<Appended>> Delivery::ResultOfFront(Lane& lane, Stea
 // Prepares to send the lane's batches again, or returns the failure that ends the first of them.
 absl::Status Delivery::Recover(Lane& lane, SteadyTime now) {
   Entry& front = lane.entries.front();
-  const absl::Status failure = front.answer ? front.answer->status() : absl::OkStatus();
+  absl::Status failure = front.answer ? front.answer->status() : absl::OkStatus();
   const ErrorDetails details = DetailsOf(failure);
   if (details.retriable) {
     lane.paused_until = now + lane.backoff.Next();

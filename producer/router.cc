@@ -16,12 +16,26 @@ constexpr std::size_t kPropertyOverheadBytes = 10;
 
 bool HasCondition(const SendOptions& options) { return options.condition.kind != RowCondition::Kind::kNone; }
 
+bool AsksForRow(const Event& event, const SendOptions& options) {
+  return event.deleted || options.sort_key || HasCondition(options);
+}
+
 }  // namespace
 
 Router::Router(HubSettings hub, const Limits& limits)
     : hub_(std::move(hub)), limits_(limits), reads_keys_(hub_.keys.table || !hub_.keys.key_paths.empty()) {}
 
 absl::Status Router::Route(const SendOptions& options, AcceptedEvent& accepted, Lease& lease) {
+  // Most events bring at most a key, and take the short way.
+  const Event& event = accepted.event;
+  if (reads_keys_ || options.partition || !event.properties.empty() || AsksForRow(event, options)) {
+    return RouteWithChecks(options, accepted, lease);
+  }
+  if (accepted.key) accepted.partition = HomePartition(hub_.partitioner, *accepted.key, hub_.partitions);
+  return Measure(accepted);
+}
+
+absl::Status Router::RouteWithChecks(const SendOptions& options, AcceptedEvent& accepted, Lease& lease) {
   BRAID_RETURN_IF_ERROR(CheckGiven(accepted.event, options));
   BRAID_RETURN_IF_ERROR(Measure(accepted));  // Before parsing too, so that a body past the limit is never read.
   if (reads_keys_) {
@@ -29,18 +43,13 @@ absl::Status Router::Route(const SendOptions& options, AcceptedEvent& accepted, 
     BRAID_RETURN_IF_ERROR(ReadKeys(options, accepted, *lease));
     BRAID_RETURN_IF_ERROR(Measure(accepted));
   }
-  if (!accepted.key) {
-    accepted.partition = options.partition.value_or(0);
-    return absl::OkStatus();
-  }
-  accepted.partition = HomePartition(hub_.partitioner, *accepted.key, hub_.partitions);
-  if (options.partition && *options.partition != accepted.partition) {
-    return Error(ErrorCode::kInvalidArgument,
-                 "hub {} takes its key from {}: the key {} belongs in partition {}, but the event was sent to {}",
-                 Quote(hub_.name), Printable(fmt::to_string(fmt::join(hub_.keys.key_paths, " and "))),
-                 Quote(*accepted.key), accepted.partition, *options.partition);
-  }
-  return absl::OkStatus();
+  accepted.partition =
+      accepted.key ? HomePartition(hub_.partitioner, *accepted.key, hub_.partitions) : options.partition.value_or(0);
+  if (options.partition.value_or(accepted.partition) == accepted.partition) return absl::OkStatus();
+  return Error(ErrorCode::kInvalidArgument,
+               "hub {} takes its key from {}: the key {} belongs in partition {}, but the event was sent to {}",
+               Quote(hub_.name), Printable(fmt::to_string(fmt::join(hub_.keys.key_paths, " and "))),
+               Quote(accepted.key.value_or("")), accepted.partition, options.partition.value_or(0));
 }
 
 inline absl::Status Router::CheckGiven(const Event& event, const SendOptions& options) const {
@@ -56,8 +65,7 @@ inline absl::Status Router::CheckGiven(const Event& event, const SendOptions& op
       return Error(ErrorCode::kInvalidArgument, "the property name {} is reserved for tables", Quote(property.name));
     }
   }
-  if (event.deleted || options.sort_key || HasCondition(options)) return CheckRowRequest(event, options);
-  return absl::OkStatus();
+  return AsksForRow(event, options) ? CheckRowRequest(event, options) : absl::OkStatus();
 }
 
 absl::Status Router::CheckRowRequest(const Event& event, const SendOptions& options) const {

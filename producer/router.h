@@ -38,6 +38,7 @@ class Router {
     std::vector<Property> properties;
   };
 
+  absl::Status RouteWithChecks(const SendOptions& options, AcceptedEvent& accepted, Lease& lease);
   Lease Borrow();
   absl::Status CheckGiven(const Event& event, const SendOptions& options) const;
   absl::Status CheckRowRequest(const Event& event, const SendOptions& options) const;
