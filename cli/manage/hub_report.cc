@@ -122,7 +122,9 @@ std::string RenderHubList(std::span<const HubInfo> hubs) {
                RetentionInBrief(settings), std::string(NameOf(settings.durability)), KeysInBrief(settings),
                settings.description});
   }
-  return table.Render();
+  const bool has_table = std::ranges::any_of(hubs, [](const HubInfo& hub) { return hub.settings.keys.table; });
+  return table.Render() +
+         (has_table ? "\nA table's events are its changes, counting any that were compacted away.\n" : "");
 }
 
 }  // namespace braid::cli
