@@ -61,7 +61,12 @@ class HistoryReader {
     for (; !cursors_.empty() && work_.page.count() < query_.limit && !work_.spent(); ++examined) {
       std::ranges::pop_heap(cursors_, later);
       PostingCursor& cursor = cursors_.back();
-      BRAID_RETURN_IF_ERROR(AddEvent(*cursor.partition, cursor.posting()));
+      if (const absl::Status added = AddEvent(*cursor.partition, cursor.posting()); !added.ok()) {
+        // The events before the fault are given first.
+        if (work_.page.count() > 0) return work_.page.Finish(TokenAt(cursor.place()), touched_, examined);
+        return WithContext(added, fmt::format("the key's event of {} (a time range can leave it out)",
+                                              FormatTime(cursor.posting().enqueued)));
+      }
       if (++cursor.at == cursor.postings.size()) BRAID_RETURN_IF_ERROR(Refill(cursor));
       if (cursor.finished()) {
         cursors_.pop_back();

@@ -12,7 +12,10 @@
 namespace braid {
 namespace {
 
-constexpr Duration kScanWaitMax = std::chrono::seconds(5);
+// After this, a request's other queries get empty pages with tokens, and the next request has its turn.
+constexpr Duration kRequestTimeMax = std::chrono::milliseconds(500);
+// For the index and for earlier scans. It is less than clients wait, so that no scan starts for one that has given up.
+constexpr Duration kScanWaitMax = std::chrono::seconds(15);
 
 absl::Status CheckQuery(const KeyedHub& hub, const KeyQuery& query) {
   if (query.limit == 0) return Error(ErrorCode::kInvalidArgument, "a query's limit must be 1 or more");
@@ -96,7 +99,9 @@ absl::StatusOr<QueryReply> HubKeys::AnswerNow(std::span<const KeyQuery> queries,
   PageWork work{*this, context_.database, ends, bytes_max};
   QueryReply reply;
   reply.reserve(queries.size());
+  const SteadyTime deadline = SteadyClock::now() + kRequestTimeMax;
   for (const KeyQuery& query : queries) {
+    if (work.bytes > 0 && SteadyClock::now() > deadline) work.bytes_max = 0;
     reply.push_back(ReadPage(work, query));
     if (IsRetriable(reply.back().status())) return reply.back().status();
     if (reply.back().ok()) {
@@ -121,6 +126,9 @@ void HubKeys::FindLargest(std::vector<PartitionId> partitions, std::size_t count
 
 absl::StatusOr<LargestKeys> HubKeys::FindLargestNow(std::span<const FetchEntry> ends, std::size_t count,
                                                     SteadyTime deadline) const {
+  if (SteadyClock::now() > deadline) {
+    return Error(ErrorCode::kUnavailable, "the broker is still reading every key for earlier calls; try again later");
+  }
   for (const FetchEntry& end : ends) {
     const auto waiter = std::make_shared<BlockedWaiter>();
     if (partition(end.partition).Wait(end.from, waiter)) waiter->WaitUntil(deadline);

@@ -5,6 +5,7 @@
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/table_properties_collectors.h>
 
 #include <array>
 
@@ -18,6 +19,8 @@ namespace {
 // In the place of hub 0, which is never given out. A store of any other format is made again from the log.
 constexpr std::string_view kFormatEntry{"\0\0\0\0\0\0\0\0format", 14};
 constexpr std::string_view kKeyStoreFormat = "1";
+
+constexpr int kFailuresToRebuild = 3;
 
 class ExpiryFilter final : public rocksdb::CompactionFilter {
  public:
@@ -66,7 +69,10 @@ class SilentLogger final : public rocksdb::Logger {
 rocksdb::Options TunedOptions(const KeyOptions& keys) {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = rocksdb::NewLRUCache(keys.cache_bytes(), /*num_shard_bits=*/2);
-  table.cache_index_and_filter_blocks = true;  // So that memory does not grow with the number of keys.
+  // Indexes and filters are cached too, in small pieces, so that memory does not grow with the number of keys.
+  table.cache_index_and_filter_blocks = true;
+  table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
+  table.partition_filters = true;
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
 
   rocksdb::Options options;
@@ -77,6 +83,9 @@ rocksdb::Options TunedOptions(const KeyOptions& keys) {
   options.memtable_prefix_bloom_size_ratio = 0.02;
   options.level_compaction_dynamic_level_bytes = true;
   options.compression_per_level = {rocksdb::kNoCompression, rocksdb::kNoCompression, rocksdb::kLZ4Compression};
+  // A query has to step over deleted rows until they are compacted.
+  options.table_properties_collector_factories.push_back(
+      rocksdb::NewCompactOnDeletionCollectorFactory(/*sliding_window_size=*/16384, /*deletion_trigger=*/8192));
   options.max_background_jobs = std::max(2, static_cast<int>(keys.threads));
   options.max_open_files = keys.open_files_max;
   options.table_cache_numshardbits = 0;  // Each shard would round its share of the files up.
@@ -113,6 +122,7 @@ absl::Status KeyDatabase::Reopen(absl::FunctionRef<absl::Status()> reload) {
   const std::lock_guard alone(use_mutex_);
   std::unique_lock lock(mutex_);
   const bool damaged = std::exchange(damaged_, false);
+  if (damaged) failures_ = 0;
   lock.unlock();
 
   rocksdb::Status opened = OpenFiles(damaged);
@@ -172,7 +182,9 @@ absl::Status KeyDatabase::Check(const rocksdb::Status& status) {
   const bool first = failure_.ok();
   failure_ = failure;
   healthy_ = false;
-  damaged_ = damaged_ || status.IsCorruption();
+  // A bad sector is only an I/O error, and comes back at each opening.
+  if (first && !status.IsNoSpace()) ++failures_;
+  damaged_ = damaged_ || status.IsCorruption() || (first && failures_ >= kFailuresToRebuild);
   out_of_space_ = status.IsNoSpace();
   lock.unlock();
   if (first) options_.warn(MessageOf(failure));

@@ -91,6 +91,7 @@ class KeyDatabase {
 
   mutable std::mutex mutex_;
   absl::Status failure_;
+  int failures_ = 0;  // Since it was last made afresh.
   bool damaged_ = false;
   bool out_of_space_ = false;
 };

@@ -15,8 +15,10 @@ struct KeyOptions {
   std::uint64_t lag_bytes_max = 128 * kMiB;
   // An append that has waited this long for the index is refused, to be sent again.
   Duration hold_max = std::chrono::seconds(5);
-  // These two bound what a start after a crash has to index again.
+  // These bound what a start after a crash has to index again. Less than the minimum is flushed only once in 60
+  // intervals, since a few flushes of any size make RocksDB rewrite a whole level.
   Duration flush_interval = std::chrono::seconds(10);
+  std::uint64_t unflushed_bytes_min = 16 * kMiB;
   std::uint64_t unflushed_bytes_max = kGiB;
   // A hub's expired entries are left to ordinary compaction while it has less key data than this.
   std::uint64_t sweep_bytes_min = 256 * kKiB;

@@ -10,7 +10,7 @@ namespace braid {
 
 KeyPartition::KeyPartition(KeyContext& context, PartitionName name, Timestamp created,
                            std::shared_ptr<PartitionLog> log)
-    : context_(context), name_(name), created_(created), log_(std::move(log)), end_at_open_(log_->bounds().next) {}
+    : context_(context), name_(name), created_(created), log_(std::move(log)) {}
 
 KeyPartition::~KeyPartition() = default;
 
@@ -103,16 +103,20 @@ void KeyPartition::Publish(std::uint64_t bytes_read) {
 void KeyPartition::WantStep(Urgency urgency) {
   {
     const std::lock_guard lock(mutex_);
-    if (queued_now_ || std::exchange(urgency == Urgency::kNow ? queued_now_ : queued_soon_, true)) return;
+    const auto level = static_cast<std::size_t>(urgency);
+    if (std::ranges::count(std::span(queued_).subspan(level), true) > 0) return;
+    queued_.at(level) = true;
   }
   context_.steps.Add([self = shared_from_this(), urgency] { self->Step(urgency); }, urgency);
 }
 
 void KeyPartition::Step(Urgency urgency) {
   std::unique_lock lock(mutex_);
-  (urgency == Urgency::kNow ? queued_now_ : queued_soon_) = false;
-  step_again_ = std::exchange(stepping_, true);
-  if (step_again_) return;  // This thread is of more use to another partition.
+  queued_.at(static_cast<std::size_t>(urgency)) = false;
+  if (std::exchange(stepping_, true)) {  // This thread is of more use to another partition.
+    step_again_ = std::max(step_again_.value_or(urgency), urgency);
+    return;
+  }
   lock.unlock();
 
   if (const auto lease = context_.database.Use(); lease.ok() && context_.database.healthy()) {
@@ -124,9 +128,9 @@ void KeyPartition::Step(Urgency urgency) {
 
   lock.lock();
   stepping_ = false;
-  const bool again = step_again_;
+  const std::optional<Urgency> again = std::exchange(step_again_, std::nullopt);
   lock.unlock();
-  if (again) WantStep(Urgency::kNow);
+  if (again) WantStep(*again);
 }
 
 void KeyPartition::Close(const absl::Status& reason) {

@@ -3,6 +3,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <memory>
 #include <mutex>
 
@@ -42,7 +43,7 @@ class KeyPartition : public std::enable_shared_from_this<KeyPartition> {
   void StopWaiting(const LogWaiter* waiter);
 
   // These need a lease on the database.
-  // Takes up the stored position. True if what was stored had to be erased: that must be flushed before any append.
+  // Takes up the stored position. True if what was stored had to be erased.
   absl::StatusOr<bool> Load();
   // Writes what is held in memory, and gives the position that the next flush will make durable.
   absl::StatusOr<Sequence> Save();
@@ -69,9 +70,11 @@ class KeyPartition : public std::enable_shared_from_this<KeyPartition> {
   // Each gives the bytes that it took in.
   absl::StatusOr<std::uint64_t> ReadOn();
   absl::StatusOr<std::uint64_t> TakeIn(std::span<const OpenedBatch> batches, IndexProgress progress, bool save);
+  bool MatchesLog(const IndexProgress& progress) const;
   absl::Status Restart();
   void StartFrom(IndexProgress progress);
   void Publish(std::uint64_t bytes_read);
+  void HoldCompaction();
   void CountMemory();
 
   KeyContext& context_;
@@ -86,8 +89,8 @@ class KeyPartition : public std::enable_shared_from_this<KeyPartition> {
   bool live_ = true;
   IndexProgress progress_;
   Sequence saved_ = 0;
+  Sequence flushed_ = 0;
   Sequence end_at_load_ = INT64_MAX;
-  std::optional<Sequence> end_at_open_;  // Until the store is known to hold nothing from beyond it.
   std::uint64_t counted_memory_ = 0;
   bool read_failed_ = false;
 
@@ -97,10 +100,9 @@ class KeyPartition : public std::enable_shared_from_this<KeyPartition> {
   WriteGate::Standing standing_;
   bool has_strays_ = false;
   absl::flat_hash_map<const LogWaiter*, Waiting> waiters_;
-  bool queued_soon_ = false;
-  bool queued_now_ = false;
+  std::array<bool, 3> queued_{};  // By urgency.
   bool stepping_ = false;
-  bool step_again_ = false;
+  std::optional<Urgency> step_again_;
 };
 
 }  // namespace braid

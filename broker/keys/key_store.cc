@@ -9,6 +9,7 @@ namespace braid {
 namespace {
 
 constexpr Duration kKeyUpkeepInterval = std::chrono::milliseconds(250);
+constexpr int kIntervalsToSmallFlush = 60;
 constexpr Duration kReopenPauseMax = std::chrono::seconds(30);
 
 struct EventCounts {
@@ -85,36 +86,40 @@ void KeyStore::RemoveHub(HubId id, const absl::Status& reason) {
   if (node.empty()) return;
   for (const auto& partition : node.mapped().keys->partitions()) partition->Close(reason);
   // If this fails, it is done when the database is next opened.
-  if (const auto lease = context_.database.Use(); lease.ok()) EraseHub(id).IgnoreError();
-  Sweep(id);
+  const EntryRange range = RangeWithPrefix(HubPrefix(id));
+  if (const auto lease = context_.database.Use(); lease.ok()) EraseIfAny(range).IgnoreError();
+  Sweep(range);
 }
 
-absl::Status KeyStore::EraseHub(HubId id) {
+absl::Status KeyStore::EraseIfAny(const EntryRange& range) {
+  bool any = false;
+  BRAID_RETURN_IF_ERROR(context_.database.Scan(range, ScanOrder::kBulk, [&](auto /*name*/, auto /*value*/) {
+    any = true;
+    return false;
+  }));
+  if (!any) return absl::OkStatus();
   ++context_.unflushed_bytes;
-  return context_.database.Erase(RangeWithPrefix(HubPrefix(id)));
+  return context_.database.Erase(range);
 }
 
-absl::Status KeyStore::EraseUnknownHubs() {
-  for (std::uint64_t id = 1;; ++id) {
-    bool found = false;
-    BRAID_RETURN_IF_ERROR(context_.database.Scan({HubPrefix(HubId{id}), HubPrefix(HubId{UINT64_MAX})}, ScanOrder::kBulk,
-                                                 [&](std::string_view name, std::string_view /*value*/) {
-                                                   id = std::max(id, ByteReader(name).Read<std::uint64_t>());
-                                                   found = true;
-                                                   return false;
-                                                 }));
-    if (!found) return absl::OkStatus();
-    std::unique_lock lock(mutex_);
-    if (hubs_.contains(HubId{id})) continue;
-    lock.unlock();
-    // Flushed, since the hub's log may go on without it, and its index be turned on again.
-    BRAID_RETURN_IF_ERROR(EraseHub(HubId{id}));
-    BRAID_RETURN_IF_ERROR(context_.database.Flush());
+// What lies between the open hubs belongs to ones that were deleted, or have their index off.
+void KeyStore::ClearBetweenHubs() {
+  std::vector<EntryRange> gaps{{HubPrefix(HubId{1}), ""}};
+  for (const auto& hub : AllHubs()) {
+    EntryRange own = RangeWithPrefix(HubPrefix(hub->hub().id));
+    gaps.back().to = std::move(own.from);
+    gaps.push_back({std::move(own.to), ""});
+  }
+  gaps.back().to = HubPrefix(HubId{UINT64_MAX});
+  for (const EntryRange& gap : gaps) {
+    if (gap.from == gap.to) continue;
+    if (const auto lease = context_.database.Use(); !lease.ok() || !EraseIfAny(gap).ok()) return;
+    Sweep(gap);
   }
 }
 
 void KeyStore::FinishRecovery() {
-  if (const auto lease = context_.database.Use(); lease.ok()) EraseUnknownHubs().IgnoreError();
+  ClearBetweenHubs();
   if (context_.options.threads == 0) return;
   threads_.emplace_back([this] { RunUpkeep(); });
   for (unsigned i = 0; i < context_.options.threads; ++i) {
@@ -152,17 +157,21 @@ void KeyStore::Maintain() {
     if (now >= next_reopen_ && !context_.database.AwaitsSpace()) Reopen();
     return;
   }
+  const KeyOptions& options = context_.options;
   const std::uint64_t unflushed = context_.unflushed_bytes;
-  const bool interval_over = now - last_flush_ >= context_.options.flush_interval;
-  if (interval_over || unflushed >= context_.options.unflushed_bytes_max) {
-    last_flush_ = now;
-    if (const auto lease = context_.database.Use(); lease.ok() && unflushed > 0 && Flush().ok()) reopen_pause_ = {};
-  }
-  if (interval_over) SweepExpired();
+  if (now - last_save_ < options.flush_interval && unflushed < options.unflushed_bytes_max) return;
+  last_save_ = now;
+  const bool flush =
+      unflushed >= options.unflushed_bytes_min || now - last_flush_ >= kIntervalsToSmallFlush * options.flush_interval;
+  if (const auto lease = context_.database.Use(); lease.ok() && unflushed > 0 && Save(flush).ok()) reopen_pause_ = {};
+  SweepExpired();
 }
 
-absl::Status KeyStore::Flush() {
-  context_.unflushed_bytes = 0;
+absl::Status KeyStore::Save(bool flush) {
+  if (flush) {
+    context_.unflushed_bytes = 0;
+    last_flush_ = SteadyClock::now();
+  }
   std::vector<std::pair<std::shared_ptr<KeyPartition>, Sequence>> saved;
   for (const auto& hub : AllHubs()) {
     for (const auto& partition : hub->partitions()) {
@@ -170,6 +179,7 @@ absl::Status KeyStore::Flush() {
       saved.emplace_back(partition, next);
     }
   }
+  if (!flush) return absl::OkStatus();
   BRAID_RETURN_IF_ERROR(context_.database.Flush());
   for (const auto& [partition, next] : saved) partition->Flushed(next);
   return absl::OkStatus();
@@ -179,9 +189,9 @@ void KeyStore::Reopen() {
   const std::lock_guard changing(changes_mutex_);
   const auto reload = [this]() -> absl::Status {
     for (const auto& hub : AllHubs()) BRAID_RETURN_IF_ERROR(Load(*hub));
-    return EraseUnknownHubs();
+    return absl::OkStatus();
   };
-  context_.database.Reopen(reload).IgnoreError();
+  if (context_.database.Reopen(reload).ok()) ClearBetweenHubs();
   reopen_pause_ = std::clamp(reopen_pause_ * 2, kKeyUpkeepInterval, kReopenPauseMax);
   next_reopen_ = SteadyClock::now() + reopen_pause_;
 }
@@ -197,13 +207,13 @@ void KeyStore::SweepExpired() {
     if (counts.expired - hub->second.swept_events < std::max<std::int64_t>(counts.retained, 1)) continue;
     hub->second.swept_events = counts.expired;
     lock.unlock();
-    Sweep(id);
+    Sweep(RangeWithPrefix(HubPrefix(id)));
   }
 }
 
-void KeyStore::Sweep(HubId id) {
+void KeyStore::Sweep(EntryRange range) {
   ++sweeps_;
-  sweeper_.Post([this, range = RangeWithPrefix(HubPrefix(id))] {
+  sweeper_.Post([this, range = std::move(range)] {
     const auto lease = context_.database.Use();
     if (lease.ok() && context_.database.BytesOnDisk(range) >= context_.options.sweep_bytes_min) {
       context_.database.Compact(range).IgnoreError();
@@ -235,7 +245,7 @@ void KeyStore::StopThreads() {
 void KeyStore::Close() {
   StopThreads();
   // A failure has been reported, and costs only the time to index again.
-  if (const auto lease = context_.database.Use(); lease.ok() && context_.unflushed_bytes > 0) Flush().IgnoreError();
+  if (const auto lease = context_.database.Use(); lease.ok() && context_.unflushed_bytes > 0) Save(true).IgnoreError();
   context_.database.Close();
   for (const auto& hub : AllHubs()) {
     for (const auto& partition : hub->partitions())

@@ -52,13 +52,14 @@ class KeyStore {
 
   // These need a lease on the database.
   absl::Status Load(const HubKeys& hub);
-  absl::Status Flush();
-  absl::Status EraseUnknownHubs();
-  absl::Status EraseHub(HubId id);
+  // Writes what the partitions hold in memory.
+  absl::Status Save(bool flush);
+  absl::Status EraseIfAny(const EntryRange& range);
 
   void Reopen();
   void SweepExpired();
-  void Sweep(HubId id);
+  void ClearBetweenHubs();
+  void Sweep(EntryRange range);
 
   mutable std::mutex mutex_;  // Compactions take it, so the database goes first.
   std::condition_variable stop_wanted_;
@@ -70,7 +71,8 @@ class KeyStore {
   std::atomic<int> sweeps_ = 0;
 
   std::mutex changes_mutex_;  // Taken first, to open or remove a hub, or to open the database again.
-  SteadyTime last_flush_ = SteadyClock::now();
+  SteadyTime last_save_ = SteadyClock::now();
+  SteadyTime last_flush_ = last_save_;
   SteadyTime next_reopen_;
   Duration reopen_pause_{};
 

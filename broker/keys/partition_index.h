@@ -21,10 +21,11 @@ struct OpenedBatch {
 
 // What is stored with a partition's entries, in the same write.
 struct IndexProgress {
-  Sequence next = 0;          // Everything before it is indexed.
-  Sequence compacted = 0;     // As the log's was when it was last read.
-  std::uint64_t largest = 0;  // No key holds more bytes, leaving out what is not yet saved.
-  bool has_strays = false;    // Whether any key here has another home partition.
+  Sequence next = 0;                           // Everything before it is indexed.
+  Timestamp last_enqueued = Timestamp::max();  // Of the batch before `next`, if that was read.
+  Sequence compacted = 0;                      // As the log's was when it was last read.
+  std::uint64_t largest = 0;                   // No key holds more bytes, leaving out what is not yet saved.
+  bool has_strays = false;                     // Whether any key here has another home partition.
 };
 
 // What the index cannot know by itself, for one step.

@@ -15,6 +15,7 @@ namespace {
 // A table gains more from a long step, since each key's size is then read and written once for more rows.
 constexpr std::size_t kStreamStepBytes = kMiB;
 constexpr std::size_t kTableStepBytes = 4 * kMiB;
+constexpr std::uint64_t kQuickRebuildBytes = 16 * kMiB;
 constexpr std::uint64_t kWarningPercent = 80;
 
 struct StoredProgress {
@@ -26,6 +27,7 @@ std::string EncodeProgress(const StoredProgress& stored) {
   std::string value;
   AppendBigEndian(value, Microseconds(stored.hub_created));
   AppendBigEndian(value, stored.progress.next);
+  AppendBigEndian(value, Microseconds(stored.progress.last_enqueued));
   AppendBigEndian(value, stored.progress.compacted);
   AppendBigEndian(value, stored.progress.largest);
   AppendBigEndian<std::uint8_t>(value, stored.progress.has_strays ? 1 : 0);
@@ -34,14 +36,16 @@ std::string EncodeProgress(const StoredProgress& stored) {
 
 std::optional<StoredProgress> DecodeProgress(std::string_view value) {
   ByteReader reader(value);
-  const StoredProgress stored{FromMicroseconds(reader.Read<std::int64_t>()),
-                              {reader.Read<Sequence>(), reader.Read<Sequence>(), reader.Read<std::uint64_t>(),
-                               reader.Read<std::uint8_t>() != 0}};
+  const StoredProgress stored{
+      FromMicroseconds(reader.Read<std::int64_t>()),
+      {reader.Read<Sequence>(), FromMicroseconds(reader.Read<std::int64_t>()), reader.Read<Sequence>(),
+       reader.Read<std::uint64_t>(), reader.Read<std::uint8_t>() != 0}};
   return reader.finished() ? std::optional(stored) : std::nullopt;
 }
 
-// The first of the batches, as many as inflate to about `bytes_max`. Moves `next` past them.
-absl::StatusOr<std::vector<OpenedBatch>> OpenBatches(const Buffer& stored, std::size_t bytes_max, Sequence& next) {
+// The first of the batches, as many as inflate to about `bytes_max`. Moves `progress` past them.
+absl::StatusOr<std::vector<OpenedBatch>> OpenBatches(const Buffer& stored, std::size_t bytes_max,
+                                                     IndexProgress& progress) {
   std::vector<OpenedBatch> batches;
   std::string_view rest = stored.view();
   for (std::size_t bytes = 0; bytes < bytes_max; bytes += batches.back().records.size()) {
@@ -51,7 +55,8 @@ absl::StatusOr<std::vector<OpenedBatch>> OpenBatches(const Buffer& stored, std::
     BRAID_ASSIGN_OR_RETURN(Buffer records, RecordsOf(stored.Slice(batch->record_batch()), kFrameBytesCeiling));
     batches.push_back(
         {header.first(), batch->enqueued(), std::move(records), header.compression() != Compression::kNone});
-    next = header.next();
+    progress.next = header.next();
+    progress.last_enqueued = batch->enqueued();
   }
   return batches;
 }
@@ -69,9 +74,7 @@ absl::StatusOr<bool> KeyPartition::Load() {
   std::string value;
   BRAID_ASSIGN_OR_RETURN(const bool found, context_.database.Get(KindPrefix(name_, EntryKind::kProgress), value));
   const std::optional<StoredProgress> stored = found ? DecodeProgress(value) : StoredProgress{created_};
-  const Sequence end = end_at_open_.value_or(log_->bounds().next);
-  if (stored && stored->hub_created == created_ && stored->progress.next <= end) {
-    end_at_open_.reset();
+  if (stored && stored->hub_created == created_ && MatchesLog(stored->progress)) {
     StartFrom(stored->progress);
     return false;
   }
@@ -83,20 +86,30 @@ absl::StatusOr<bool> KeyPartition::Load() {
   return true;
 }
 
+// A buffered hub can lose its tail after it was indexed, and then give those sequences to later events.
+bool KeyPartition::MatchesLog(const IndexProgress& progress) const {
+  if (progress.next > log_->bounds().next) return false;
+  if (rows_ || progress.last_enqueued == Timestamp::max()) return true;
+  const auto first_later = AwaitCallback<absl::StatusOr<Sequence>>(
+      [&](auto done) { log_->Seek(progress.last_enqueued + Timestamp::duration(1), std::move(done)); });
+  return first_later.value_or(progress.next) >= progress.next;
+}
+
 absl::Status KeyPartition::Restart() {
   StartFrom({});
   return context_.database.Erase(RangeWithPrefix(PartitionPrefix(name_)));
 }
 
 void KeyPartition::StartFrom(IndexProgress progress) {
-  if (rows_) log_->HoldCompaction(progress.next);
   progress_ = progress;
-  saved_ = progress.next;
+  saved_ = flushed_ = progress.next;
+  HoldCompaction();
+  gate_->ForgiveLag();
   end_at_load_ = log_->bounds().next;
   index().Forget();
   CountMemory();
   Publish(0);
-  if (progress_.next < end_at_load_) WantStep(Urgency::kNow);
+  if (progress_.next < end_at_load_) WantStep(Urgency::kBacklog);
 }
 
 void KeyPartition::StepWithIndex() {
@@ -107,7 +120,7 @@ void KeyPartition::StepWithIndex() {
     if (!std::exchange(read_failed_, !bytes.ok()) && !bytes.ok() && CodeOf(bytes.status()) != ErrorCode::kUnavailable) {
       context_.options.warn("indexing is held up: " + MessageOf(bytes.status()));
     }
-    if (progress_.next < end) WantStep(bytes.ok() ? Urgency::kNow : Urgency::kSoon);
+    if (progress_.next < end) WantStep(bytes.ok() ? Urgency::kBacklog : Urgency::kSoon);
   }
   const std::shared_ptr<const HubSettings> hub = settings();
   WriteJudge judge(*hub, index(), rows(), log_->bounds().first);
@@ -129,15 +142,17 @@ absl::StatusOr<std::uint64_t> KeyPartition::ReadOn() {
   }
 
   if (stored.ok()) {
-    BRAID_ASSIGN_OR_RETURN(const std::vector<OpenedBatch> batches, OpenBatches(*stored, step_bytes, progress.next));
+    BRAID_ASSIGN_OR_RETURN(const std::vector<OpenedBatch> batches, OpenBatches(*stored, step_bytes, progress));
     return TakeIn(batches, progress, false);
   }
   const ErrorDetails fault = DetailsOf(stored.status());
   if (!fault.resume || *fault.resume <= progress.next) return stored.status();
   if (fault.code == ErrorCode::kDamaged) {
-    context_.options.warn("the key index goes on without some events: " + MessageOf(stored.status()));
+    context_.options.warn(fmt::format("{}; the key index goes on without those events{}", MessageOf(stored.status()),
+                                      rows_ ? ", so the rows that they wrote or deleted are as they were before" : ""));
   }
   progress.next = *fault.resume;
+  progress.last_enqueued = Timestamp::max();
   return TakeIn({}, progress, false);
 }
 
@@ -159,12 +174,18 @@ absl::StatusOr<std::uint64_t> KeyPartition::TakeIn(std::span<const OpenedBatch> 
     writes.Put(KindPrefix(name_, EntryKind::kProgress), EncodeProgress({created_, progress}));
     BRAID_RETURN_IF_ERROR(context_.database.Write(writes));
     saved_ = progress.next;
+    HoldCompaction();
     index().Forget();
     CountMemory();
   }
   if (progress.next != progress_.next) context_.unflushed_bytes += std::max<std::uint64_t>(bytes, 1);
   progress_ = progress;
   return bytes;
+}
+
+// If compaction passes what is flushed, a crash means a rebuild. For a small log that is cheaper than frequent flushes.
+void KeyPartition::HoldCompaction() {
+  if (rows_) log_->HoldCompaction(log_->bounds().bytes <= kQuickRebuildBytes ? saved_ : flushed_);
 }
 
 void KeyPartition::CountMemory() {
@@ -195,8 +216,8 @@ absl::StatusOr<Sequence> KeyPartition::Save() {
 
 void KeyPartition::Flushed(Sequence saved) {
   const std::lock_guard stepping(step_mutex_);
-  end_at_open_.reset();
-  if (rows_) log_->HoldCompaction(std::min(saved, saved_));
+  flushed_ = std::min(saved, saved_);
+  HoldCompaction();
 }
 
 }  // namespace braid

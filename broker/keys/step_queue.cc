@@ -10,8 +10,8 @@ constexpr auto kSoonDelay = std::chrono::milliseconds(20);
 void StepQueue::Add(Job step, Urgency urgency) {
   std::unique_lock lock(mutex_);
   if (stopped_) return;
-  if (urgency == Urgency::kNow) {
-    ready_.push_back(std::move(step));
+  if (urgency != Urgency::kSoon) {
+    (urgency == Urgency::kNow ? awaited_ : backlog_).push_back(std::move(step));
   } else {
     deferred_.push_back({std::move(step), std::chrono::steady_clock::now() + kSoonDelay});
     if (deferred_.size() > 1) return;  // A thread is already due to wake for an earlier one.
@@ -22,11 +22,14 @@ void StepQueue::Add(Job step, Urgency urgency) {
 
 Job StepQueue::TakeDue(std::chrono::steady_clock::time_point now) {
   for (; !deferred_.empty() && deferred_.front().due <= now; deferred_.pop_front()) {
-    ready_.push_back(std::move(deferred_.front().step));
+    backlog_.push_back(std::move(deferred_.front().step));
   }
-  if (ready_.empty()) return nullptr;
-  Job step = std::move(ready_.front());
-  ready_.pop_front();
+  const bool from_backlog = awaited_.empty() || (backlog_turn_ && !backlog_.empty());
+  std::deque<Job>& steps = from_backlog ? backlog_ : awaited_;
+  if (steps.empty()) return nullptr;
+  backlog_turn_ = !from_backlog;
+  Job step = std::move(steps.front());
+  steps.pop_front();
   return step;
 }
 
@@ -52,7 +55,8 @@ Job StepQueue::TakeWithoutWaiting() {
 void StepQueue::Stop() {
   const std::lock_guard lock(mutex_);
   stopped_ = true;
-  ready_.clear();
+  awaited_.clear();
+  backlog_.clear();
   deferred_.clear();
   changed_.notify_all();
 }

@@ -11,8 +11,9 @@
 namespace braid {
 
 enum class Urgency : std::uint8_t {
-  kSoon,  // Nobody is waiting, so it may gather more, and keep out of the way of the next append.
-  kNow,
+  kSoon,     // Nobody is waiting, so it may gather more, and keep out of the way of the next append.
+  kBacklog,  // There is plenty to do. These take turns with the next, so that neither starves the other.
+  kNow,      // A query or a write is waiting.
 };
 
 // Safe to call from any thread.
@@ -36,7 +37,9 @@ class StepQueue {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Job> ready_;
+  std::deque<Job> awaited_;
+  std::deque<Job> backlog_;
+  bool backlog_turn_ = false;
   std::deque<Deferred> deferred_;
   bool stopped_ = false;
 };

@@ -39,6 +39,9 @@ void WriteGate::Append(KeyedAppend append) {
   if (const absl::Status closed = closed_; !closed.ok()) {
     lock.unlock();
     append.done(closed);
+  } else if (stalled_ && NeedsJudging(append)) {
+    lock.unlock();
+    append.done(IndexNotReady());
   } else if (releasing_ || !held_.empty() || Slowed() || NeedsJudging(append)) {
     held_.push_back({std::move(append), SteadyClock::now()});
     lock.unlock();
@@ -48,6 +51,11 @@ void WriteGate::Append(KeyedAppend append) {
     lock.unlock();
     Forward(std::move(append));
   }
+}
+
+absl::Status WriteGate::IndexNotReady() const {
+  BRAID_RETURN_IF_ERROR(context_.database.health());
+  return Error(ErrorCode::kUnavailable, "the key index is still catching up with the log");
 }
 
 void WriteGate::Forward(KeyedAppend append) {
@@ -71,20 +79,27 @@ void WriteGate::Answered(std::uint64_t bytes, std::optional<Sequence> next) {
     unindexed_bytes_ += bytes;
     SetLag(lag_bytes_ + bytes);
   }
-  const bool urgent = releasing_ || !held_.empty() || unindexed_bytes_ >= kUrgentLagBytes;
+  Urgency urgency = unindexed_bytes_ >= kUrgentLagBytes ? Urgency::kBacklog : Urgency::kSoon;
+  if (releasing_ || !held_.empty()) urgency = Urgency::kNow;
   lock.unlock();
-  want_step_(urgent ? Urgency::kNow : Urgency::kSoon);
+  want_step_(urgency);
 }
 
 void WriteGate::Indexed(Standing standing, std::uint64_t bytes_read) {
   const std::lock_guard lock(mutex_);
   standing_ = standing;
+  stalled_ = stalled_ && standing.behind;
   const auto rest = std::ranges::upper_bound(unindexed_, standing.next, {}, &Unindexed::next);
   for (const Unindexed& passed : std::span(unindexed_.begin(), rest)) unindexed_bytes_ -= passed.bytes;
   unindexed_.erase(unindexed_.begin(), rest);
   // During a rebuild, producers may go half as fast as it does: they are not stopped, and it ends.
   const std::uint64_t earned = standing.behind ? std::min(lag_bytes_, bytes_read / 2) : 0;
   SetLag(std::min(lag_bytes_ - earned, unindexed_bytes_));
+}
+
+void WriteGate::ForgiveLag() {
+  const std::lock_guard lock(mutex_);
+  SetLag(0);
 }
 
 void WriteGate::Release(WriteJudge* judge) {
@@ -96,15 +111,13 @@ void WriteGate::Release(WriteJudge* judge) {
   lock.unlock();
 
   ReleaseFrom(held, settled ? judge : nullptr);
-  for (const SteadyTime oldest = SteadyClock::now() - context_.options.hold_max;
-       !held.empty() && held.front().since <= oldest; held.pop_front()) {
-    const absl::Status health = context_.database.health();
-    held.front().append.done(
-        health.ok() ? Error(ErrorCode::kUnavailable, "the key index is still catching up with the log") : health);
-  }
+  const SteadyTime oldest = SteadyClock::now() - context_.options.hold_max;
+  const bool overdue = !held.empty() && held.front().since <= oldest;
+  for (; !held.empty() && held.front().since <= oldest; held.pop_front()) held.front().append.done(IndexNotReady());
 
   lock.lock();
   releasing_ = false;
+  stalled_ = stalled_ || (overdue && standing_.behind);
   held_.splice(held_.begin(), held);
   const absl::Status closed = closed_;
   const bool more = !held_.empty();

@@ -38,6 +38,8 @@ class WriteGate : public std::enable_shared_from_this<WriteGate> {
   void Append(KeyedAppend append);
 
   void Indexed(Standing standing, std::uint64_t bytes_read);
+  // When the index starts from an earlier place: what it then has to do is a rebuild, and no reason to stop producers.
+  void ForgiveLag();
   // Lets held batches go on, and refuses those held too long. `judge` is null while the index cannot be read.
   void Release(WriteJudge* judge);
   // Answers with `reason` from now on.
@@ -56,6 +58,7 @@ class WriteGate : public std::enable_shared_from_this<WriteGate> {
   // Moves batches from the front of `held` to the log, as far as it can.
   void ReleaseFrom(std::list<Held>& held, WriteJudge* judge);
   void Forward(KeyedAppend append);
+  absl::Status IndexNotReady() const;
   void Answered(std::uint64_t bytes, std::optional<Sequence> next);
 
   // These need mutex_.
@@ -73,6 +76,8 @@ class WriteGate : public std::enable_shared_from_this<WriteGate> {
   Standing standing_;
   std::list<Held> held_;
   bool releasing_ = false;
+  // A batch was held in vain for a rebuild. Until that ends, others are refused at once, and take no request memory.
+  bool stalled_ = false;
   std::uint64_t unanswered_bytes_ = 0;
   std::vector<Unindexed> unindexed_;  // Stored, in order.
   std::uint64_t unindexed_bytes_ = 0;

@@ -12,7 +12,8 @@ struct NativeContext {
   Services services;
   MemoryBudget& request_memory;
   MemoryBudget& reply_memory;
-  std::string address;  // As advertised.
+  MemoryBudget& query_memory;  // Apart, since queries queue for their threads and must not keep consumers waiting.
+  std::string address;         // As advertised.
 };
 
 // The reply to a hello's body.

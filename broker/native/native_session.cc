@@ -291,7 +291,9 @@ bool NativeSession::StartNextReply() {
   };
   // The last batch comes whole. What is not needed goes back as soon as the read is done.
   const std::size_t bytes = ready_.front().read->bytes_max() + context_.services.hubs.limits().batch_bytes_max;
-  if (auto memory = context_.reply_memory.Acquire(bytes, granted_later)) {
+  MemoryBudget& budget =
+      ready_.front().request.header.type == FrameType::kQuery ? context_.query_memory : context_.reply_memory;
+  if (auto memory = budget.Acquire(bytes, granted_later)) {
     MakeReply(*std::move(memory));
   }
   return true;

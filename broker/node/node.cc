@@ -69,7 +69,10 @@ Address Advertised(const ListenerConfig& config, const Listener& listener) {
 class RunningNode final : public Node {
  public:
   explicit RunningNode(NodeConfig config)
-      : config_(std::move(config)), request_memory_(config_.request_memory), reply_memory_(config_.reply_memory) {}
+      : config_(std::move(config)),
+        request_memory_(config_.request_memory),
+        reply_memory_(config_.reply_memory),
+        query_memory_(config_.reply_memory / 2) {}
   ~RunningNode() override { Stop().IgnoreError(); }
 
   absl::Status Start() {
@@ -102,6 +105,7 @@ class RunningNode final : public Node {
     meta_store_.reset();
     request_memory_.Abandon();
     reply_memory_.Abandon();
+    query_memory_.Abandon();
     return closed;
   }
 
@@ -158,8 +162,8 @@ class RunningNode final : public Node {
   }
 
   void Serve() {
-    native_context_.emplace(
-        NativeContext{{*catalog_, *hubs_, *groups_}, request_memory_, reply_memory_, FormatAddress(native_address())});
+    native_context_.emplace(NativeContext{
+        {*catalog_, *hubs_, *groups_}, request_memory_, reply_memory_, query_memory_, FormatAddress(native_address())});
     native_listener_->Start(*slots_, [this, &context = *native_context_](IoLoop& loop, asio::ip::tcp::socket socket,
                                                                          ConnectionSlots::Slot slot) {
       loop.Serve(Stream::Wrap(std::move(socket), native_tls_),
@@ -204,6 +208,7 @@ class RunningNode final : public Node {
   std::unique_ptr<DataDirectory> directory_;
   MemoryBudget request_memory_;
   MemoryBudget reply_memory_;
+  MemoryBudget query_memory_;
   SingleNode ownership_;
   std::unique_ptr<MetaStore> meta_store_;
   std::unique_ptr<Catalog> catalog_;

@@ -1,10 +1,9 @@
 #include "cli/keys/key_option.h"
 
-#include <absl/strings/str_replace.h>
-
 #include <algorithm>
 
 #include "protocol/hub_settings.h"
+#include "protocol/key_path.h"
 #include "protocol/text.h"
 
 namespace braid::cli {
@@ -32,7 +31,7 @@ absl::StatusOr<std::string> KeyOfParts(const std::vector<std::string>& parts, co
   std::string key;
   for (const std::string& part : parts) {
     if (!key.empty()) key += ':';
-    key += absl::StrReplaceAll(part, {{":", "\\:"}, {"\\", "\\\\"}});
+    AppendKeyPart(key, part);
   }
   return key;
 }

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
@@ -65,6 +66,11 @@ void RaiseOpenFileLimit() {
   }
 }
 
+// Left to itself, glibc raises this threshold until the key store's freed blocks stay in its heaps, past keys.memory.
+void ReturnLargeBlocksToSystem() {
+  ::mallopt(M_MMAP_THRESHOLD, 512 * kKiB);  // NOLINT(concurrency-mt-unsafe): there is one thread so far.
+}
+
 std::string WhatToTry(const Node& node, const Config& config, const ConfigSources& sources) {
   const std::string address = FormatAddress(node.native_address());
   const auto variable = sources.variables.find("BRAID_BROKER");
@@ -106,6 +112,7 @@ absl::Status RunServe(Arguments& arguments) {
   StartLogging(config.log_level);
   for (const std::string& warning : config.warnings) spdlog::warn("{}", warning);
   RaiseOpenFileLimit();
+  ReturnLargeBlocksToSystem();
   std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as any other does.
   CatchStopSignals();
 

@@ -47,6 +47,29 @@ TEST_CASE("a write that the index keeps waiting is refused for now, and leaves n
   CHECK(rig.AllPages({.key = "b"}).empty());
 }
 
+TEST_CASE("a long rebuild refuses a table's writes at once, rather than hold their memory") {
+  KeyRig rig({.name = "t", .partitions = 1, .keys = {.table = true}});
+  rig.options.hold_max = Duration(0);
+  RequireOk(rig.Start());
+  for (int row = 0; row < 10; ++row)
+    RequireOk(rig.Send({EventOfSize(10'000)}).status());  // A segment, and so a step, each.
+  rig.Crash(FakeDisk::Loss::kNone);
+  RequireOk(rig.Start());
+  CheckError(rig.Send({EventOfSize(10)}).status(), ErrorCode::kUnavailable, "still catching up");
+  CHECK(IsAnswered(rig.StartAppend(0, KeyedBatch({EventOfSize(10)}))));
+  rig.CatchUp();
+  RequireOk(rig.Send({EventOfSize(10)}).status());
+}
+
+TEST_CASE("a step that someone waits for does not queue behind a backlog") {
+  StepQueue queue;
+  std::string order;
+  for (const char step : std::string("abc")) queue.Add([&, step] { order += step; }, Urgency::kBacklog);
+  for (const char step : std::string("XY")) queue.Add([&, step] { order += step; }, Urgency::kNow);
+  while (Job step = queue.TakeWithoutWaiting()) step();
+  CHECK(order == "XaYbc");
+}
+
 TEST_CASE("conditional writes to different rows share a commit") {
   KeyRig rig({.name = "t", .partitions = 1, .keys = {.table = true}});
   RequireOk(rig.Start());

@@ -128,7 +128,9 @@ TEST_CASE("a history never serves a damaged event") {
   std::string bytes = rig.logs.disk.Contents(path);
   bytes.at(bytes.find("second")) = 'S';
   rig.logs.disk.Overwrite(path, bytes);
-  CheckError(rig.Page({.key = "k"}).status(), ErrorCode::kDamaged, "sequences 1 to 1");
+  const QueriedPage before = Unwrap(rig.Page({.key = "k"}));
+  CHECK(before.events.size() == 1);
+  CheckError(rig.Page({.key = "k", .token = before.token}).status(), ErrorCode::kDamaged, "sequences 1 to 1");
   CHECK(Unwrap(rig.Page({.key = "k", .descending = true, .limit = 1})).events.at(0).body == "third");
 }
 

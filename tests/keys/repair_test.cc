@@ -101,6 +101,9 @@ TEST_CASE("a stream takes events while its key store cannot be opened, and is in
   CheckError(rig.Page({.key = "1"}, false).status(), ErrorCode::kUnavailable, rig.options.directory.string());
   fs::remove(rig.options.directory);
   rig.store->Maintain();
+  PendingAppend during_rebuild = rig.StartAppend(0, KeyedBatch({{"last", "body"}}));
+  rig.logs.Commit();
+  CHECK(IsAnswered(during_rebuild));
   CheckManyKeys(rig);
 }
 
@@ -131,11 +134,15 @@ TEST_CASE("a buffered hub that loses its tail loses it from the index too, for g
   rig.CatchUp();
   rig.store->Maintain();
   rig.Crash(FakeDisk::Loss::kAll);
+  rig.logs.now += std::chrono::seconds(1);
+  const fs::path directory = rig.options.directory;
+  if (GENERATE(false, true)) rig.options.directory /= "CURRENT";  // It cannot be opened until the log has grown again.
   RequireOk(rig.Start());
-  CHECK(rig.Warned("has events that its log does not"));
   RequireOk(rig.Send({{"new", "2"}, {"new", "3"}}).status());
   rig.Crash(FakeDisk::Loss::kNone);
+  rig.options.directory = directory;
   RequireOk(rig.Start());
+  CHECK(rig.Warned("has events that its log does not"));
   CHECK(rig.AllPages({.key = "new"}).size() == 2);
   CHECK(rig.Largest().key_count == 1);
 }
@@ -147,7 +154,12 @@ TEST_CASE("expired entries and a removed hub give back their space") {
   WriteManyKeys(rig);
   rig.store->Maintain();
   REQUIRE(BytesOfKeyStore(rig) > 50'000);
-  if (GENERATE(false, true)) {
+  const std::string how = GENERATE("removed", "not opened", "expired");
+  if (how == "not opened") {
+    rig.StopCleanly();
+    rig.settings().index = false;
+    RequireOk(rig.Start());
+  } else if (how == "removed") {
     rig.store->RemoveHub(kHub, Error(ErrorCode::kUnknownHub, "deleted"));
     CheckError(rig.Page({.key = "1"}).status(), ErrorCode::kUnknownHub);
   } else {

@@ -20,6 +20,7 @@ TEST_CASE("sizes") {
   CHECK(FormatSize(10'000'000'000) == "10 GB");
   CHECK(FormatSize(2 * kMiB) == "2 MiB");
   CHECK(FormatSize(1'534'567) == "1.5 MB");
+  CHECK(FormatSize(999'990) == "1.0 MB");
   CHECK(FormatSize(0) == "0 B");
 }
 
