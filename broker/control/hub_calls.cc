@@ -9,12 +9,12 @@ json::object HubToJson(const Hub& hub, bool with_partitions) {
   const HubRecord record = hub.record();
   json::object object = HubSettingsToJson(record.settings);
   const std::shared_ptr<HubKeys> keys = hub.keys().value_or(nullptr);
+  const auto if_on = [&](std::int64_t number) { return keys ? json::value(number) : nullptr; };
   json::array partitions;
   std::int64_t events = 0;
   std::uint64_t bytes = 0;
   for (PartitionId id = 0; id < hub.partition_count(); ++id) {
-    const json::value indexed =
-        keys ? json::value(keys->partition(id).indexed()) : nullptr;  // Before the end moves on.
+    const IndexProgress index = keys ? keys->partition(id).progress() : IndexProgress();  // Before the end moves on.
     const LogBounds bounds = hub.log(id).bounds();
     events += bounds.next - bounds.first;
     bytes += bounds.bytes;
@@ -23,7 +23,8 @@ json::object HubToJson(const Hub& hub, bool with_partitions) {
                                       {"first", bounds.first},
                                       {"next", bounds.next},
                                       {"bytes", bounds.bytes},
-                                      {"indexed", indexed},
+                                      {"indexed", if_on(index.next)},
+                                      {"damaged", if_on(index.damaged)},
                                       {"compacted", bounds.compacted}});
   }
   object["id"] = static_cast<std::uint64_t>(record.id);

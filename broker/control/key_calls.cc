@@ -10,7 +10,8 @@ namespace {
 constexpr std::int64_t kTopKeysDefault = 10;
 
 json::object LargestKeysToJson(const LargestKeys& largest) {
-  json::object reply{{"key_count", largest.key_count}, {"bytes", largest.bytes}};
+  json::object reply{
+      {"key_count", largest.key_count}, {"bytes", largest.total.bytes}, {"events", largest.total.events}};
   json::array& keys = reply["keys"].emplace_array();
   for (const MeasuredKey& each : largest.keys) {
     const bool text = IsUtf8(each.key);
@@ -19,7 +20,7 @@ json::object LargestKeysToJson(const LargestKeys& largest) {
                                 {"bytes", each.size.bytes},
                                 {"events", each.size.events},
                                 {"share", static_cast<double>(each.size.bytes) /
-                                              static_cast<double>(std::max<std::uint64_t>(largest.bytes, 1))}});
+                                              static_cast<double>(std::max<std::uint64_t>(largest.total.bytes, 1))}});
   }
   return reply;
 }

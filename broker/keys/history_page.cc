@@ -50,7 +50,7 @@ class HistoryReader {
     const PartitionId home = work_.keys.HomeOf(query_.key).id();
     for (const FetchEntry& end : work_.ends) {
       const KeyPartition& partition = work_.keys.partition(end.partition);
-      if (end.partition == home || partition.has_strays()) BRAID_RETURN_IF_ERROR(Open(partition, end.from));
+      if (end.partition == home || partition.progress().has_strays) BRAID_RETURN_IF_ERROR(Open(partition, end.from));
     }
     // A heap, with the next event's cursor on top.
     const auto later = [&](const PostingCursor& a, const PostingCursor& b) {

@@ -7,11 +7,15 @@
 #include "broker/keys/page_token.h"
 #include "broker/keys/pages.h"
 #include "protocol/error.h"
+#include "protocol/gather.h"
 #include "protocol/key_hash.h"
 
 namespace braid {
 namespace {
 
+// A request of many queries is shared among threads.
+constexpr std::size_t kRequestPartsMax = 4;
+constexpr std::size_t kPartQueriesMin = 100;
 // After this, a request's other queries get empty pages with tokens, and the next request has its turn.
 constexpr Duration kRequestTimeMax = std::chrono::milliseconds(500);
 // For the index and for earlier scans. It is less than clients wait, so that no scan starts for one that has given up.
@@ -36,6 +40,15 @@ absl::StatusOr<Buffer> ReadPage(PageWork& work, const KeyQuery& query) {
   return hub.schema.table ? ReadRowPage(work, query, position) : ReadHistoryPage(work, query, position);
 }
 
+absl::StatusOr<QueryReply> JoinReplies(std::vector<absl::StatusOr<QueryReply>> parts) {
+  QueryReply whole;
+  for (absl::StatusOr<QueryReply>& part : parts) {
+    BRAID_RETURN_IF_ERROR(part.status());
+    std::ranges::move(*part, std::back_inserter(whole));
+  }
+  return whole;
+}
+
 class BlockedWaiter final : public LogWaiter {
  public:
   void Wake() override { woken_.set_value(); }
@@ -52,7 +65,7 @@ bool IsLarger(const MeasuredKey& a, const MeasuredKey& b) {
 // `largest.keys` is a heap with the smallest on top.
 void OfferKey(LargestKeys& largest, std::size_t count, std::string_view key, PartitionId partition, Tally size) {
   ++largest.key_count;
-  largest.bytes += size.bytes;
+  largest.total = largest.total + size;
   std::vector<MeasuredKey>& keys = largest.keys;
   if (keys.size() == count && size.bytes < keys.front().size.bytes) return;
   keys.push_back({std::string(key), partition, size});
@@ -88,8 +101,18 @@ absl::Status HubKeys::CheckReached(std::span<const FetchEntry> ends) const {
 
 void HubKeys::Answer(std::vector<KeyQuery> queries, std::vector<FetchEntry> ends, std::size_t bytes_max,
                      Callback<absl::StatusOr<QueryReply>> done) {
-  context_.readers.Post([self = shared_from_this(), queries = std::move(queries), ends = std::move(ends), bytes_max,
-                         done = std::move(done)]() mutable { done(self->AnswerNow(queries, ends, bytes_max)); });
+  const std::size_t threads = std::clamp<std::size_t>(context_.options.threads, 1, kRequestPartsMax);
+  const std::size_t parts = std::clamp<std::size_t>(queries.size() / kPartQueriesMin, 1, threads);
+  Gather<absl::StatusOr<QueryReply>> gather(
+      parts, [done = std::move(done)](auto replies) mutable { done(JoinReplies(std::move(replies))); });
+  const auto request = std::make_shared<const std::pair<std::vector<KeyQuery>, std::vector<FetchEntry>>>(
+      std::move(queries), std::move(ends));
+  const std::span<const KeyQuery> all = request->first;
+  for (std::size_t part = 0; part < parts; ++part) {
+    const std::span some = all.first(all.size() * (part + 1) / parts).subspan(all.size() * part / parts);
+    context_.readers.Post([self = shared_from_this(), request, some, bytes = (bytes_max + parts - 1) / parts,
+                           done = gather.Next()]() mutable { done(self->AnswerNow(some, request->second, bytes)); });
+  }
 }
 
 absl::StatusOr<QueryReply> HubKeys::AnswerNow(std::span<const KeyQuery> queries, std::span<const FetchEntry> ends,

@@ -31,7 +31,7 @@ struct MeasuredKey {
 struct LargestKeys {
   std::vector<MeasuredKey> keys;  // Largest first.
   std::uint64_t key_count = 0;    // These two are of all keys.
-  std::uint64_t bytes = 0;
+  Tally total;
 };
 
 // Safe to call from any thread, and no call waits for the disk.

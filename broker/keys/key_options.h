@@ -28,6 +28,7 @@ struct KeyOptions {
   unsigned threads = 2;
   // Told of large keys, repairs and failures, from any thread.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
+  std::function<void(const std::string&)> inform = [](const std::string&) {};
 
   // The shares of `memory`. The rest is for writes under way, RocksDB's compactions and the allocator's slack.
   std::uint64_t recent_postings_bytes() const { return memory / 6; }

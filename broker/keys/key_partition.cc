@@ -48,14 +48,9 @@ std::shared_ptr<const HubSettings> KeyPartition::settings() const {
   return settings_;
 }
 
-Sequence KeyPartition::indexed() const {
+IndexProgress KeyPartition::progress() const {
   const std::lock_guard lock(mutex_);
-  return standing_.next;
-}
-
-bool KeyPartition::has_strays() const {
-  const std::lock_guard lock(mutex_);
-  return has_strays_;
+  return published_;
 }
 
 absl::Status KeyPartition::CheckReached(Sequence next) const {
@@ -88,7 +83,7 @@ void KeyPartition::Publish(std::uint64_t bytes_read) {
   std::vector<std::shared_ptr<LogWaiter>> woken;
   std::unique_lock lock(mutex_);
   standing_ = standing;
-  has_strays_ = progress_.has_strays;
+  published_ = progress_;
   absl::erase_if(waiters_, [&](const auto& entry) {
     const bool over = !closed_.ok() || (!standing.behind && standing.next >= entry.second.next);
     if (over) woken.push_back(entry.second.waiter.lock());

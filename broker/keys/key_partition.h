@@ -34,8 +34,7 @@ class KeyPartition : public std::enable_shared_from_this<KeyPartition> {
   // These never wait for the disk.
   void Append(KeyedAppend append) { gate_->Append(std::move(append)); }
   void Configure(std::shared_ptr<const HubSettings> settings);
-  Sequence indexed() const;
-  bool has_strays() const;
+  IndexProgress progress() const;
   // kUnavailable unless everything before `next` is indexed.
   absl::Status CheckReached(Sequence next) const;
   // Unless that is so already, wakes `waiter` once it is, or never will be, and returns true.
@@ -98,7 +97,7 @@ class KeyPartition : public std::enable_shared_from_this<KeyPartition> {
   std::shared_ptr<const HubSettings> settings_;
   absl::Status closed_;
   WriteGate::Standing standing_;
-  bool has_strays_ = false;
+  IndexProgress published_;
   absl::flat_hash_map<const LogWaiter*, Waiting> waiters_;
   std::array<bool, 3> queued_{};  // By urgency.
   bool stepping_ = false;

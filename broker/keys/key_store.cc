@@ -60,6 +60,10 @@ std::shared_ptr<HubKeys> KeyStore::OpenHub(HubId id, Timestamp created, const Hu
     hubs_[id] = {keys, counts.retained > 0 ? counts.expired : 0};
   }
   if (const auto lease = context_.database.Use(); lease.ok()) Load(*keys).IgnoreError();
+  const auto unindexed = [](const auto& partition) { return partition->progress().next == 0; };
+  if (counts.retained > 0 && std::ranges::all_of(keys->partitions(), unindexed)) {
+    context_.options.inform(fmt::format("hub '{}' has no key data yet; indexing it from its log", settings.name));
+  }
   return keys;
 }
 

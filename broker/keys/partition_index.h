@@ -25,6 +25,7 @@ struct IndexProgress {
   Timestamp last_enqueued = Timestamp::max();  // Of the batch before `next`, if that was read.
   Sequence compacted = 0;                      // As the log's was when it was last read.
   std::uint64_t largest = 0;                   // No key holds more bytes, leaving out what is not yet saved.
+  std::int64_t damaged = 0;                    // Sequences that could not be read.
   bool has_strays = false;                     // Whether any key here has another home partition.
 };
 

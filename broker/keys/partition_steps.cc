@@ -30,6 +30,7 @@ std::string EncodeProgress(const StoredProgress& stored) {
   AppendBigEndian(value, Microseconds(stored.progress.last_enqueued));
   AppendBigEndian(value, stored.progress.compacted);
   AppendBigEndian(value, stored.progress.largest);
+  AppendBigEndian(value, stored.progress.damaged);
   AppendBigEndian<std::uint8_t>(value, stored.progress.has_strays ? 1 : 0);
   return value;
 }
@@ -39,7 +40,7 @@ std::optional<StoredProgress> DecodeProgress(std::string_view value) {
   const StoredProgress stored{
       FromMicroseconds(reader.Read<std::int64_t>()),
       {reader.Read<Sequence>(), FromMicroseconds(reader.Read<std::int64_t>()), reader.Read<Sequence>(),
-       reader.Read<std::uint64_t>(), reader.Read<std::uint8_t>() != 0}};
+       reader.Read<std::uint64_t>(), reader.Read<std::int64_t>(), reader.Read<std::uint8_t>() != 0}};
   return reader.finished() ? std::optional(stored) : std::nullopt;
 }
 
@@ -148,6 +149,7 @@ absl::StatusOr<std::uint64_t> KeyPartition::ReadOn() {
   const ErrorDetails fault = DetailsOf(stored.status());
   if (!fault.resume || *fault.resume <= progress.next) return stored.status();
   if (fault.code == ErrorCode::kDamaged) {
+    progress.damaged += *fault.resume - progress.next;
     context_.options.warn(fmt::format("{}; the key index goes on without those events{}", MessageOf(stored.status()),
                                       rows_ ? ", so the rows that they wrote or deleted are as they were before" : ""));
   }

@@ -21,7 +21,7 @@ void PutRow(rocksdb::WriteBatch& writes, std::string_view name, const StoredRow&
   writes.Put(rocksdb::SliceParts(&key, 1), rocksdb::SliceParts(value.data(), value.size()));
 }
 
-void PutRowTally(rocksdb::WriteBatch& writes, std::string_view name, Tally tally) {
+void PutRowTally(rocksdb::WriteBatch& writes, std::string_view name, Tally tally, std::string_view highest) {
   if (tally.events == 0) {
     writes.Delete(name);
     return;
@@ -29,7 +29,7 @@ void PutRowTally(rocksdb::WriteBatch& writes, std::string_view name, Tally tally
   std::string value;
   AppendVarint(value, tally.bytes);
   AppendVarint(value, tally.events);
-  writes.Put(name, value);
+  writes.Put(name, value.append(highest));
 }
 
 Tally TallyOf(const StoredRow& row) { return {row.bytes, row.bytes > 0 ? 1U : 0U}; }
@@ -93,6 +93,8 @@ absl::Status RowIndex::UpdateTallies(std::span<const Change> changes, const Inde
     std::span<const Change> changes;
     Tally before;
     Tally after;
+    std::string highest;  // No row's suffix is above it.
+    bool raised = false;
   };
   std::vector<KeyChanges> keys;
   std::string text;
@@ -110,13 +112,20 @@ absl::Status RowIndex::UpdateTallies(std::span<const Change> changes, const Inde
   std::vector<KeyChanges*> row_keys;        // and their keys.
   BRAID_RETURN_IF_ERROR(database_.GetMany(tally_names, [&](std::size_t i, auto value) -> absl::Status {
     KeyChanges& key = keys[i];
-    BRAID_ASSIGN_OR_RETURN(key.after = key.before, DecodeSize(tally_names[i], value));
+    std::string_view highest;
+    BRAID_ASSIGN_OR_RETURN(key.after = key.before, DecodeSize(tally_names[i], value, &highest));
+    // Most rows come in the order of their sort keys, and so need no lookup.
     for (const Change& change : key.changes) {
       key.after = key.after + TallyOf(change.row);
-      if (key.before.events == 0) continue;
+      if (const std::string_view suffix = change.name.substr(tally_names[i].size()); suffix > highest) {
+        highest = suffix;
+        key.raised = true;
+        continue;
+      }
       row_names.push_back(change.name);
       row_keys.push_back(&key);
     }
+    key.highest = highest;
     return absl::OkStatus();
   }));
   BRAID_RETURN_IF_ERROR(database_.GetMany(row_names, [&](std::size_t i, auto value) -> absl::Status {
@@ -127,9 +136,9 @@ absl::Status RowIndex::UpdateTallies(std::span<const Change> changes, const Inde
   }));
 
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    const auto& [key_changes, before, after] = keys[i];
-    if (after.bytes == before.bytes && after.events == before.events) continue;
-    PutRowTally(writes, tally_names[i], after);
+    const auto& [key_changes, before, after, highest, raised] = keys[i];
+    if (!raised && after.bytes == before.bytes && after.events == before.events) continue;
+    PutRowTally(writes, tally_names[i], after, highest);
     progress.largest = std::max(progress.largest, after.bytes);
     if (after.bytes >= rules.watched_bytes) rules.grew(key_changes.front().key, before.bytes, after.bytes);
   }
@@ -174,7 +183,8 @@ absl::StatusOr<StoredRow> RowIndex::DecodeRow(std::string_view name, std::string
   return row;
 }
 
-absl::StatusOr<Tally> RowIndex::DecodeSize(std::string_view name, std::optional<std::string_view> value) {
+absl::StatusOr<Tally> RowIndex::DecodeSize(std::string_view name, std::optional<std::string_view> value,
+                                           std::string_view* highest) {
   if (!value) return Tally();
   if (!sorted_) {
     BRAID_ASSIGN_OR_RETURN(const StoredRow row, DecodeRow(name, *value));
@@ -182,7 +192,8 @@ absl::StatusOr<Tally> RowIndex::DecodeSize(std::string_view name, std::optional<
   }
   ByteReader reader(*value);
   const Tally tally{reader.Varint(), reader.Varint()};
-  if (!reader.finished()) return database_.Undecodable(name);
+  if (!reader.ok()) return database_.Undecodable(name);
+  if (highest != nullptr) *highest = reader.rest();
   return tally;
 }
 

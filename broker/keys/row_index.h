@@ -42,8 +42,9 @@ class RowIndex final : public PartitionIndex {
   std::vector<Change> CollectChanges(std::span<const OpenedBatch> batches, std::string& names) const;
   absl::Status UpdateTallies(std::span<const Change> changes, const IndexingRules& rules, IndexProgress& progress,
                              rocksdb::WriteBatch& writes);
-  // Of a key, from its tally or from its only row.
-  absl::StatusOr<Tally> DecodeSize(std::string_view name, std::optional<std::string_view> value);
+  // Of a key, from its tally or from its only row. A tally also has the highest suffix that its rows have had.
+  absl::StatusOr<Tally> DecodeSize(std::string_view name, std::optional<std::string_view> value,
+                                   std::string_view* highest = nullptr);
   EntryKind size_kind() const { return sorted_ ? EntryKind::kRowTally : EntryKind::kRow; }
 
   KeyDatabase& database_;

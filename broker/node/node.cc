@@ -119,12 +119,14 @@ class RunningNode final : public Node {
                                                             .disk_reserve = config_.disk_reserve,
                                                             .open_files_max = descriptors.segments,
                                                             .warn = LogWarning}));
-    keys_ = std::make_unique<KeyStore>(KeyOptions{.directory = directory_->keys(),
-                                                  .memory = config_.key_memory,
-                                                  .lag_bytes_max = config_.key_lag_bytes_max,
-                                                  .open_files_max = static_cast<int>(descriptors.key_files),
-                                                  .threads = std::clamp(UsableCores(), 2U, 8U),
-                                                  .warn = LogWarning});
+    keys_ = std::make_unique<KeyStore>(
+        KeyOptions{.directory = directory_->keys(),
+                   .memory = config_.key_memory,
+                   .lag_bytes_max = config_.key_lag_bytes_max,
+                   .open_files_max = static_cast<int>(descriptors.key_files),
+                   .threads = std::clamp(UsableCores(), 2U, 8U),
+                   .warn = LogWarning,
+                   .inform = [](const std::string& message) { spdlog::info("{}", message); }});
     hubs_ = std::make_unique<Hubs>(*catalog_, *logs_, *keys_, ownership_, config_.limits, config_.hubs_max);
     BRAID_RETURN_IF_ERROR(hubs_->Load());
     BRAID_RETURN_IF_ERROR(logs_->FinishRecovery(catalog_->first_unused_hub()));

@@ -33,6 +33,7 @@ KeyRig::KeyRig(const HubSettings& settings, std::uint32_t seed) : logs(seed) {
                const std::lock_guard lock(warnings_mutex_);
                warnings_ += warning + "\n";
              }};
+  options.inform = options.warn;
 }
 
 KeyRig::~KeyRig() {

@@ -59,7 +59,7 @@ TEST_CASE("a start reads no more of the log than was unflushed") {
     rig.Crash(FakeDisk::Loss::kAll);
   }
   RequireOk(rig.Start());
-  CHECK(Unwrap(rig.hub->keys())->partition(0).indexed() == 2000);
+  CHECK(Unwrap(rig.hub->keys())->partition(0).progress().next == 2000);
 }
 
 TEST_CASE("a key store with any file damaged or deleted is rebuilt") {
@@ -105,6 +105,25 @@ TEST_CASE("a stream takes events while its key store cannot be opened, and is in
   rig.logs.Commit();
   CHECK(IsAnswered(during_rebuild));
   CheckManyKeys(rig);
+}
+
+TEST_CASE("a rebuild goes on past damage in the log, and remembers how much it left out") {
+  KeyRig rig({.name = "t", .partitions = 1, .keys = {.table = true}});
+  RequireOk(rig.Start());
+  for (const char* key : {"before", "harmed", "after"}) RequireOk(rig.Send({{key, "1"}, {key, "2"}}).status());
+  rig.StopCleanly();
+  const std::string path = rig.logs.disk.Paths(kSegmentSuffix).at(0);
+  std::string bytes = rig.logs.disk.Contents(path);
+  bytes.at(bytes.find("harmed")) = 'H';
+  rig.logs.disk.Overwrite(path, bytes);
+  fs::remove_all(rig.options.directory);
+  RequireOk(rig.Start());
+  CHECK(rig.Warned("has no key data yet"));
+  CHECK(rig.Largest().key_count == 2);
+  CHECK(rig.Warned("are as they were before"));
+  rig.StopCleanly();
+  RequireOk(rig.Start());
+  CHECK(Unwrap(rig.hub->keys())->partition(0).progress().damaged == 2);
 }
 
 TEST_CASE("an old copy of the key store cannot bring back a row whose delete was compacted away") {
