@@ -107,7 +107,7 @@ absl::Status HistoryIndex::Save(const IndexingRules& rules, IndexProgress& progr
       AppendKeyPrefix(names[i], place_, EntryKind::kHistoryHead, rest[i].first, FromAbsl(rest[i].second->first));
       views[i] = names[i];
     }
-    const auto save = [&](std::size_t i, std::optional<std::string_view> value) -> absl::Status {
+    const auto save = [&](std::size_t i, std::optional<std::string_view> value) -> absl::StatusOr<bool> {
       const std::string_view key = FromAbsl(rest[i].second->first);
       BRAID_ASSIGN_OR_RETURN(HistoryHead head, DecodeHead(key, value));
       BRAID_RETURN_IF_ERROR(SaveKey(key, rest[i].second->second, head, rules, writes));
@@ -115,7 +115,7 @@ absl::Status HistoryIndex::Save(const IndexingRules& rules, IndexProgress& progr
       encoded.clear();
       head.AppendTo(encoded);
       writes.Put(views[i], encoded);
-      return absl::OkStatus();
+      return true;
     };
     BRAID_RETURN_IF_ERROR(database_.GetMany(views, save));
   }

@@ -63,7 +63,7 @@ class HistoryReader {
       PostingCursor& cursor = cursors_.back();
       if (const absl::Status added = AddEvent(*cursor.partition, cursor.posting()); !added.ok()) {
         // The events before the fault are given first.
-        if (work_.page.count() > 0) return work_.page.Finish(TokenAt(cursor.place()), touched_, examined);
+        if (work_.page.count() > 0) return work_.Finish(TokenAt(cursor.place()), touched_, examined);
         return WithContext(added, fmt::format("the key's event of {} (a time range can leave it out)",
                                               FormatTime(cursor.posting().enqueued)));
       }
@@ -74,7 +74,7 @@ class HistoryReader {
         std::ranges::push_heap(cursors_, later);
       }
     }
-    return work_.page.Finish(cursors_.empty() ? "" : TokenAt(cursors_.front().place()), touched_, examined);
+    return work_.Finish(cursors_.empty() ? "" : TokenAt(cursors_.front().place()), touched_, examined);
   }
 
  private:

@@ -34,9 +34,8 @@ absl::Status CheckQuery(const KeyedHub& hub, const KeyQuery& query) {
 
 absl::StatusOr<Buffer> ReadPage(PageWork& work, const KeyQuery& query) {
   const KeyedHub& hub = work.keys.hub();
-  BRAID_RETURN_IF_ERROR(CheckQuery(hub, query));
   BRAID_ASSIGN_OR_RETURN(const std::string position, PositionOfToken(hub, query));
-  if (work.spent()) return work.page.Finish(MakeToken(hub, query, position), {}, 0);
+  if (work.spent()) return work.Finish(MakeToken(hub, query, position), {}, 0);
   return hub.schema.table ? ReadRowPage(work, query, position) : ReadHistoryPage(work, query, position);
 }
 
@@ -120,18 +119,18 @@ absl::StatusOr<QueryReply> HubKeys::AnswerNow(std::span<const KeyQuery> queries,
   BRAID_ASSIGN_OR_RETURN(const KeyDatabase::Lease lease, context_.database.Use());
   BRAID_RETURN_IF_ERROR(CheckReached(ends));
   PageWork work{*this, context_.database, ends, bytes_max};
-  QueryReply reply;
-  reply.reserve(queries.size());
   const SteadyTime deadline = SteadyClock::now() + kRequestTimeMax;
-  for (const KeyQuery& query : queries) {
+  QueryReply reply(queries.size(), Buffer());
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    if (absl::Status refusal = CheckQuery(hub_, queries[i]); !refusal.ok()) reply[i] = std::move(refusal);
+  }
+  if (hub_.schema.table) BRAID_RETURN_IF_ERROR(ReadSingleRows(work, queries, reply));
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    if (!reply[i].ok() || !reply[i]->empty()) continue;
     if (work.bytes > 0 && SteadyClock::now() > deadline) work.bytes_max = 0;
-    reply.push_back(ReadPage(work, query));
-    if (IsRetriable(reply.back().status())) return reply.back().status();
-    if (reply.back().ok()) {
-      work.bytes += reply.back()->size();
-    } else {
-      work.page = {};
-    }
+    reply[i] = ReadPage(work, queries[i]);
+    if (IsRetriable(reply[i].status())) return reply[i].status();
+    work.page = {};
   }
   BRAID_RETURN_IF_ERROR(CheckReached(ends));  // Or else entries were being erased meanwhile.
   return reply;

@@ -223,8 +223,9 @@ absl::StatusOr<bool> KeyDatabase::Get(std::string_view name, std::string& value)
   return true;
 }
 
-absl::Status KeyDatabase::GetMany(std::span<const std::string_view> names,
-                                  absl::FunctionRef<absl::Status(std::size_t, std::optional<std::string_view>)> visit) {
+absl::Status KeyDatabase::GetMany(
+    std::span<const std::string_view> names,
+    absl::FunctionRef<absl::StatusOr<bool>(std::size_t, std::optional<std::string_view>)> visit) {
   constexpr std::size_t kAtOnce = 32;  // As many as RocksDB looks for together.
   std::array<rocksdb::Slice, kAtOnce> slices;
   std::array<rocksdb::PinnableSlice, kAtOnce> values;
@@ -236,7 +237,9 @@ absl::Status KeyDatabase::GetMany(std::span<const std::string_view> names,
     for (std::size_t i = 0; i < count; ++i) {
       const bool found = !statuses[i].IsNotFound();
       if (found) BRAID_RETURN_IF_ERROR(Check(statuses[i]));
-      BRAID_RETURN_IF_ERROR(visit(start + i, found ? std::optional(values[i].ToStringView()) : std::nullopt));
+      BRAID_ASSIGN_OR_RETURN(const bool go_on,
+                             visit(start + i, found ? std::optional(values[i].ToStringView()) : std::nullopt));
+      if (!go_on) return absl::OkStatus();
       values[i].Reset();
     }
   }

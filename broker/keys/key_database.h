@@ -59,9 +59,9 @@ class KeyDatabase {
 
   // False if there is no such entry.
   absl::StatusOr<bool> Get(std::string_view name, std::string& value);
-  // Visits each of `names` in turn, by its index.
+  // Visits each of `names` in turn, by its index, for as long as `visit` says to go on.
   absl::Status GetMany(std::span<const std::string_view> names,
-                       absl::FunctionRef<absl::Status(std::size_t, std::optional<std::string_view>)> visit);
+                       absl::FunctionRef<absl::StatusOr<bool>(std::size_t, std::optional<std::string_view>)> visit);
   // Sees the entries as they were at one moment.
   absl::Status Scan(const EntryRange& range, ScanOrder order, Visitor visit);
 

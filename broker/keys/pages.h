@@ -11,6 +11,11 @@ struct PageWork {
   static constexpr std::size_t kReadBytesMax = 64 * kMiB;
 
   bool spent() const { return bytes + page.size() >= bytes_max || read_bytes >= kReadBytesMax; }
+  Buffer Finish(std::string_view token, std::span<const PartitionId> partitions, std::uint32_t examined) {
+    Buffer finished = page.Finish(token, partitions, examined);
+    bytes += finished.size();
+    return finished;
+  }
 
   const HubKeys& keys;
   KeyDatabase& database;
@@ -24,5 +29,9 @@ struct PageWork {
 // `position` is from the query's token, or empty at the start.
 absl::StatusOr<Buffer> ReadHistoryPage(PageWork& work, const KeyQuery& query, std::string_view position);
 absl::StatusOr<Buffer> ReadRowPage(PageWork& work, const KeyQuery& query, std::string_view position);
+
+// Answers those of a table's queries that ask for one row, all together, until the work is spent.
+// `reply` has a place for each query. Only those that hold an empty buffer are still to be answered.
+absl::Status ReadSingleRows(PageWork& work, std::span<const KeyQuery> queries, QueryReply& reply);
 
 }  // namespace braid

@@ -110,7 +110,7 @@ absl::Status RowIndex::UpdateTallies(std::span<const Change> changes, const Inde
 
   std::vector<std::string_view> row_names;  // Of the rows that may be there already,
   std::vector<KeyChanges*> row_keys;        // and their keys.
-  BRAID_RETURN_IF_ERROR(database_.GetMany(tally_names, [&](std::size_t i, auto value) -> absl::Status {
+  BRAID_RETURN_IF_ERROR(database_.GetMany(tally_names, [&](std::size_t i, auto value) -> absl::StatusOr<bool> {
     KeyChanges& key = keys[i];
     std::string_view highest;
     BRAID_ASSIGN_OR_RETURN(key.after = key.before, DecodeSize(tally_names[i], value, &highest));
@@ -126,13 +126,13 @@ absl::Status RowIndex::UpdateTallies(std::span<const Change> changes, const Inde
       row_keys.push_back(&key);
     }
     key.highest = highest;
-    return absl::OkStatus();
+    return true;
   }));
-  BRAID_RETURN_IF_ERROR(database_.GetMany(row_names, [&](std::size_t i, auto value) -> absl::Status {
-    if (!value) return absl::OkStatus();
+  BRAID_RETURN_IF_ERROR(database_.GetMany(row_names, [&](std::size_t i, auto value) -> absl::StatusOr<bool> {
+    if (!value) return true;
     BRAID_ASSIGN_OR_RETURN(const StoredRow replaced, DecodeRow(row_names[i], *value));
     row_keys[i]->after = row_keys[i]->after - TallyOf(replaced);
-    return absl::OkStatus();
+    return true;
   }));
 
   for (std::size_t i = 0; i < keys.size(); ++i) {

@@ -1,4 +1,6 @@
 // A page of a table: one range of one key in one partition. A position is the order of the next row's sort key.
+#include <algorithm>
+
 #include "broker/keys/page_token.h"
 #include "broker/keys/pages.h"
 #include "broker/keys/row_index.h"
@@ -61,22 +63,44 @@ void AddRow(PageWork& work, const KeyQuery& query, PartitionId partition, const 
 
 }  // namespace
 
+absl::Status ReadSingleRows(PageWork& work, std::span<const KeyQuery> queries, QueryReply& reply) {
+  struct Wanted {
+    std::string name;
+    const KeyPartition* home;
+    std::size_t query;
+  };
+  const KeyedHub& hub = work.keys.hub();
+  std::vector<Wanted> wanted;
+  wanted.reserve(queries.size());
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    const KeyQuery& query = queries[i];
+    if (!reply[i].ok() || !query.token.empty() || !AsksForOneRow(hub.schema, query.sort_keys)) continue;
+    const KeyPartition& home = work.keys.HomeOf(query.key);
+    absl::StatusOr<std::string> name = KeyPrefix({hub.id, home.id()}, EntryKind::kRow, query.key);
+    if (query.sort_keys.lower) name = NameOfBound(hub, *std::move(name), query.sort_keys.lower->value);
+    if (name.ok()) wanted.push_back({*std::move(name), &home, i});
+  }
+  std::ranges::sort(wanted, {}, &Wanted::name);
+  std::vector<std::string_view> names(wanted.size());
+  std::ranges::transform(wanted, names.begin(), &Wanted::name);
+
+  return work.database.GetMany(names, [&](std::size_t i, auto value) -> absl::StatusOr<bool> {
+    const PartitionId partition = wanted[i].home->id();
+    if (value) {
+      BRAID_ASSIGN_OR_RETURN(const StoredRow row, wanted[i].home->rows()->DecodeRow(names[i], *value));
+      AddRow(work, queries[wanted[i].query], partition, row);
+    }
+    reply[wanted[i].query] = work.Finish("", {&partition, 1}, value ? 1 : 0);
+    return !work.spent();
+  });
+}
+
 absl::StatusOr<Buffer> ReadRowPage(PageWork& work, const KeyQuery& query, std::string_view position) {
   const KeyedHub& hub = work.keys.hub();
   const KeyPartition& home = work.keys.HomeOf(query.key);
   const PartitionId partition = home.id();
   RowIndex& rows = *home.rows();
-  std::string prefix = KeyPrefix({hub.id, partition}, EntryKind::kRow, query.key);
-
-  if (AsksForOneRow(hub.schema, query.sort_keys)) {
-    if (query.sort_keys.lower) {
-      BRAID_ASSIGN_OR_RETURN(prefix, NameOfBound(hub, std::move(prefix), query.sort_keys.lower->value));
-    }
-    std::string value;
-    BRAID_ASSIGN_OR_RETURN(const std::optional<StoredRow> row, rows.FindRow(prefix, value));
-    if (row) AddRow(work, query, partition, *row);
-    return work.page.Finish("", {&partition, 1}, row ? 1 : 0);
-  }
+  const std::string prefix = KeyPrefix({hub.id, partition}, EntryKind::kRow, query.key);
 
   BRAID_ASSIGN_OR_RETURN(EntryRange range, RangeOfRows(hub, prefix, query.sort_keys));
   if (const std::string next = prefix + std::string(position); !position.empty()) {
@@ -100,7 +124,7 @@ absl::StatusOr<Buffer> ReadRowPage(PageWork& work, const KeyQuery& query, std::s
   };
   BRAID_RETURN_IF_ERROR(
       work.database.Scan(range, query.descending ? ScanOrder::kDescending : ScanOrder::kAscending, visit));
-  return work.page.Finish(token, {&partition, 1}, examined);
+  return work.Finish(token, {&partition, 1}, examined);
 }
 
 }  // namespace braid

@@ -234,6 +234,35 @@ TEST_CASE("a table's log stays small however often its rows are written") {
   CHECK(rig.AllPages({.key = "4"}).at(0).body.starts_with("999"));
 }
 
+TEST_CASE("the queries of one request keep their order, and those past its bytes get a token that goes on") {
+  KeyRig rig({.name = "t", .keys = {.table = true}});
+  rig.options.threads = 2;
+  RequireOk(rig.Start());
+  std::vector<KeyQuery> queries(300);
+  for (int number = 0; KeyQuery & query : queries) {
+    query.key = std::to_string(number++);
+    const PendingAppend stored = rig.StartAppend(rig.HomeOf(query.key), KeyedBatch({{query.key, "row " + query.key}}));
+    rig.logs.Commit();
+  }
+  queries[7].limit = 0;
+  rig.Largest();
+  const auto request = Unwrap(Query::Start(*rig.hub, queries, 5000));
+  const QueryReply reply =
+      Unwrap(AwaitCallback<absl::StatusOr<QueryReply>>([&](auto done) { request->Read(std::move(done)); }));
+  CheckError(reply.at(7).status(), ErrorCode::kInvalidArgument, "limit");
+  int unfinished = 0;
+  for (std::size_t i = 8; i < queries.size(); ++i) {
+    const DecodedPage page = Unwrap(DecodePage(Unwrap(reply.at(i)).view()));
+    queries[i].token = page.token;
+    unfinished += page.token.empty() ? 0 : 1;
+    const std::string body = page.token.empty() ? std::string(page.events.at(0).record.body.value_or(""))
+                                                : rig.AllPages(queries[i]).at(0).body;
+    CHECK(body == "row " + queries[i].key);
+  }
+  CHECK(unfinished > 100);
+  CHECK(unfinished < 280);
+}
+
 TEST_CASE("a table's query reads one partition, and only the rows in its range") {
   KeyRig rig({.name = "t", .keys = kNumberSorted});
   RequireOk(rig.Start());
