@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cli/input/decoding.h"
+#include "protocol/key_path_list.h"
 #include "protocol/text.h"
 
 namespace braid::cli {
@@ -25,6 +26,18 @@ std::vector<Option> CsvOptionDeclarations() {
           {"--allow-ragged", "", "CSV: accept rows with too few or too many cells"},
           {"--totals", "POLICY", "CSV: keep or skip a last row that starts with 'Total'"},
           {"--no-quotes", "", "CSV: double quotes are text like any other"}};
+}
+
+std::vector<std::string> KeyPathTextsFrom(Arguments& arguments) {
+  std::vector<std::string> texts;
+  for (const std::string& word : arguments.All("--key-path")) {
+    if (const absl::StatusOr<std::vector<std::string>> parts = SplitKeyPaths(word); parts.ok()) {
+      texts.insert(texts.end(), parts->begin(), parts->end());
+    } else {
+      arguments.Fail("--key-path", MessageOf(parts.status()));
+    }
+  }
+  return texts;
 }
 
 }  // namespace
@@ -63,7 +76,7 @@ InputOptions InputOptionsFrom(Arguments& arguments) {
 
 std::vector<KeyPath> KeyPathsFrom(Arguments& arguments) {
   std::vector<KeyPath> paths;
-  for (const std::string& text : arguments.All("--key-path")) {
+  for (const std::string& text : KeyPathTextsFrom(arguments)) {
     if (absl::StatusOr<KeyPath> path = ParseKeyPath(text); path.ok()) {
       paths.push_back(*std::move(path));
     } else {

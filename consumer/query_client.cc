@@ -55,5 +55,6 @@ absl::StatusOr<std::optional<Row>> QueryClient::Get(std::string_view key,
 }
 
 const HubSettings& QueryClient::hub() const { return session_->hub.settings; }
+std::span<const PartitionInfo> QueryClient::partitions() const { return session_->hub.partitions; }
 
 }  // namespace braid

@@ -114,8 +114,9 @@ absl::StatusOr<std::optional<std::uint64_t>> ParseRetentionBytes(std::string_vie
 
 absl::StatusOr<std::optional<std::uint64_t>> ParseKeyBytesMax(std::string_view text) {
   if (text == "default") return std::optional<std::uint64_t>();
-  BRAID_ASSIGN_OR_RETURN(const std::uint64_t size, ParseSize(text));
-  return std::optional(size);
+  const absl::StatusOr<std::uint64_t> size = ParseSize(text);
+  if (size.ok()) return std::optional(*size);
+  return Error(ErrorCode::kInvalidArgument, "{}, or default for no limit of the hub's own", MessageOf(size.status()));
 }
 
 std::string DescribeKeySchema(const KeySchema& schema) {

@@ -7,11 +7,25 @@
 #include "protocol/text.h"
 
 namespace braid {
+namespace {
+
+// For a bare name, or a path as JSONPath or jq would have it.
+std::string SuggestPointer(std::string_view text) {
+  if (text.empty()) return Quote("/field");
+  const bool rooted = text.starts_with("$.") || text.starts_with('.');
+  if (rooted) text.remove_prefix(text.find('.') + 1);
+  const std::string nested = "/" + absl::StrReplaceAll(ToAbsl(text), {{".", "/"}, {"[", "/"}, {"]", ""}});
+  const std::string flat = fmt::format("/{}", text);
+  if (rooted || nested == flat) return Quote(nested);
+  return fmt::format("{} for a nested field, or {} for a field of that name", Quote(nested), Quote(flat));
+}
+
+}  // namespace
 
 absl::StatusOr<KeyPath> ParseKeyPath(std::string_view text) {
   if (!text.starts_with('/')) {
     return Error(ErrorCode::kInvalidArgument, "{} is not a JSON pointer, which starts with a slash; write it as {}",
-                 Quote(text), Quote(text.empty() ? "/field" : fmt::format("/{}", text)));
+                 Quote(text), SuggestPointer(text));
   }
   for (std::size_t at = text.find('~'); at != std::string_view::npos; at = text.find('~', at + 1)) {
     if (text.substr(at, 2) != "~0" && text.substr(at, 2) != "~1") {

@@ -9,6 +9,7 @@
 #include "broker/config/settings.h"
 #include "protocol/error.h"
 #include "protocol/hub_settings.h"
+#include "protocol/key_path_list.h"
 #include "protocol/text.h"
 
 namespace braid {
@@ -34,7 +35,8 @@ absl::Status SetSchemaField(HubSettings& hub, std::string_view text) {
 }
 
 absl::Status AddKeyPath(HubSettings& hub, std::string_view text) {
-  hub.keys.key_paths.emplace_back(text);
+  BRAID_ASSIGN_OR_RETURN(const std::vector<std::string> paths, SplitKeyPaths(text));
+  hub.keys.key_paths.insert(hub.keys.key_paths.end(), paths.begin(), paths.end());
   return absl::OkStatus();
 }
 
@@ -56,7 +58,7 @@ constexpr auto kHubFields = std::to_array<HubField>({
     {"description", "description", SetHubField<&HubSettings::description, AnyText>},
     {"key_path", "key_paths", AddKeyPath, true},
     {"table", "table", SetSchemaField<&KeySchema::table, ParseSwitch>},
-    {"sort_key_path", "sort_key_path", SetSchemaField<&KeySchema::sort_key_path, AnyText>},
+    {"sort_key_path", "sort_key_path", SetSchemaField<&KeySchema::sort_key_path, ParseSortKeyPath>},
     {"sort_key_type", "sort_key_type", SetSchemaField<&KeySchema::sort_key_type, ParseSortKeyType>},
     {"index", "index", SetHubField<&HubSettings::index, ParseSwitch>},
     {"key_bytes_max", "key_bytes_max", SetHubField<&HubSettings::key_bytes_max, ParseKeyBytesMax>},

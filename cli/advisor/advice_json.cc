@@ -1,20 +1,9 @@
-// Formatted here because Boost.JSON writes 1.25 as 1.25E0, and leaves some control characters as they are.
 #include <fmt/format.h>
 
 #include "cli/advisor/advice_report.h"
-#include "cli/input/json_string.h"
+#include "cli/input/json_text.h"
 
 namespace braid::cli {
-namespace {
-
-std::string AsJsonString(std::string_view text) {
-  std::string quoted;
-  AppendJsonString(quoted, text);
-  return quoted;
-}
-
-}  // namespace
-
 std::string AssessmentAsJson(const KeyAssessment& assessment) {
   const KeyFigures& figures = assessment.figures;
   std::vector<std::string> paths;
@@ -27,9 +16,9 @@ std::string AssessmentAsJson(const KeyAssessment& assessment) {
                      AsJsonString(FormatKeyCandidate(assessment.candidate)), VerdictName(assessment.judgement.verdict),
                      AsJsonString(assessment.judgement.reason), figures.events, figures.count(KeyOutcome::kMissing),
                      figures.invalid(), figures.values.distinct,
-                     figures.keyed() == 0 ? "null" : AsJsonString(figures.values.top_value), figures.top_share(),
-                     figures.values.estimated, figures.skew(),
-                     figures.stretch_skew == 0 ? "null" : fmt::to_string(figures.stretch_skew), fmt::join(paths, ","),
+                     figures.keyed() == 0 ? "null" : AsJsonString(figures.values.top_value),
+                     AsJsonDecimal(figures.top_share()), figures.values.estimated, AsJsonDecimal(figures.skew()),
+                     figures.stretch_skew == 0 ? "null" : AsJsonDecimal(figures.stretch_skew), fmt::join(paths, ","),
                      fmt::join(figures.loads, ","));
 }
 

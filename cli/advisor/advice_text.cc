@@ -97,7 +97,7 @@ std::string HubCreationLine(const KeyCandidate& candidate, Partitioning partitio
   if (partitioning.partitioner != Partitioning().partitioner) {
     line += fmt::format(" --partitioner {}", NameOf(partitioning.partitioner));
   }
-  for (const KeyPath& path : candidate) line += " --key-path " + ShellWord(path.text);
+  for (const KeyPath& path : candidate) line += " --key-path " + ShellWord(FormatKeyCandidate({path}));
   return Printable(line);
 }
 

@@ -14,7 +14,7 @@ namespace braid::cli {
 // The hub's key paths. Several make a composite key.
 using KeyCandidate = std::vector<KeyPath>;
 
-// "/a" or "/a+/b". Only a '+' before a '/' joins paths, so "/a+b" is one field. "~2" is a '+' that joins nothing.
+// "/a" or "/a+/b", as SplitKeyPaths reads them.
 absl::StatusOr<KeyCandidate> ParseKeyCandidate(std::string_view text);
 std::string FormatKeyCandidate(const KeyCandidate& candidate);
 

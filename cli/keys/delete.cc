@@ -21,6 +21,17 @@ absl::Status PrintDeletion(const Arguments& arguments, const std::string& row, c
   return PrintJson({{"deleted", true}, {"partition", receipt->partition}, {"sequence", receipt->sequence}});
 }
 
+// The producer ends a failure with the fate of an event, and the user asked about a row.
+absl::Status ExplainFailedDelete(const absl::Status& failure) {
+  const std::string whole = MessageOf(failure);
+  std::string_view message = whole;
+  for (const std::string_view fate : {"; the event was not stored", "; the event may have been stored"}) {
+    if (message.ends_with(fate)) message.remove_suffix(fate.size());
+  }
+  return Error(CodeOf(failure), "{}; {}", message,
+               MayHaveBeenStored(failure) ? "the row may have been deleted" : "nothing deleted");
+}
+
 absl::Status DeleteRow(Arguments& arguments) {
   const std::string hub = HubNameFrom(arguments);
   const std::vector<std::string> parts = KeyPartsFrom(arguments);
@@ -43,7 +54,9 @@ absl::Status DeleteRow(Arguments& arguments) {
   // The condition tells a row that was there from one that was not, and keeps needless deletes out of the log.
   const SendResult receipt =
       producer.Delete(key, sort_key, sequence ? RowCondition::AtSequence(*sequence) : RowCondition::Exists());
-  if (!receipt.ok() && (sequence || CodeOf(receipt.status()) != ErrorCode::kConflict)) return receipt.status();
+  if (!receipt.ok() && (sequence || CodeOf(receipt.status()) != ErrorCode::kConflict)) {
+    return ExplainFailedDelete(receipt.status());
+  }
   const std::string row = fmt::format("key {}{}", Quote(key), sort_key ? " and sort key " + Quote(*sort_key) : "");
   return PrintDeletion(arguments, row, hub, receipt);
 }

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/keys/key_option.h"
+#include "cli/manage/hub_report.h"
 #include "cli/receive/options.h"
 #include "cli/shell/output.h"
 #include "protocol/units.h"
@@ -25,6 +26,13 @@ struct QueryTally {
   std::uint64_t pages = 0;
   std::string token;
 };
+
+// A date alone means its last moment.
+absl::StatusOr<Timestamp> ParseUntil(std::string_view text) {
+  BRAID_ASSIGN_OR_RETURN(const Timestamp time, ParseTime(text));
+  if (text.find(':') != std::string_view::npos) return time;
+  return time + std::chrono::days(1) - std::chrono::microseconds(1);
+}
 
 SortKeyRange SortKeyRangeFrom(const Arguments& arguments) {
   if (arguments.Has("--eq")) return SortKeyRange::Equal(arguments.Text("--eq"));
@@ -79,7 +87,7 @@ absl::Status QueryKey(Arguments& arguments) {
   const std::vector<std::string> parts = KeyPartsFrom(arguments);
   KeyQuery query{.sort_keys = SortKeyRangeFrom(arguments),
                  .since = arguments.Parsed("--since", ParseTime),
-                 .until = arguments.Parsed("--until", ParseTime),
+                 .until = arguments.Parsed("--until", ParseUntil),
                  .descending = arguments.Has("--desc"),
                  .token = arguments.Text("--token")};
   // A script's loop would start over for ever if it passed on the token that the last page does not have.
@@ -92,6 +100,7 @@ absl::Status QueryKey(Arguments& arguments) {
   BRAID_RETURN_IF_ERROR(AwaitBroker(options.connection));
   BRAID_ASSIGN_OR_RETURN(const QueryClient client, WithAdvice(QueryClient::Open(hub, options), hub));
   BRAID_ASSIGN_OR_RETURN(query.key, KeyOfParts(parts, client.hub()));
+  if (const std::string damage = DescribeIndexDamage(client.hub(), client.partitions()); !damage.empty()) Say(damage);
   BRAID_ASSIGN_OR_RETURN(const QueryTally tally,
                          PrintPages(client, std::move(query), limit, EventStyleFrom(arguments)));
   if (arguments.Has("--explain") && arguments.json()) {
@@ -103,8 +112,13 @@ absl::Status QueryKey(Arguments& arguments) {
   return absl::OkStatus();
 }
 
-Option BoundOption(std::string name, std::string value, std::string help, std::vector<std::string> excludes) {
-  return {.name = std::move(name), .value = std::move(value), .help = std::move(help), .excludes = std::move(excludes)};
+Option BoundOption(std::string name, std::string value, std::string help, std::vector<std::string> excludes,
+                   std::vector<OtherName> other_names = {}) {
+  return {.name = std::move(name),
+          .value = std::move(value),
+          .help = std::move(help),
+          .excludes = std::move(excludes),
+          .other_names = std::move(other_names)};
 }
 
 }  // namespace
@@ -120,19 +134,23 @@ Command QueryCommand() {
           "given together.",
       .options = {HubOperand(),
                   KeyOption(),
-                  BoundOption("--eq", "V", "The row with this sort key",
-                              {"--lt", "--le", "--gt", "--ge", "--between", "--begins-with"}),
+                  BoundOption("--eq", "V", "The row with this sort key. Also called --sort-key",
+                              {"--lt", "--le", "--gt", "--ge", "--between", "--begins-with"},
+                              {{.name = "--sort-key", .accepted = true}}),
                   BoundOption("--lt", "V", "Sort keys below V", {"--le"}),
-                  BoundOption("--le", "V", "Sort keys up to V", {}),
+                  BoundOption("--le", "V", "Sort keys up to V", {}, {{"--lte"}}),
                   BoundOption("--gt", "V", "Sort keys above V", {"--ge"}),
-                  BoundOption("--ge", "V", "Sort keys from V", {}),
+                  BoundOption("--ge", "V", "Sort keys from V", {}, {{"--gte"}}),
                   BoundOption("--between", "A B", "Sort keys from A to B, both included",
                               {"--lt", "--le", "--gt", "--ge"}),
                   BoundOption("--begins-with", "V", "String sort keys that start with V", {}),
                   {"--since", "TIME", "Enqueued at or after this time"},
-                  {"--until", "TIME", "Enqueued at or before this time. A date alone means its start"},
+                  {"--until", "TIME", "Enqueued at or before this time. A date alone means its end"},
                   {"--desc", "", "The newest event, or the highest sort key, first"},
-                  {"--limit", "N", "Print at most N, and say how to go on if there are more (all)"},
+                  {.name = "--limit",
+                   .value = "N",
+                   .help = "Print at most N, and say how to go on if there are more (all)",
+                   .other_names = {{"--count"}}},
                   {"--token", "T", "Go on from where the same query stopped"},
                   {"--explain", "", "Say on standard error which partitions and how many rows were read"},
                   RawOption(),

@@ -2,6 +2,7 @@
 #include <absl/strings/escaping.h>
 
 #include "cli/commands.h"
+#include "cli/input/json_text.h"
 #include "cli/manage/admin.h"
 #include "cli/manage/hub_report.h"
 #include "cli/shell/output.h"
@@ -18,14 +19,19 @@ double ShareOfLimit(const RankedKey& key, const HubSettings& hub) {
   return static_cast<double>(key.bytes) / static_cast<double>(hub.key_bytes_max.value_or(kKeyBytesDefault));
 }
 
-json::object RankedKeyToJson(const RankedKey& key, const HubSettings& hub) {
+std::string RankedKeyAsJson(const RankedKey& key, const HubSettings& hub) {
   const bool is_text = IsUtf8(key.key);
-  return {{is_text ? "key" : "key_base64", is_text ? key.key : absl::Base64Escape(key.key)},
-          {"partition", key.partition},
-          {"bytes", key.bytes},
-          {"events", key.events},
-          {"share", key.share},
-          {"limit_share", ShareOfLimit(key, hub)}};
+  return fmt::format(R"({{"{}":{},"partition":{},"bytes":{},"events":{},"share":{},"limit_share":{}}})"
+                     "\n",
+                     is_text ? "key" : "key_base64", AsJsonString(is_text ? key.key : absl::Base64Escape(key.key)),
+                     key.partition, key.bytes, key.events, AsJsonDecimal(key.share),
+                     AsJsonDecimal(ShareOfLimit(key, hub)));
+}
+
+// A column hides spaces at the ends. A key with quotes of its own must not pass for one that was quoted here.
+std::string KeyAsCell(const std::string& key) {
+  const bool plain = !key.empty() && !key.starts_with(' ') && !key.ends_with(' ') && !key.starts_with('\'');
+  return plain ? key : fmt::format("'{}'", key);
 }
 
 std::string RenderRanking(const KeyRanking& ranking, const HubSettings& hub, std::optional<PartitionId> partition) {
@@ -38,13 +44,14 @@ std::string RenderRanking(const KeyRanking& ranking, const HubSettings& hub, std
                {"OF LIMIT", kRight}});
   const auto percent = [](double share) { return fmt::format("{:.1f}%", share * 100); };
   for (const RankedKey& key : ranking.keys) {
-    table.Add({key.key, std::to_string(key.partition), FormatSize(key.bytes), FormatCount(key.events),
+    table.Add({KeyAsCell(key.key), std::to_string(key.partition), FormatSize(key.bytes), FormatCount(key.events),
                percent(key.share), percent(ShareOfLimit(key, hub))});
   }
+  std::string counts = Counted(ranking.key_count, "key");
+  if (ranking.events) counts += " and " + Counted(*ranking.events, hub.keys.table ? "row" : "event");
   return fmt::format("{} {} has {} holding {}. The limit for one key is {}.\n\n{}",
-                     partition ? fmt::format("Partition {} of hub", *partition) : "Hub", Quote(hub.name),
-                     Counted(ranking.key_count, "key"), FormatSize(ranking.bytes), DescribeKeyLimit(hub),
-                     table.Render());
+                     partition ? fmt::format("Partition {} of hub", *partition) : "Hub", Quote(hub.name), counts,
+                     FormatSize(ranking.bytes), DescribeKeyLimit(hub), table.Render());
 }
 
 absl::Status ListTopKeys(Arguments& arguments) {
@@ -56,7 +63,7 @@ absl::Status ListTopKeys(Arguments& arguments) {
   BRAID_ASSIGN_OR_RETURN(const HubInfo hub, WithAdvice(admin.ShowHub(name), name));
   BRAID_ASSIGN_OR_RETURN(const KeyRanking ranking, admin.TopKeys(name, options));
   if (arguments.json()) {
-    for (const RankedKey& key : ranking.keys) BRAID_RETURN_IF_ERROR(PrintJson(RankedKeyToJson(key, hub.settings)));
+    for (const RankedKey& key : ranking.keys) BRAID_RETURN_IF_ERROR(Print(RankedKeyAsJson(key, hub.settings)));
     return absl::OkStatus();
   }
   if (!ranking.keys.empty()) return Print(RenderRanking(ranking, hub.settings, options.partition));

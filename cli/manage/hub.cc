@@ -2,10 +2,12 @@
 #include "braid/admin.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
+#include "cli/input_options.h"
 #include "cli/manage/admin.h"
 #include "cli/manage/hub_report.h"
 #include "cli/shell/output.h"
 #include "protocol/hub_settings.h"
+#include "protocol/key_path_list.h"
 #include "protocol/text.h"
 
 namespace braid::cli {
@@ -24,10 +26,10 @@ HubUpdate HubUpdateFrom(Arguments& arguments) {
 
 KeySchema KeySchemaFrom(Arguments& arguments) {
   KeySchema schema{
-      .key_paths = arguments.All("--key-path"),
       .table = arguments.Has("--table"),
+      .sort_key_path = arguments.Parsed("--sort-key-path", ParseSortKeyPath),
       .sort_key_type = arguments.Parsed("--sort-key-type", ParseSortKeyType).value_or(SortKeyType::kString)};
-  if (arguments.Has("--sort-key-path")) schema.sort_key_path = arguments.Text("--sort-key-path");
+  for (const KeyPath& path : KeyPathsFrom(arguments)) schema.key_paths.push_back(path.text);
   return schema;
 }
 
@@ -136,35 +138,39 @@ absl::Status DeleteHub(Arguments& arguments) {
 Command HubCreateCommand() {
   return {.name = "create",
           .summary = "Create a hub, and print the settings in force",
-          .options =
-              {HubOperand(),
-               {"--partitions", "N", "How many partitions (4). It never changes, and bounds a group's members"},
-               {"--retention", "D",
-                "Delete events older than this, or none (7d). A table compacts them, and keeps its rows"},
-               {"--retention-bytes", "SIZE", "Delete the oldest events of a partition larger than this (none)"},
-               {"--durability", "MODE", "durable (the default), or buffered: a power cut can lose the newest events"},
-               {"--partitioner", "NAME", "How keys are hashed: eventhubs (the default), murmur2 or crc32"},
-               {"--description", "TEXT", "Free text, such as why the hub's key was chosen"},
-               {.name = "--key-path",
-                .value = "P",
-                .help = "Take each event's key from this JSON pointer, whoever sends it. Repeat it for a composite key",
-                .repeated = true},
-               {"--table", "", "Keep the newest row for each key, or for each key and sort key"},
-               {.name = "--sort-key-path",
-                .value = "P",
-                .help = "Take each row's sort key from this JSON pointer",
-                .needs = {"--table"}},
-               {.name = "--sort-key-type",
-                .value = "TYPE",
-                .help = "string (the default) or number",
-                .needs = {"--sort-key-path"}},
-               {"--key-bytes-max", "SIZE",
-                "Refuse a key's writes past this size (10GB on a table; a stream only warns there)"},
-               {"--no-index", "", "Keep no key index, so that keys cannot be queried"}},
+          .options = {HubOperand(),
+                      {"--partitions", "N", "How many partitions (4). It never changes, and bounds a group's members"},
+                      {"--retention", "D",
+                       "Delete events older than this, or none (7d). A table compacts them, and keeps its rows"},
+                      {"--retention-bytes", "SIZE", "Delete the oldest events of a partition larger than this (none)"},
+                      {"--durability", "MODE",
+                       "durable (the default), or buffered: a power cut can lose the newest events"},
+                      {"--partitioner", "NAME", "How keys are hashed: eventhubs (the default), murmur2 or crc32"},
+                      {"--description", "TEXT", "Free text, such as why the hub's key was chosen"},
+                      {.name = "--key-path",
+                       .value = "P",
+                       .help = "Take each event's key from this JSON pointer, whoever sends it. For a composite key, "
+                               "repeat it or write /a+/b",
+                       .repeated = true,
+                       .other_names = {{"--partition-key-path"}, {"--partition-key"}}},
+                      {"--table", "", "Keep the newest row for each key, or for each key and sort key"},
+                      {.name = "--sort-key-path",
+                       .value = "P",
+                       .help = "Take each row's sort key from this JSON pointer",
+                       .needs = {"--table"}},
+                      {.name = "--sort-key-type",
+                       .value = "TYPE",
+                       .help = "string (the default), which refuses JSON numbers, or number",
+                       .needs = {"--sort-key-path"}},
+                      {"--key-bytes-max", "SIZE",
+                       "Refuse a key's writes past this size (10GB on a table; a stream only warns there)"},
+                      {"--no-index", "", "Keep no key index, so that keys cannot be queried"}},
           .examples = {{"Keep a month of orders", "braid hub create orders --partitions 8 --retention 30d"},
                        {"Bound a hub by size alone", "braid hub create logs --retention none --retention-bytes 10GB"},
                        {"A row for each customer and date",
-                        "braid hub create orders --table --key-path /customer --sort-key-path /date"}},
+                        "braid hub create orders --table --key-path /customer --sort-key-path /date"},
+                       {"Rows in the order of a numeric id",
+                        "braid hub create items --table --key-path /order --sort-key-path /id --sort-key-type number"}},
           .run = CreateHub};
 }
 

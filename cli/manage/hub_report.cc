@@ -47,10 +47,12 @@ std::string DescribeIndexLag(const HubInfo& hub) {
   return fmt::format("\nThe key index trails by {}, and queries wait for it.\n", Counted(events, "event"));
 }
 
-std::string DescribeCompaction(const HubInfo& hub) {
+std::string DescribeChanges(const HubInfo& hub) {
+  if (!hub.settings.keys.table) return "";
   const auto has_gaps = [](const PartitionInfo& partition) { return partition.compacted > partition.first; };
-  if (std::ranges::none_of(hub.partitions, has_gaps)) return "";
-  return "\nThe counts of events include changes that have been compacted away.\n";
+  return fmt::format("\nEach write or delete is a change{}. To count the rows: braid keys top {}\n",
+                     std::ranges::any_of(hub.partitions, has_gaps) ? ", even if it has been compacted away" : "",
+                     ShellWord(hub.settings.name));
 }
 
 }  // namespace
@@ -64,12 +66,14 @@ json::object HubToJson(const HubInfo& hub) {
   if (hub.partitions.empty()) return object;
   json::array& partitions = object["partitions"].emplace_array();
   for (const PartitionInfo& partition : hub.partitions) {
-    partitions.push_back(json::object{{"id", partition.id},
-                                      {"first", partition.first},
-                                      {"next", partition.next},
-                                      {"bytes", partition.bytes},
-                                      {"indexed", partition.indexed ? json::value(*partition.indexed) : json::value()},
-                                      {"compacted", partition.compacted}});
+    partitions.push_back(
+        json::object{{"id", partition.id},
+                     {"first", partition.first},
+                     {"next", partition.next},
+                     {"bytes", partition.bytes},
+                     {"indexed", partition.indexed ? json::value(*partition.indexed) : json::value()},
+                     {"compacted", partition.compacted},
+                     {"damaged", partition.damaged ? json::value(*partition.damaged) : json::value()}});
   }
   return object;
 }
@@ -78,6 +82,20 @@ std::string DescribeKeyLimit(const HubSettings& settings) {
   const bool enforced = settings.keys.table || settings.key_bytes_max;
   return fmt::format("{} ({})", FormatSize(settings.key_bytes_max.value_or(kKeyBytesDefault)),
                      enforced ? "writes past it are refused" : "the broker only warns");
+}
+
+std::string DescribeIndexDamage(const HubSettings& settings, std::span<const PartitionInfo> partitions) {
+  std::uint64_t events = 0;
+  std::vector<PartitionId> places;
+  for (const PartitionInfo& partition : partitions) {
+    events += partition.damaged.value_or(0);
+    if (partition.damaged > 0U) places.push_back(partition.id);
+  }
+  if (events == 0) return "";
+  return fmt::format("the log of hub {} is damaged in {} {}, so the key index left out {}: {}", Quote(settings.name),
+                     places.size() == 1 ? "partition" : "partitions", fmt::join(places, ", "), Counted(events, "event"),
+                     settings.keys.table ? "the rows that those events wrote or deleted are as they were before"
+                                         : "those events are missing from their keys' histories");
 }
 
 std::string RenderHubSettings(const HubSettings& settings) {
@@ -96,14 +114,21 @@ std::string RenderHubSettings(const HubSettings& settings) {
 
 std::string RenderHub(const HubInfo& hub) {
   constexpr auto kRight = Table::Align::kRight;
-  Table table({{"PARTITION", kRight}, {"FIRST", kRight}, {"NEXT", kRight}, {"EVENTS", kRight}, {"SIZE", kRight}});
+  const bool is_table = hub.settings.keys.table;
+  Table table({{"PARTITION", kRight},
+               {"FIRST", kRight},
+               {"NEXT", kRight},
+               {is_table ? "CHANGES" : "EVENTS", kRight},
+               {"SIZE", kRight}});
   for (const PartitionInfo& partition : hub.partitions) {
     table.Add({std::to_string(partition.id), std::to_string(partition.first), std::to_string(partition.next),
                FormatCount(static_cast<std::uint64_t>(partition.next - partition.first)), FormatSize(partition.bytes)});
   }
-  return fmt::format("Hub {}, created {}, holds {} in {}.\n{}\n{}{}{}", Quote(hub.settings.name),
-                     FormatTime(hub.created), Counted(hub.events, "event"), FormatSize(hub.bytes),
-                     RenderHubSettings(hub.settings), table.Render(), DescribeCompaction(hub), DescribeIndexLag(hub));
+  const std::string damage = DescribeIndexDamage(hub.settings, hub.partitions);
+  return fmt::format("Hub {}, created {}, holds {} in {}.\n{}{}\n{}{}{}", Quote(hub.settings.name),
+                     FormatTime(hub.created), Counted(hub.events, is_table ? "change" : "event"), FormatSize(hub.bytes),
+                     damage.empty() ? "" : fmt::format("\nWARNING: {}.\n\n", damage), RenderHubSettings(hub.settings),
+                     table.Render(), DescribeChanges(hub), DescribeIndexLag(hub));
 }
 
 std::string RenderHubList(std::span<const HubInfo> hubs) {

@@ -3,7 +3,10 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
+#include <utility>
+
 #include "cli/input/json_string.h"
+#include "cli/shell/output.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
 #include "protocol/units.h"
@@ -73,6 +76,11 @@ absl::Status EventText::Write(std::span<const ReceivedEvent> events,
 }
 
 void EventText::Append(const ReceivedEvent& event) {
+  const bool bodies_only = style_ == EventStyle::kBody || style_ == EventStyle::kPrintableBody;
+  if (event.deleted && bodies_only && !std::exchange(warned_of_deletes_, true)) {
+    Say("--raw shows a delete only as an empty line, so deleted rows look alive; use --json to see deletes, or 'read "
+        "--rows' for only the live rows");
+  }
   switch (style_) {
     case EventStyle::kReadable:
       AppendReadable(event);

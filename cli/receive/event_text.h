@@ -33,6 +33,7 @@ class EventText {
   const std::string& TimeText(Timestamp time);
 
   EventStyle style_;
+  bool warned_of_deletes_ = false;
   std::string text_;
   Timestamp last_time_;  // The events of one batch share theirs.
   std::string last_time_text_;

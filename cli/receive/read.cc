@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/connection.h"
+#include "cli/receive/live_rows.h"
 #include "cli/receive/options.h"
 #include "cli/shell/output.h"
 #include "cli/shell/progress_bar.h"
@@ -16,15 +17,17 @@ namespace {
 constexpr Duration kReadTimeout = std::chrono::seconds(60);
 constexpr std::uint64_t kReadBatchEvents = 4096;
 
-double FractionRead(const Reader& reader, std::uint64_t printed, std::uint64_t count) {
+double FractionRead(const std::vector<PartitionProgress>& progress, std::uint64_t printed, std::uint64_t count) {
   std::uint64_t total = printed;
-  for (const PartitionProgress& partition : reader.progress()) {
+  for (const PartitionProgress& partition : progress) {
     total += std::max<Sequence>(0, partition.end - partition.position);
   }
   return static_cast<double>(printed) / static_cast<double>(std::clamp<std::uint64_t>(total, 1, count));
 }
 
-absl::Status PrintEvents(Reader& reader, EventStyle style, std::uint64_t count, bool follow) {
+// `Source` is Reader or LiveRows.
+template <typename Source>
+absl::Status PrintEvents(Source& reader, EventStyle style, std::uint64_t count, bool follow) {
   EventText text(style);
   // Events that scroll by show progress well enough, and a reader of a pipe may be drawing on the terminal too.
   ProgressBar bar("Reading", !follow && ::lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0);
@@ -37,7 +40,7 @@ absl::Status PrintEvents(Reader& reader, EventStyle style, std::uint64_t count, 
     if (!events.ok()) return WithLossAdvice(events.status());
     BRAID_RETURN_IF_ERROR(events->empty() ? CheckOutputIsRead() : text.Write(*events, Print));
     printed += events->size();
-    if (bar.due()) bar.Update(printed, FractionRead(reader, printed, count));
+    if (bar.due()) bar.Update(printed, FractionRead(reader.progress(), printed, count));
   }
   return absl::OkStatus();
 }
@@ -71,6 +74,11 @@ absl::Status Read(Arguments& arguments) {
   BRAID_RETURN_IF_ERROR(arguments.status());
 
   BRAID_RETURN_IF_ERROR(AwaitBroker(options.connection));
+  if (arguments.Has("--rows")) {
+    BRAID_ASSIGN_OR_RETURN(LiveRows rows, WithAdvice(LiveRows::Open(hub, options), hub));
+    CatchStopSignals();
+    return PrintEvents(rows, EventStyleFrom(arguments), count, follow);
+  }
   BRAID_ASSIGN_OR_RETURN(Reader reader, OpenReader(hub, options));
   CatchStopSignals();
   return PrintEvents(reader, EventStyleFrom(arguments), count, follow);
@@ -84,16 +92,20 @@ Command ReadCommand() {
           .details =
               "Prints what the hub held when the command started, in order within each partition, and exits. It moves "
               "no checkpoint.",
-          .options =
-              WithReceiveOptions({HubOperand(),
-                                  {"--partition", "N", "Read only this partition"},
-                                  {"--from", "POSITION", "earliest (the default), latest, a sequence number or a time"},
-                                  {"--follow", "", "Go on printing events as they arrive"},
-                                  {"--count", "N", "Exit after N events"},
-                                  {"--broker-timeout", "D",
-                                   "Fail if the broker is lost for this long (1m; with --follow, never). If given, "
-                                   "also wait this long for one at the start"}}),
+          .options = WithReceiveOptions(
+              {HubOperand(),
+               {"--partition", "N", "Read only this partition"},
+               {"--from", "POSITION", "earliest (the default), latest, a sequence number or a time"},
+               {"--follow", "", "Go on printing events as they arrive"},
+               {.name = "--rows",
+                .help = "On a table: print only the live rows, not every change",
+                .excludes = {"--from", "--follow"}},
+               {.name = "--count", .value = "N", .help = "Exit after N events", .other_names = {{"--limit"}}},
+               {"--broker-timeout", "D",
+                "Fail if the broker is lost for this long (1m; with --follow, never). If given, "
+                "also wait this long for one at the start"}}),
           .examples = {{"Save a hub as JSON lines", "braid read orders --json > orders.jsonl"},
+                       {"Copy a table's rows", "braid read orders --rows --raw | braid send orders2"},
                        {"Watch new events", "braid read orders --from latest --follow"},
                        {"Look at one event", "braid read orders --partition 2 --from 1500 --count 1"}},
           .run = Read};

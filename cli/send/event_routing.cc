@@ -35,7 +35,8 @@ absl::Status CheckPlanSuitsHub(const SendPlan& plan, const HubSettings& hub) {
   if (hub.keys.table && hub.keys.key_paths.empty() && !plan.key && plan.key_paths.empty()) {
     return Error(ErrorCode::kInvalidArgument, "{}, so each row needs a key: give --key or --key-path", what);
   }
-  if (plan.missing_key != MissingKey::kStop && plan.key_paths.empty() && hub.keys.key_paths.empty()) {
+  if (plan.missing_key != MissingKey::kStop && plan.key_paths.empty() && hub.keys.key_paths.empty() &&
+      !hub.keys.sort_key_path) {
     return UsageError(fmt::format("--missing-key needs --key-path, since {}", what));
   }
   if (plan.missing_key == MissingKey::kSpread && NeedsKeys(hub)) {
@@ -47,6 +48,7 @@ absl::Status CheckPlanSuitsHub(const SendPlan& plan, const HubSettings& hub) {
 EventRouting::EventRouting(const SendPlan& plan, const HubSettings& hub) : plan_(plan), hub_(hub) {
   const KeySchema& schema = hub.keys;
   if (!schema.key_paths.empty()) hub_keys_.emplace(ParseHubPaths(schema.key_paths));
+  if (schema.sort_key_path) sort_keys_.emplace(ParseHubPaths({*schema.sort_key_path}));
   if (!plan.key_paths.empty() && !std::ranges::equal(plan.key_paths, schema.key_paths, {}, &KeyPath::text)) {
     own_keys_.emplace(plan.key_paths);
   }
@@ -77,14 +79,23 @@ absl::StatusOr<std::optional<SendOptions>> EventRouting::Route(std::string_view 
 }
 
 absl::Status EventRouting::Reconsider(std::string_view body, const absl::Status& failure) {
-  if (!hub_keys_ || CodeOf(failure) != ErrorCode::kInvalidArgument) return failure;
-  if (const auto key = hub_keys_->Extract(body); !key.ok() || key->has_value()) return failure;
+  if (CodeOf(failure) != ErrorCode::kInvalidArgument || !LacksHubKey(body)) return failure;
   if (plan_.missing_key != MissingKey::kSkip) {
     return Error(ErrorCode::kInvalidArgument, "{}; to leave out such events, use --missing-key skip",
                  MessageOf(failure));
   }
   ++without_key_;
   return absl::OkStatus();
+}
+
+// Whether the first of the hub's key and sort key to be at fault is missing, rather than wrong.
+bool EventRouting::LacksHubKey(std::string_view body) {
+  for (std::optional<KeyExtractor>* keys : {&hub_keys_, &sort_keys_}) {
+    if (!keys->has_value()) continue;
+    const auto key = (*keys)->Extract(body);
+    if (!key.ok() || !key->has_value()) return key.ok();
+  }
+  return false;
 }
 
 absl::Status EventRouting::CheckIsJson(std::string_view body) {

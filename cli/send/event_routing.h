@@ -31,6 +31,7 @@ class EventRouting {
   std::uint64_t without_key() const { return without_key_; }
 
  private:
+  bool LacksHubKey(std::string_view body);
   absl::Status CheckIsJson(std::string_view body);
   absl::StatusOr<std::optional<std::string_view>> KeyOf(KeyExtractor& keys, std::string_view body) const;
 
@@ -38,6 +39,7 @@ class EventRouting {
   const HubSettings& hub_;
   std::optional<KeyExtractor> own_keys_;  // By --key-path.
   std::optional<KeyExtractor> hub_keys_;
+  std::optional<KeyExtractor> sort_keys_;
   std::optional<JsonValidator> validator_;
   std::uint64_t without_key_ = 0;
 };

@@ -19,7 +19,10 @@ void Ledger::RemoveLast() {
 void Ledger::Record(std::uint64_t number, const SendResult& result) {
   const std::scoped_lock lock(mutex_);
   if (result.ok() || std::ranges::count(kRowRefusals, CodeOf(result.status())) > 0) {
-    if (result.ok()) ++acknowledged_;
+    if (result.ok()) {
+      ++acknowledged_;
+      last_receipt_ = *result;
+    }
     Entry& entry = entries_[number - first_number_];
     entry.settled = true;
     entry.refusal = result.status();
@@ -44,6 +47,11 @@ std::optional<Ledger::Failure> Ledger::failure() const {
                  .cause = cause_,
                  .stored_after = acknowledged_ - (first_number_ - refusals_.count()),
                  .unanswered = unanswered_};
+}
+
+std::optional<Receipt> Ledger::last_receipt() const {
+  const std::scoped_lock lock(mutex_);
+  return last_receipt_;
 }
 
 Refusals Ledger::refusals() const {

@@ -35,6 +35,8 @@ class Ledger {
   void RemoveLast();
 
   std::uint64_t acknowledged() const { return acknowledged_; }
+  // Of the event that was acknowledged last.
+  std::optional<Receipt> last_receipt() const;
   bool failed() const { return failed_; }
   // Of the earliest event that failed. Complete once every event has its result.
   std::optional<Failure> failure() const;
@@ -57,6 +59,7 @@ class Ledger {
   std::uint64_t failed_number_ = UINT64_MAX;
   absl::Status cause_;
   Refusals refusals_;
+  std::optional<Receipt> last_receipt_;
   std::uint64_t unanswered_ = 0;
   std::atomic<std::uint64_t> acknowledged_ = 0;
   std::atomic<bool> failed_ = false;

@@ -46,8 +46,9 @@ SendPlan SendPlanFrom(Arguments& arguments) {
       .properties = PropertiesFrom(arguments)};
   if (arguments.Has("--if-absent")) plan.condition = RowCondition::Absent();
   if (const auto sequence = arguments.Integer("--if-sequence")) plan.condition = RowCondition::AtSequence(*sequence);
-  if (arguments.Has("--key")) plan.key = arguments.Text("--key");
-  if (plan.key == "") arguments.Fail("--key", "the key is empty; leave the option out to send without one");
+  plan.key_parts = arguments.All("--key");
+  if (std::ranges::count(plan.key_parts, "") > 0)
+    arguments.Fail("--key", "the key is empty; leave the option out to send without one");
   return plan;
 }
 
@@ -73,6 +74,10 @@ std::string DescribeRefusals(const SendPlan& plan, const SendOutcome& outcome) {
 
 json::object OutcomeToJson(const SendPlan& plan, const SendOutcome& outcome) {
   json::object result{{"sent", outcome.acknowledged}};
+  if (outcome.receipt) {
+    result["partition"] = outcome.receipt->partition;
+    result["sequence"] = outcome.receipt->sequence;
+  }
   if (plan.missing_key != MissingKey::kStop) {
     result[plan.missing_key == MissingKey::kSkip ? "skipped" : "spread"] = outcome.without_key;
   }
@@ -85,10 +90,27 @@ std::string DescribeOutcome(const SendPlan& plan, const SendOutcome& outcome) {
   std::string text = fmt::format("Sent {} to {}hub {}.", Counted(outcome.acknowledged, "event"),
                                  outcome.durability == Durability::kBuffered ? "buffered " : "", Quote(plan.hub));
   if (outcome.without_key > 0) {
-    text += fmt::format(" {} {} without a key.", plan.missing_key == MissingKey::kSkip ? "Skipped" : "Spread",
-                        FormatCount(outcome.without_key));
+    text += fmt::format(" {} {} without a key{}.", plan.missing_key == MissingKey::kSkip ? "Skipped" : "Spread",
+                        FormatCount(outcome.without_key), outcome.needs_sort_key ? " or a sort key" : "");
   }
   return text + "\n";
+}
+
+bool NoEventHadKey(const SendOutcome& outcome) {
+  return outcome.events_read > 0 && outcome.without_key == outcome.events_read;
+}
+
+std::string DescribeLackOfKeys(const SendPlan& plan, const SendOutcome& outcome) {
+  const std::string_view fate = plan.missing_key == MissingKey::kSkip ? "skipped" : "sent without a key";
+  if (outcome.needs_sort_key) return fmt::format("no event had both a key and a sort key, so every one was {}", fate);
+  if (plan.key_paths.empty()) {
+    return fmt::format("no event had a key where the hub takes it from, so every one was {}", fate);
+  }
+  std::vector<std::string> paths;
+  paths.reserve(plan.key_paths.size());
+  for (const KeyPath& path : plan.key_paths) paths.push_back(Quote(path.text));
+  return fmt::format("no event had a key at {}, so every one was {}; check the spelling of --key-path",
+                     fmt::join(paths, " and "), fate);
 }
 
 // For a send that reached the end of its input, but probably not as was meant.
@@ -98,15 +120,7 @@ void WarnOfLikelyMistake(const SendPlan& plan, const SendOutcome& outcome) {
                     plan.InputName(),
                     outcome.lines_read == 0 ? "is empty" : fmt::format("ends at line {}", outcome.lines_read)));
   }
-  if (outcome.events_read > 0 && outcome.without_key == outcome.events_read) {
-    std::vector<std::string> paths;
-    paths.reserve(plan.key_paths.size());
-    for (const KeyPath& path : plan.key_paths) paths.push_back(Quote(path.text));
-    const std::string_view fate = plan.missing_key == MissingKey::kSkip ? "skipped" : "sent without a key";
-    Say(paths.empty() ? fmt::format("no event had a key where the hub takes it from, so every one was {}", fate)
-                      : fmt::format("no event had a key at {}, so every one was {}; check the spelling of --key-path",
-                                    fmt::join(paths, " and "), fate));
-  }
+  if (NoEventHadKey(outcome) && plan.missing_key == MissingKey::kSpread) Say(DescribeLackOfKeys(plan, outcome));
 }
 
 absl::Status Send(Arguments& arguments) {
@@ -121,6 +135,9 @@ absl::Status Send(Arguments& arguments) {
     return ExplainStop(plan, outcome.acknowledged, *outcome.stop);
   }
   WarnOfLikelyMistake(plan, outcome);
+  if (NoEventHadKey(outcome) && plan.missing_key == MissingKey::kSkip) {
+    return Error(ErrorCode::kInvalidArgument, "nothing was sent: {}", DescribeLackOfKeys(plan, outcome));
+  }
   absl::Status told = arguments.json() ? printed : Print(DescribeOutcome(plan, outcome));
   return refused ? Error(ErrorCode::kEventsRefused, "{}", DescribeRefusals(plan, outcome)) : told;
 }
@@ -140,21 +157,27 @@ Command SendCommand() {
       .options =
           {HubOperand(),
            {"FILE", "", "What to send (standard input)"},
-           {.name = "--key", .value = "K", .help = "The key of every event", .excludes = {"--key-path", "--partition"}},
+           {.name = "--key",
+            .value = "K",
+            .help = "The key of every event. For a composite one, repeat it for each part",
+            .repeated = true,
+            .excludes = {"--key-path", "--partition"}},
            {.name = "--key-path",
             .value = "P",
-            .help = "Take each event's key from this JSON pointer, such as /id. Repeat it for a composite key",
+            .help = "Take each event's key from this JSON pointer, such as /id. For a composite key, repeat it or "
+                    "write /a+/b",
             .repeated = true,
-            .excludes = {"--partition"}},
+            .excludes = {"--partition"},
+            .other_names = {{"--partition-key-path"}}},
            {.name = "--missing-key",
             .value = "POLICY",
-            .help = "For an event that lacks its key: stop (the default), spread or skip"},
+            .help = "For an event that lacks its key or sort key: stop (the default), spread or skip"},
            {"--partition", "N", "Send every event to this partition"},
            {.name = "--property", .value = "NAME=VALUE", .help = "Add a property. Can be repeated", .repeated = true},
            {.name = "--if-absent",
             .help = "On a table: refuse a row that is already there",
             .excludes = {"--if-sequence"}},
-           {"--if-sequence", "N", "On a table: refuse the row unless it was last written at this sequence"},
+           {"--if-sequence", "N", "On a table, for one row: refuse it unless it was last written at this sequence"},
            {"--compression", "CODEC", "none (the default), gzip, snappy, lz4 or zstd"},
            {"--broker-timeout", "D",
             "Stop if an event is not acknowledged in this time (1m). If given, also wait this long for a broker at the "

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cli/connection.h"
+#include "cli/keys/key_option.h"
 #include "cli/send/event_routing.h"
 #include "cli/send/ledger.h"
 #include "cli/shell/output.h"
@@ -35,6 +36,7 @@ class Sender {
     absl::Status status = reader.status();
     if (status.ok()) reader_ = *std::move(reader);
     if (status.ok()) status = routing_.CheckInput(*reader_);
+    if (status.ok() && plan_.condition.kind == RowCondition::Kind::kSequence) status = HoldOnlyRow();
     if (status.ok()) return status;
     return Error(CodeOf(status), "nothing was sent from {}: {}", plan_.InputName(), MessageOf(status));
   }
@@ -52,12 +54,39 @@ class Sender {
       outcome.stop = {failure->position, aborted_ ? Interrupted() : failure->cause, false, failure->stored_after,
                       failure->unanswered};
     } else if (!cause.ok()) {
-      outcome.stop = {std::max(reader_->position(), plan_.input.from), cause, CodeOf(cause) != ErrorCode::kCancelled};
+      outcome.stop = {std::max(position(), plan_.input.from), cause, CodeOf(cause) != ErrorCode::kCancelled};
+    } else if (events_read_ == 1) {
+      outcome.receipt = ledger_.last_receipt();
     }
+    outcome.needs_sort_key = producer_.hub().keys.sort_key_path.has_value();
     return outcome;
   }
 
  private:
+  struct HeldRow {
+    std::string body;
+    InputPosition position;
+  };
+
+  // One sequence can be right for only one row, so the input must be seen to end before that row is sent.
+  absl::Status HoldOnlyRow() {
+    BRAID_ASSIGN_OR_RETURN(const std::optional<std::string_view> first, reader_->Next());
+    if (!first) return Error(ErrorCode::kInvalidArgument, "--if-sequence is for one row, and there is none");
+    held_ = HeldRow{std::string(*first), reader_->position()};
+    BRAID_ASSIGN_OR_RETURN(const std::optional<std::string_view> second, reader_->Next());
+    if (!second) return absl::OkStatus();
+    return Error(ErrorCode::kInvalidArgument,
+                 "--if-sequence is for one row, but a second starts at line {}; send each with its own sequence",
+                 reader_->position().line);
+  }
+
+  absl::StatusOr<std::optional<std::string_view>> NextBody() {
+    if (!held_) return reader_->Next();
+    return events_read_ == 0 ? std::optional<std::string_view>(held_->body) : std::nullopt;
+  }
+
+  InputPosition position() const { return held_ ? held_->position : reader_->position(); }
+
   absl::Status CheckGoingOn() const {
     if (StopRequested()) return Interrupted();
     return ledger_.failed() ? Error(ErrorCode::kCancelled, "an earlier event failed") : absl::OkStatus();
@@ -68,10 +97,10 @@ class Sender {
     return CheckGoingOn();
   }
 
-  // On a failure, the reader's position is that of the first event that was not handed to the producer.
+  // On a failure, position() is that of the first event that was not handed to the producer.
   absl::Status SendAll() {
     for (;;) {
-      BRAID_ASSIGN_OR_RETURN(const std::optional<std::string_view> body, reader_->Next());
+      BRAID_ASSIGN_OR_RETURN(const std::optional<std::string_view> body, NextBody());
       if (!body) return absl::OkStatus();
       BRAID_RETURN_IF_ERROR(CheckGoingOn());
       BRAID_RETURN_IF_ERROR(SendOne(*body));
@@ -82,7 +111,7 @@ class Sender {
   absl::Status SendOne(std::string_view body) {
     BRAID_ASSIGN_OR_RETURN(const std::optional<SendOptions> route, routing_.Route(body));
     if (!route) return absl::OkStatus();
-    absl::Status accepted = producer_.Send({body, plan_.properties}, *route, ledger_.Add(reader_->position()));
+    absl::Status accepted = producer_.Send({body, plan_.properties}, *route, ledger_.Add(position()));
     if (accepted.ok()) return accepted;
     ledger_.RemoveLast();
     return routing_.Reconsider(body, accepted);
@@ -114,6 +143,7 @@ class Sender {
   Ledger ledger_;
   Producer producer_;
   std::unique_ptr<EventReader> reader_;
+  std::optional<HeldRow> held_;
   EventRouting routing_;
   std::uint64_t events_read_ = 0;
   std::atomic<double> fraction_ = -1;  // Negative while unknown.
@@ -133,6 +163,9 @@ absl::StatusOr<SendOutcome> SendInput(SendPlan plan) {
   plan.producer.stop_on_failure = true;
   plan.producer.go_on_after.assign(kRowRefusals.begin(), kRowRefusals.end());
   BRAID_ASSIGN_OR_RETURN(Producer producer, WithAdvice(Producer::Open(plan.hub, plan.producer), plan.hub));
+  if (!plan.key_parts.empty()) {
+    BRAID_ASSIGN_OR_RETURN(plan.key, KeyOfParts(plan.key_parts, producer.hub()));
+  }
   BRAID_RETURN_IF_ERROR(CheckPlanSuitsHub(plan, producer.hub()));
   CatchStopSignals();
   Sender sender(std::move(plan), std::move(producer));

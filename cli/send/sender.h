@@ -21,7 +21,8 @@ struct SendPlan {
   std::string file;  // "-" for standard input.
   InputOptions input;
   ProducerOptions producer;
-  std::optional<std::string> key;
+  std::vector<std::string> key_parts;  // Each --key.
+  std::optional<std::string> key;      // Made of them once the hub is known.
   std::vector<KeyPath> key_paths;
   MissingKey missing_key = MissingKey::kStop;
   std::optional<PartitionId> partition;
@@ -51,6 +52,8 @@ struct SendOutcome {
   std::uint64_t lines_read = 0;   // From the top.
   Refusals refusals;
   std::optional<SendStop> stop;
+  std::optional<Receipt> receipt;  // If the input was one event, and it is stored.
+  bool needs_sort_key = false;
 };
 
 // Fails only if nothing was sent. SIGINT and SIGTERM stop it in good order. The reasons for refusals go to standard

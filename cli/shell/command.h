@@ -12,6 +12,13 @@
 
 namespace braid::cli {
 
+// A name that users try for an option. Unless it is accepted, it is refused with a pointer to the real one.
+struct OtherName {
+  std::string name;
+  bool accepted = false;
+  std::string reason;  // For the refusal, if the pointer alone would mislead.
+};
+
 struct Option {
   std::string name;   // "--count" for an option, or "HUB" for an operand.
   std::string value;  // Its name in help, such as "N", or "A B" for two. Empty for a flag or an operand.
@@ -20,6 +27,7 @@ struct Option {
   bool repeated = false;
   std::vector<std::string> excludes;  // Options that cannot be given with this one.
   std::vector<std::string> needs;     // Options that must be.
+  std::vector<OtherName> other_names;
 
   bool is_operand() const { return !name.starts_with('-'); }
   // How many words follow the option's name.

@@ -13,9 +13,13 @@ namespace braid::cli {
 namespace {
 
 void Declare(CLI::App& parser, const Option& option) {
+  std::string names = option.name;
+  for (const OtherName& other : option.other_names) {
+    if (other.accepted) names += "," + other.name;
+  }
   CLI::Option* declared = option.is_operand() || !option.value.empty()
-                              ? parser.add_option(option.name)
-                              : parser.add_flag(option.name)->disable_flag_override();
+                              ? parser.add_option(names)
+                              : parser.add_flag(names)->disable_flag_override();
   if (option.value_count() > 1) declared->type_size(static_cast<int>(option.value_count()));
   declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
@@ -24,8 +28,9 @@ void Declare(CLI::App& parser, const Option& option) {
 std::vector<std::string> WordsForParser(const std::vector<Option>& options, const std::vector<std::string>& words) {
   std::vector<std::string> result;
   for (const std::string& word : words) {
-    const auto emptied = std::ranges::find_if(
-        options, [&](const Option& option) { return !option.value.empty() && word == option.name + "="; });
+    const auto emptied = std::ranges::find_if(options, [&](const Option& option) {
+      return !option.value.empty() && word.ends_with('=') && IsCalled(option, word.substr(0, word.size() - 1));
+    });
     if (emptied == options.end()) {
       result.push_back(word);
     } else {
@@ -57,7 +62,7 @@ absl::Status ExplainMismatch(const std::vector<Option>& options, const std::vect
                              const CLI::Error& error) {
   for (const Option& option : options) {
     const auto last_words = std::span(words).last(std::min(words.size(), option.value_count()));
-    if (std::ranges::count(last_words, option.name) > 0) {
+    if (std::ranges::any_of(last_words, [&](const std::string& word) { return IsCalled(option, word); })) {
       const std::string needed = option.value_count() == 1 ? "a value" : fmt::format("{} values", option.value_count());
       return UsageError(fmt::format("{0} needs {1}, as {0} {2}", option.name, needed, option.value));
     }
@@ -71,10 +76,20 @@ absl::Status ExplainMismatch(const std::vector<Option>& options, const std::vect
 
 }  // namespace
 
+bool IsCalled(const Option& option, std::string_view name) {
+  const auto accepted = [&](const OtherName& other) { return other.accepted && other.name == name; };
+  return option.name == name || std::ranges::any_of(option.other_names, accepted);
+}
+
 absl::Status UnknownOption(const std::vector<Option>& options, std::string_view word) {
   const std::string_view name = word.substr(0, word.find('='));
   std::vector<std::string_view> known;
   for (const Option& option : options) {
+    const auto other = std::ranges::find(option.other_names, name, &OtherName::name);
+    if (other != option.other_names.end()) {
+      return UsageError(fmt::format("unknown option {}{}{}; did you mean {}?", Quote(name),
+                                    other->reason.empty() ? "" : ": ", other->reason, Quote(option.name)));
+    }
     if (!option.is_operand()) known.emplace_back(option.name);
   }
   return UsageError(fmt::format("unknown option {}{}", Quote(name), DidYouMean(name, known)));

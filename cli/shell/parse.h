@@ -16,4 +16,7 @@ absl::StatusOr<Arguments> ParseArguments(const std::vector<Option>& options, con
 // The UsageError for a word that looks like an option and is none of `options`.
 absl::Status UnknownOption(const std::vector<Option>& options, std::string_view word);
 
+// Whether `name` is the option's own, or another that it accepts.
+bool IsCalled(const Option& option, std::string_view name);
+
 }  // namespace braid::cli

@@ -67,9 +67,10 @@ absl::Status Resolve(Invocation& invocation, const std::vector<std::string>& wor
       BRAID_RETURN_IF_ERROR(Descend(invocation, word));
     } else {
       const std::vector<Option> options = OptionsOf(*invocation.command);
-      const auto option = std::ranges::find(options, word.substr(0, word.find('=')), &Option::name);
+      const std::string name = word.substr(0, word.find('='));
+      const auto option = std::ranges::find_if(options, [&](const Option& each) { return IsCalled(each, name); });
       if (choosing && option == options.end()) return UnknownOption(options, word);
-      if (option != options.end() && option->name == word) values_left = option->value_count();
+      if (option != options.end() && name == word) values_left = option->value_count();
       options_ended = word == "--";
       invocation.words.push_back(word);
     }

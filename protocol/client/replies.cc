@@ -27,6 +27,7 @@ absl::StatusOr<HubInfo> ReadHub(JsonFields fields) {
                               .bytes = partition.Integer<std::uint64_t>("bytes"),
                               .indexed = ReadOptionalSequence(partition, "indexed"),
                               .compacted = partition.Integer<Sequence>("compacted", 0)});
+    if (partition.Has("damaged")) hub.partitions.back().damaged = partition.Integer<std::uint64_t>("damaged");
   }
   return hub;
 }
@@ -50,6 +51,7 @@ absl::StatusOr<std::vector<PartitionSequence>> ReadSeek(JsonFields fields) {
 absl::StatusOr<KeyRanking> ReadKeyRanking(JsonFields fields) {
   KeyRanking ranking{.key_count = fields.Integer<std::uint64_t>("key_count"),
                      .bytes = fields.Integer<std::uint64_t>("bytes")};
+  if (fields.Has("events")) ranking.events = fields.Integer<std::uint64_t>("events");
   for (JsonFields entry : fields.Objects("keys")) {
     RankedKey ranked{.partition = entry.Integer<PartitionId>("partition"),
                      .bytes = entry.Integer<std::uint64_t>("bytes"),

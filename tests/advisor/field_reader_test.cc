@@ -87,6 +87,10 @@ TEST_CASE("a candidate's name reads back as the same paths") {
     RC_ASSERT(parsed[0].steps == candidate[0].steps);
     RC_ASSERT(parsed[1].steps == candidate[1].steps);
   });
+  for (const char* path : {"/a,/b", "/a, /b", "/a+ /b"}) {
+    CHECK_FALSE(ParseKeyCandidate(path).ok());
+    CHECK(Unwrap(ParseKeyCandidate(FormatKeyCandidate({ParseKeyPath(path).value()}))).at(0).text == path);
+  }
   CHECK(Unwrap(ParseKeyCandidate("/a+b")).at(0).steps == std::vector<std::string>{"a+b"});
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import operator
+from datetime import date, timedelta
 from decimal import Decimal
 
 import pytest
@@ -174,3 +175,32 @@ def test_an_index_that_is_turned_on_covers_what_was_already_there(broker):
     assert numbers(query(broker, "a")) == [0, 1, 2]
     assert not broker.run("hub", "update", "events", "--no-index", "--json").json()["index"]
     broker.run("query", "events", "--key", "a", status=1)
+
+
+def test_a_key_that_cannot_have_the_hubs_parts_is_refused(broker):
+    create(broker, "events", 4, "--table", "--key-path", "/host+/at")
+    assert broker.run("hub", "show", "events", "--json").json()["key_paths"] == ["/host", "/at"]
+    row = {"host": "a", "at": "09:30"}
+    send_rows(broker, [row], "--key", "a", "--key", "09:30")
+    send_rows(broker, [row], "--key-path", "/host+/at")
+    for command in ("query", "delete", "send"):
+        for key in ("a:09:30", "web-1", "a:", ":a", "a\\:b", "a:b\\", "a\\b:c"):
+            message = broker.run(command, "events", "--key", key, status=2).stderr
+            assert "/host and /at; repeat --key for each part, or escape a colon" in message
+    assert query_rows(broker, "a:09\\:30") == [row]
+
+
+def test_a_date_alone_ends_a_range_with_its_last_moment(broker):
+    create(broker)
+    send_numbers(broker, [1], "--key", "a")
+    day = date.fromisoformat(query(broker, "a")[0]["enqueued"][:10])
+    assert numbers(query(broker, "a", "--since", day, "--until", day)) == [1]
+    assert query(broker, "a", "--until", day - timedelta(days=1)) == []
+    assert query(broker, "a", "--until", f"{day}T00:00:00Z") == []
+
+
+def test_a_row_is_named_as_delete_names_it(broker):
+    create_sorted(broker, "number")
+    send_rows(broker, [{"k": "a", "s": number} for number in (-1, 2)])
+    assert sort_keys(broker, "--sort-key", -1) == ["-1"]
+    assert sort_keys(broker, "--sort-key=2") == ["2"]

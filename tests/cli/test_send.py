@@ -192,7 +192,7 @@ def test_a_start_past_the_end_says_where_the_input_ends(broker, form):
             assert result.json() == {"sent": 0}
             assert "standard input ends at line 4\n" in result.stderr
         result = broker.run(*send, 4, input=text)
-        assert (result.json(), result.stderr) == ({"sent": 1}, "")
+        assert (result.json(), result.stderr) == ({"sent": 1, "partition": 0, "sequence": stored(broker) - 1}, "")
     assert "is empty" in broker.run(*send, 2).stderr
 
 
@@ -200,6 +200,6 @@ def test_a_start_past_the_end_says_where_the_input_ends(broker, form):
 def test_a_key_path_that_no_event_has_is_pointed_out(broker, policy, fate):
     create(broker)
     send = ("send", "events", "--key-path", "/idd", "--missing-key", policy)
-    message = broker.run(*send, input='{"id":1}\n{"id":2}\n').stderr
+    message = broker.run(*send, input='{"id":1}\n{"id":2}\n', status=1 if policy == "skip" else 0).stderr
     assert f"no event had a key at '/idd', so every one was {fate}" in message
     assert broker.run(*send).stderr == ""

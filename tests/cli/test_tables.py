@@ -1,6 +1,7 @@
 """Writing to tables and to hubs with key paths: upserts, conditions, deletes, limits and bad rows."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -264,3 +265,45 @@ def test_a_key_that_is_not_text_is_listed_as_base64(broker):
     create(broker)
     broker.run("send", "events", "--key", "\udcff", input="one")
     assert json.loads(broker.run("keys", "top", "events", "--json").stdout)["key_base64"] == "/w=="
+
+
+def test_one_sequence_is_for_one_row(broker):
+    create_table(broker)
+    receipt = send_rows(broker, [{"k": "a"}]).json()
+    assert receipt == {"sent": 1, "partition": query(broker, "a")[0]["partition"], "sequence": 0}
+    for rows in ([{"k": "a", "v": 1}, {"k": "b"}], []):
+        message = send_rows(broker, rows, "--if-sequence", 0, status=1).stderr
+        assert "nothing was sent from standard input: --if-sequence is for one row" in message
+    assert "stopped at line 2 " in broker.run("send", "events", "--if-sequence", 0, input="\n{}\n\n", status=1).stderr
+    assert stored(broker) == 1
+    assert send_rows(broker, [{"k": "a", "v": 1}], "--if-sequence", 0).json() == receipt | {"sequence": 1}
+    message = broker.run("delete", "events", "--key", "a", "--if-sequence", 0, status=1).stderr
+    assert message.endswith("; nothing deleted\n")
+    assert "not stored" not in message
+
+
+def test_rows_without_a_sort_key_can_be_skipped_but_not_all_of_them(broker):
+    create_table(broker, "--sort-key-path", "/s")
+    rows = [{"k": "a", "s": "1"}, {"k": "a"}, {"k": "a", "s": ""}, {"s": "2"}]
+    assert "--missing-key skip" in send_rows(broker, rows[1:], status=1).stderr
+    assert send_rows(broker, rows, "--missing-key", "skip").json() == {"sent": 1, "skipped": 3}
+    assert "expected a string" in send_rows(broker, [{"k": "a", "s": 1}], "--missing-key", "skip", status=1).stderr
+    result = send_rows(broker, rows[1:], "--missing-key", "skip", status=1)
+    assert result.json() == {"sent": 0, "skipped": 3}
+    assert "nothing was sent: no event had both a key and a sort key" in result.stderr
+
+    create(broker, "notes", 1, "--table", "--sort-key-path", "/s")
+    assert send_rows(broker, rows, "--key", "a", "--missing-key", "skip", hub="notes").json()["skipped"] == 2
+
+
+def test_a_table_counts_changes_and_top_counts_rows(broker):
+    create_table(broker)
+    send_rows(broker, [{"k": key} for key in ["C1", "C1 ", " C1"] * 2])
+    shown = broker.run("hub", "show", "events").stdout
+    assert "holds 6 changes" in shown
+    assert "braid keys top events" in shown
+    listed = broker.run("keys", "top", "events").stdout
+    assert "3 keys and 3 rows" in listed
+    assert {line[:5] for line in listed.splitlines()[3:]} == {"C1   ", "'C1 '", "' C1'"}
+    lines = broker.run("keys", "top", "events", "--json").stdout
+    assert len(re.findall(r'"share":0\.\d+,"limit_share":0\.00000000\d+}', lines)) == 3

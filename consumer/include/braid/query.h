@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "braid/admin.h"
 #include "braid/consumer.h"
 #include "braid/keys.h"
 
@@ -52,6 +53,7 @@ class QueryClient {
 
   // As they were when the client was opened.
   const HubSettings& hub() const;
+  std::span<const PartitionInfo> partitions() const;
 
  private:
   struct Session;

@@ -24,6 +24,8 @@ struct PartitionInfo {
   std::uint64_t bytes = 0;
   std::optional<Sequence> indexed;  // How far the key index has come. Empty if it is off.
   Sequence compacted = 0;           // Before this, a table's log has only its live rows.
+  // How many sequences the key index had to leave out, because the log is damaged there. Empty if it is off.
+  std::optional<std::uint64_t> damaged;
 };
 
 struct HubInfo {
@@ -64,6 +66,7 @@ struct KeyRanking {
   // Of all keys, listed or not.
   std::uint64_t key_count = 0;
   std::uint64_t bytes = 0;
+  std::optional<std::uint64_t> events;  // On a table, rows. Empty if the broker does not say.
 };
 
 struct PartitionSequence {
