@@ -30,9 +30,9 @@ absl::Status TopKeys(ControlCall& call) {
   const std::int64_t count = call.arguments.InRange("limit", 1, kLargestKeysMax, kTopKeysDefault);
   BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
   if (by != "bytes") return Error(ErrorCode::kInvalidArgument, "keys cannot be ranked by {}; use 'bytes'", Quote(by));
-  BRAID_ASSIGN_OR_RETURN(std::vector<PartitionId> partitions, call.ChosenPartitions(*hub));
+  BRAID_ASSIGN_OR_RETURN(const std::vector<PartitionId> partitions, call.ChosenPartitions(*hub));
   BRAID_ASSIGN_OR_RETURN(const auto keys, hub->keys());
-  keys->FindLargest(std::move(partitions), count, call.ReplyWith<LargestKeys>(LargestKeysToJson));
+  keys->FindLargest(partitions, count, call.ReplyWith<LargestKeys>(LargestKeysToJson));
   return absl::OkStatus();
 }
 

@@ -1,5 +1,7 @@
 #include "broker/hub/hub.h"
 
+#include <utility>
+
 #include "broker/hub/admission.h"
 #include "protocol/error.h"
 #include "protocol/gather.h"
@@ -53,7 +55,7 @@ absl::Status Hub::CheckPartition(PartitionId partition) const {
 void Hub::Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) {
   const absl::Status served = CheckPartition(entry.partition);
   absl::StatusOr<KeyedAppend> append =
-      served.ok() ? AdmitBatch(entry.batch, limits_, original_, entry.partition) : served;
+      served.ok() ? AdmitBatch(std::exchange(entry.batch, {}), limits_, original_, entry.partition) : served;
   if (!append.ok()) {
     done(append.status());
     return;

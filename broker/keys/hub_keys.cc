@@ -136,7 +136,7 @@ absl::StatusOr<QueryReply> HubKeys::AnswerNow(std::span<const KeyQuery> queries,
   return reply;
 }
 
-void HubKeys::FindLargest(std::vector<PartitionId> partitions, std::size_t count,
+void HubKeys::FindLargest(std::span<const PartitionId> partitions, std::size_t count,
                           Callback<absl::StatusOr<LargestKeys>> done) {
   std::vector<FetchEntry> ends;
   ends.reserve(partitions.size());

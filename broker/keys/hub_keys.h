@@ -52,7 +52,8 @@ class HubKeys : public std::enable_shared_from_this<HubKeys> {
               Callback<absl::StatusOr<QueryReply>> done);
 
   // Reads every key of the partitions, once the index has passed the writes acknowledged so far.
-  void FindLargest(std::vector<PartitionId> partitions, std::size_t count, Callback<absl::StatusOr<LargestKeys>> done);
+  void FindLargest(std::span<const PartitionId> partitions, std::size_t count,
+                   Callback<absl::StatusOr<LargestKeys>> done);
 
  private:
   absl::Status CheckReached(std::span<const FetchEntry> ends) const;

@@ -47,6 +47,7 @@ std::shared_ptr<HubKeys> KeyStore::OpenHub(HubId id, Timestamp created, const Hu
                                            std::span<const std::shared_ptr<PartitionLog>> logs) {
   const auto shared_settings = std::make_shared<const HubSettings>(settings);
   std::vector<std::shared_ptr<KeyPartition>> partitions;
+  partitions.reserve(logs.size());
   for (PartitionId each = 0; each < logs.size(); ++each) {
     partitions.push_back(KeyPartition::Make(context_, {id, each}, created, shared_settings, logs[each]));
   }

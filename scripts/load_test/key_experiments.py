@@ -80,6 +80,7 @@ def distinct_keys(setup: Setup) -> Samples:
     def measure_start(after: str, seed: int) -> None:
         started = time.monotonic()
         broker.start()
+        samples[f"behind_after_{after}"].append(broker.bytes_unindexed("distinct"))
         broker.key_probe("newest", *stream, 1, seed)
         samples[f"answer_after_{after}"].append(time.monotonic() - started)
         broker.key_probe("indexed", "distinct")  # So that nothing read in the background escapes the count.

@@ -127,6 +127,10 @@ class Broker:
     def events_stored(self, hub: str) -> int:
         return sum(partition["next"] for partition in self.run("hub", "show", hub)["partitions"])
 
+    def bytes_unindexed(self, hub: str) -> float:
+        partitions = [each for each in self.run("hub", "show", hub)["partitions"] if each["next"]]
+        return float(sum(each["bytes"] * (1 - each["indexed"] / each["next"]) for each in partitions))
+
     def bytes_read(self) -> int:
         """By this process so far, whether from the disk or the page cache."""
         return int(Path(f"/proc/{self.process.pid}/io").read_text().partition("rchar:")[2].split()[0])

@@ -104,13 +104,23 @@ def restart_rows(after: str, event: str) -> list[Row]:
     experiments, log = ("distinct_keys",), median_of("the log", "distinct_log", "distinct_keys")
     return [
         Row(
+            f"{after}-behind",
+            f"Log to index again after {event}",
+            experiments,
+            f"behind_after_{after}",
+            Unit.SIZE,
+            log,
+            0.25,
+            max,
+        ),
+        Row(
             f"{after}-read",
-            f"Bytes read to start after {event}",
+            "All bytes read until that is done",
             experiments,
             f"read_after_{after}",
             Unit.SIZE,
-            log,
-            0.1,
+            fixed(1),
+            None,
             max,
         ),
         Row(

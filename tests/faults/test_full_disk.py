@@ -102,3 +102,16 @@ def test_with_not_one_byte_free_a_hub_can_be_deleted_to_make_room(broker, disk, 
     broker.run("hub", "delete", "filler", "--yes")
     broker.run("send", "kept", "--key", "k", input="more")
     assert bodies(broker, "kept") == [*KEPT, "more"]
+
+
+def test_a_table_whose_key_store_meets_a_full_disk_comes_back_whole(broker, disk):
+    broker.run("hub", "create", "rows", "--table")
+    broker.run("send", "rows", "--key", "k", input="row")
+    disk.fill()
+    broker.restart()
+    assert broker.request("GET", "/health").status == 503
+    assert "key store" in broker.run("query", "rows", "--key", "k", "--broker-timeout", "1s", status=1).stderr
+    assert bodies(broker, "rows") == ["row"]
+    disk.ballast.unlink()
+    assert broker.run("query", "rows", "--key", "k", "--json").json()["body"] == "row"
+    assert broker.request("GET", "/health").status == 200

@@ -21,7 +21,8 @@ TEST_CASE("a stream's append does not wait for the index, until that trails by i
   PendingAppend slowed = append(0);
   CHECK(!IsAnswered(slowed));
   CHECK(IsAnswered(append(1)));
-  CHECK(Unwrap(rig.Finish(std::move(slowed))).first == 10);
+  const Appended stored = Unwrap(rig.Finish(std::move(slowed)));
+  CHECK(stored.first == 10);
 }
 
 TEST_CASE("a query fails at its deadline, rather than miss an acknowledged write") {
@@ -90,7 +91,10 @@ TEST_CASE("a stream's limit is exact, spares other keys, and counts what retenti
   CHECK(!rig.Warned("key 'k'"));
   std::vector<PendingAppend> burst(50);
   for (PendingAppend& answer : burst) answer = rig.StartAppend(0, KeyedBatch({EventOfSize(100)}));
-  for (int event = 0; PendingAppend & answer : burst) CHECK(rig.Finish(std::move(answer)).ok() == (event++ < 40));
+  for (int event = 0; PendingAppend & answer : burst) {
+    const bool stored = rig.Finish(std::move(answer)).ok();
+    CHECK(stored == (event++ < 40));
+  }
   CHECK(rig.Warned("over 80% of 10 KB"));
 
   if (GENERATE(false, true)) {

@@ -241,7 +241,7 @@ TEST_CASE("the queries of one request keep their order, and those past its bytes
   std::vector<KeyQuery> queries(300);
   for (int number = 0; KeyQuery & query : queries) {
     query.key = std::to_string(number++);
-    const PendingAppend stored = rig.StartAppend(rig.HomeOf(query.key), KeyedBatch({{query.key, "row " + query.key}}));
+    rig.StartAppend(rig.HomeOf(query.key), KeyedBatch({{query.key, "row " + query.key}}));
     rig.logs.Commit();
   }
   queries[7].limit = 0;

@@ -40,11 +40,11 @@ def test_the_rows_on_keys_cut_the_right_way():
         "table_one_read": [8],
         "rocksdb_one_read": [1],
         "distinct_log": [1000],
-        "read_after_kill": [1, 1, 200],
+        "behind_after_kill": [1, 1, 300],
     }
-    names = ["index", "newest", "scan", "upserts", "one-read", "kill-read"]
+    names = ["index", "newest", "scan", "upserts", "one-read", "kill-behind"]
     verdicts = [(row.ratio(samples), row.is_met(samples)) for row in ROWS if row.name in names]
-    assert verdicts == [(0.69, False), (2, True), (99, False), (0.6, True), (8, None), (0.2, False)]
+    assert verdicts == [(0.69, False), (2, True), (99, False), (0.6, True), (8, None), (0.3, False)]
 
 
 def test_the_key_probe_fails_on_a_wrong_history(broker):
