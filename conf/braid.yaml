@@ -34,7 +34,7 @@ keys:
 # auto is the size given here, or more if that is needed to fit.
 limits:
   event_bytes_max: 2MiB    # The body, with the names and values of the properties.
-  key_bytes_max: 2KiB
+  key_length_max: 2KiB
   batch_bytes_max: auto    # 8MiB, both as sent and once inflated.
   frame_bytes_max: auto    # 16MiB, for one request.
   partitions_max: 1024     # In one hub.

@@ -26,7 +26,7 @@ inline constexpr std::size_t kFetchBytesMax = 8 * kMiB;
 
 struct Limits {
   std::size_t event_bytes_max = 2 * kMiB;  // The body, with the names and values of the properties.
-  std::size_t key_bytes_max = 2 * kKiB;
+  std::size_t key_length_max = 2 * kKiB;
   std::size_t batch_bytes_max = 8 * kMiB;  // Both as sent and once inflated.
   std::size_t frame_bytes_max = 16 * kMiB;
   std::size_t partitions_max = 1024;  // In one hub.

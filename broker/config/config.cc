@@ -77,8 +77,8 @@ absl::Status FitLimits(NodeConfig& node, const std::vector<SettingValue>& values
   const NodeConfig usual;
   Limits& limits = node.limits;
   BRAID_RETURN_IF_ERROR(fit("limits.batch_bytes_max", limits.batch_bytes_max, usual.limits.batch_bytes_max,
-                            limits.event_bytes_max + limits.key_bytes_max + kWrappingBytes,
-                            "an event of limits.event_bytes_max with a key of limits.key_bytes_max"));
+                            limits.event_bytes_max + limits.key_length_max + kWrappingBytes,
+                            "an event of limits.event_bytes_max with a key of limits.key_length_max"));
   BRAID_RETURN_IF_ERROR(fit("limits.frame_bytes_max", limits.frame_bytes_max, usual.limits.frame_bytes_max,
                             limits.batch_bytes_max + kWrappingBytes, "a batch of limits.batch_bytes_max"));
   BRAID_RETURN_IF_ERROR(fit("limits.request_memory", node.request_memory, usual.request_memory, limits.frame_bytes_max,

@@ -171,7 +171,7 @@ std::vector<Setting> MakeSettings() {
           "Slow producers when indexing trails by this much"),
       Row("limits.event_bytes_max", BRAID_FIELD(node.limits.event_bytes_max), SizeKind(1, 100 * kMiB),
           "An event's body and properties"),
-      Row("limits.key_bytes_max", BRAID_FIELD(node.limits.key_bytes_max), SizeKind(1, 64 * kKiB), "A partition key"),
+      Row("limits.key_length_max", BRAID_FIELD(node.limits.key_length_max), SizeKind(1, 64 * kKiB), "A partition key"),
       Row("limits.batch_bytes_max", BRAID_FIELD(node.limits.batch_bytes_max),
           FollowingSizeKind(kKiB, kFrameBytesCeiling - kMiB), "A batch, as sent and once inflated"),
       Row("limits.frame_bytes_max", BRAID_FIELD(node.limits.frame_bytes_max),

@@ -131,7 +131,7 @@ class FieldReader::Walker {
       if (field.event != event_) return {};
       if (fields.size() == 1 || field.found.outcome != KeyOutcome::kKey) return field.found;
       if (!composite_.empty()) composite_ += ':';
-      AppendKeyPart(composite_, field.found.text.substr(0, Limits().key_bytes_max + 1));
+      AppendKeyPart(composite_, field.found.text.substr(0, Limits().key_length_max + 1));
     }
     return {KeyOutcome::kKey, composite_};
   }
@@ -166,7 +166,7 @@ absl::Status FieldReader::Read(std::string_view body) {
 
 FoundKey FieldReader::KeyOf(std::span<const std::size_t> fields) {
   const FoundKey key = walker_->Join(fields);
-  return key.text.size() > Limits().key_bytes_max ? FoundKey{KeyOutcome::kTooLong} : key;
+  return key.text.size() > Limits().key_length_max ? FoundKey{KeyOutcome::kTooLong} : key;
 }
 
 std::size_t FieldReader::size() const { return walker_->fields_.size(); }

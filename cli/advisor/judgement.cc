@@ -66,7 +66,7 @@ std::optional<Finding> FindRefusals(const KeyFigures& figures) {
   add(KeyOutcome::kBoolean, "a boolean (true or false)");
   add(KeyOutcome::kObject, "an object");
   add(KeyOutcome::kArray, "an array");
-  add(KeyOutcome::kTooLong, fmt::format("over the limit of {} for a key", FormatSize(Limits().key_bytes_max)));
+  add(KeyOutcome::kTooLong, fmt::format("over the limit of {} for a key", FormatSize(Limits().key_length_max)));
   const bool wrong_type = figures.invalid() > figures.count(KeyOutcome::kTooLong);
   const double share = ShareOfEvents(figures, refused);
   return Finding{kRefusedShareBounds.For(share),

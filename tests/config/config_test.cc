@@ -87,7 +87,7 @@ TEST_CASE("each setting reaches its own field, from a key, a variable or a flag"
       {"keys.memory", "30 MiB"},
       {"keys.lag_bytes_max", "31 MiB"},
       {"limits.event_bytes_max", "4 MiB"},
-      {"limits.key_bytes_max", "5 KiB"},
+      {"limits.key_length_max", "5 KiB"},
       {"limits.batch_bytes_max", "6 MiB"},
       {"limits.frame_bytes_max", "7 MiB"},
       {"limits.partitions_max", "8"},
@@ -200,7 +200,7 @@ TEST_CASE("limits that are not set follow the size of an event") {
     const absl::StatusOr<Config> config = LoadConfig({.flags = {{"--limits-event-bytes-max", std::to_string(event)}}});
     RC_ASSERT(config.ok());
     const Limits& limits = config->node.limits;
-    RC_ASSERT(event + limits.key_bytes_max < limits.batch_bytes_max);
+    RC_ASSERT(event + limits.key_length_max < limits.batch_bytes_max);
     RC_ASSERT(limits.batch_bytes_max < limits.frame_bytes_max);
     RC_ASSERT(limits.frame_bytes_max <=
               std::min({kFrameBytesCeiling, config->node.request_memory, config->node.reply_memory}));

@@ -76,7 +76,7 @@ TEST_CASE("what cannot be sent is refused at once, by name, and the producer goe
   Producer producer = broker.OpenProducer("hub", {.memory_bytes_max = 64 * kKiB});
   const std::string large(2 * kMiB + 1, 'x');
   CheckError(producer.Send({large}).status(), ErrorCode::kLimitExceeded, "event_bytes_max");
-  CheckError(producer.Enqueue({"x"}, {.partition_key = large}), ErrorCode::kLimitExceeded, "key_bytes_max");
+  CheckError(producer.Enqueue({"x"}, {.partition_key = large}), ErrorCode::kLimitExceeded, "key_length_max");
   CheckError(producer.Enqueue({"x"}, {.partition = 2}), ErrorCode::kUnknownPartition, "'hub' has no partition 2");
   CheckError(producer.Enqueue({"x"}, {"key", 0}), ErrorCode::kInvalidArgument, "not both");
   CHECK(Unwrap(producer.Send({std::string_view(large).substr(1)})).sequence == 0);

@@ -123,7 +123,7 @@ TEST_CASE("a refusal lists the events that are past a limit, and no others") {
   builder.Add("k", std::string(2 * kMiB, 'x'), std::vector<Property>{{"a", ""}});
   builder.Add("k", "", std::vector<Property>(kPropertiesMax + 1));
   const absl::Status refusal = DecodeError(EncodeError(AdmitToStream(builder.Finish(Timestamp()), {})));
-  CheckError(refusal, ErrorCode::kEventsRefused, "over the limit of 2 KiB (limits.key_bytes_max)");
+  CheckError(refusal, ErrorCode::kEventsRefused, "over the limit of 2 KiB (limits.key_length_max)");
   const std::vector<RefusedEvent> events = DetailsOf(refusal).events;
   REQUIRE(events.size() == 3);
   CHECK(events[1].index == 2);

@@ -42,7 +42,7 @@ def test_the_broker_fills_in_keys_and_still_knows_a_retry(wire, table, gzipped):
         (b"", None, "it is empty"),
         (b'{"K": "a", "s": 1}', None, "'/k' is missing"),
         (b'{"k": "a", "s": 1}', b"b", "takes its key from /k: the body has 'a'"),
-        (b'{"k": "' + b"a" * 3000 + b'", "s": 1}', None, "limits.key_bytes_max"),
+        (b'{"k": "' + b"a" * 3000 + b'", "s": 1}', None, "limits.key_length_max"),
         (b'{"k": "a", "s": "soon"}', None, "takes its sort key from /s: 'soon' is not a number"),
         (None, b"a", "a delete needs the row's sort key"),
         (None, None, "each delete needs a key"),
