@@ -69,10 +69,11 @@ class SilentLogger final : public rocksdb::Logger {
 rocksdb::Options TunedOptions(const KeyOptions& keys) {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = rocksdb::NewLRUCache(keys.cache_bytes(), /*num_shard_bits=*/2);
-  // Indexes and filters are cached too, in small pieces, so that memory does not grow with the number of keys.
+  // Indexes and filters are cached too, in pieces, so that memory does not grow with the number of keys.
   table.cache_index_and_filter_blocks = true;
   table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
   table.partition_filters = true;
+  table.metadata_block_size = 64 * kKiB;  // Smaller pieces cost each lookup more than they save in a miss.
   table.metadata_cache_options.partition_pinning = rocksdb::PinningTier::kFlushedAndSimilar;
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
 

@@ -4,6 +4,10 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
 
+#include <algorithm>
+#include <future>
+#include <thread>
+
 #include "protocol/error.h"
 #include "scripts/load_test/table_probe.h"
 
@@ -32,10 +36,22 @@ class RocksDbRows final : public RowStore {
     return FromRocksDb(database_->Write(options, &batch_));
   }
 
+  // The broker shares a call among its threads, so this does too.
   absl::Status CheckMany(std::span<const ProbeRow> rows) override {
-    names_.resize(rows.size());
-    for (std::size_t i = 0; i < rows.size(); ++i) AssignRowName(names_[i], rows[i]);
-    const std::vector<rocksdb::Slice> slices(names_.begin(), names_.end());
+    const std::size_t threads = std::clamp(std::thread::hardware_concurrency(), 2U, 4U);
+    std::vector<std::future<absl::Status>> others;
+    for (const std::size_t share = rows.size() / threads; others.size() + 1 < threads; rows = rows.subspan(share)) {
+      others.push_back(std::async(std::launch::async, &RocksDbRows::CheckSome, this, rows.first(share)));
+    }
+    absl::Status status = CheckSome(rows);
+    for (std::future<absl::Status>& other : others) status.Update(other.get());
+    return status;
+  }
+
+  absl::Status CheckSome(std::span<const ProbeRow> rows) const {
+    std::vector<std::string> names(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) AssignRowName(names[i], rows[i]);
+    const std::vector<rocksdb::Slice> slices(names.begin(), names.end());
     std::vector<rocksdb::PinnableSlice> values(rows.size());
     std::vector<rocksdb::Status> statuses(rows.size());
     database_->MultiGet({}, database_->DefaultColumnFamily(), rows.size(), slices.data(), values.data(),
@@ -58,7 +74,6 @@ class RocksDbRows final : public RowStore {
   std::unique_ptr<rocksdb::DB> database_;
   rocksdb::WriteBatch batch_;
   std::string name_;
-  std::vector<std::string> names_;
 };
 
 }  // namespace
