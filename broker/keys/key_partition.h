@@ -89,6 +89,7 @@ class KeyPartition : public std::enable_shared_from_this<KeyPartition> {
   IndexProgress progress_;
   Sequence saved_ = 0;
   Sequence flushed_ = 0;
+  Sequence compacted_seen_ = 0;  // When a rebuild began. Not stored, so one that a restart interrupts begins again.
   Sequence end_at_load_ = INT64_MAX;
   std::uint64_t counted_memory_ = 0;
   bool read_failed_ = false;

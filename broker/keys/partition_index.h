@@ -23,7 +23,6 @@ struct OpenedBatch {
 struct IndexProgress {
   Sequence next = 0;                           // Everything before it is indexed.
   Timestamp last_enqueued = Timestamp::max();  // Of the batch before `next`, if that was read.
-  Sequence compacted = 0;                      // As the log's was when it was last read.
   std::uint64_t largest = 0;                   // No key holds more bytes, leaving out what is not yet saved.
   std::int64_t damaged = 0;                    // Sequences that could not be read.
   bool has_strays = false;                     // Whether any key here has another home partition.

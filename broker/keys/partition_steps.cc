@@ -28,7 +28,6 @@ std::string EncodeProgress(const StoredProgress& stored) {
   AppendBigEndian(value, Microseconds(stored.hub_created));
   AppendBigEndian(value, stored.progress.next);
   AppendBigEndian(value, Microseconds(stored.progress.last_enqueued));
-  AppendBigEndian(value, stored.progress.compacted);
   AppendBigEndian(value, stored.progress.largest);
   AppendBigEndian(value, stored.progress.damaged);
   AppendBigEndian<std::uint8_t>(value, stored.progress.has_strays ? 1 : 0);
@@ -39,8 +38,8 @@ std::optional<StoredProgress> DecodeProgress(std::string_view value) {
   ByteReader reader(value);
   const StoredProgress stored{
       FromMicroseconds(reader.Read<std::int64_t>()),
-      {reader.Read<Sequence>(), FromMicroseconds(reader.Read<std::int64_t>()), reader.Read<Sequence>(),
-       reader.Read<std::uint64_t>(), reader.Read<std::int64_t>(), reader.Read<std::uint8_t>() != 0}};
+      {reader.Read<Sequence>(), FromMicroseconds(reader.Read<std::int64_t>()), reader.Read<std::uint64_t>(),
+       reader.Read<std::int64_t>(), reader.Read<std::uint8_t>() != 0}};
   return reader.finished() ? std::optional(stored) : std::nullopt;
 }
 
@@ -104,6 +103,7 @@ absl::Status KeyPartition::Restart() {
 void KeyPartition::StartFrom(IndexProgress progress) {
   progress_ = progress;
   saved_ = flushed_ = progress.next;
+  compacted_seen_ = 0;
   HoldCompaction();
   gate_->ForgiveLag();
   end_at_load_ = log_->bounds().next;
@@ -133,15 +133,15 @@ absl::StatusOr<std::uint64_t> KeyPartition::ReadOn() {
   const auto stored = AwaitCallback<absl::StatusOr<Buffer>>(
       [&](auto done) { log_->Read(progress_.next, step_bytes, std::move(done)); });
 
-  IndexProgress progress = progress_;
-  progress.compacted = log_->bounds().compacted;
-  // Compaction has overtaken the index, and may have dropped the deletes of rows that the index has.
-  if (progress.compacted != progress_.compacted && progress.compacted > progress_.next) {
+  // Rows that were indexed before compaction overtook the index may since have lost their deletes.
+  const Sequence compacted = log_->bounds().compacted;
+  if (compacted != compacted_seen_ && compacted > progress_.next) {
     if (progress_.next > 0) BRAID_RETURN_IF_ERROR(Restart());
-    progress_.compacted = progress.compacted;
+    compacted_seen_ = compacted;
     return 0;
   }
 
+  IndexProgress progress = progress_;
   if (stored.ok()) {
     BRAID_ASSIGN_OR_RETURN(const std::vector<OpenedBatch> batches, OpenBatches(*stored, step_bytes, progress));
     return TakeIn(batches, progress, false);

@@ -146,6 +146,24 @@ TEST_CASE("an old copy of the key store cannot bring back a row whose delete was
   CHECK(rig.AllPages({.key = "kept"}).size() == 1);
 }
 
+TEST_CASE("a rebuild that stopped among compacted rows begins again, since deletes there may have gone meanwhile") {
+  KeyRig rig({.name = "t", .partitions = 1, .retention = std::chrono::seconds(8), .keys = {.table = true}});
+  const auto indexed = [&] { return Unwrap(rig.hub->keys())->partition(0).progress().next; };
+  RequireOk(rig.Start());
+  for (int row = 0; row < 10; ++row) RequireOk(rig.Send({{std::to_string(row), std::string(10'000, 'x')}}).status());
+  rig.Pass(std::chrono::seconds(9));
+  rig.StopCleanly();
+  fs::remove_all(rig.options.directory);
+  RequireOk(rig.Start());
+  while (indexed() == 0) REQUIRE(rig.store->IndexOnce());
+  rig.StopCleanly();
+  RequireOk(rig.Start());
+  REQUIRE(indexed() < rig.logs.log().bounds().compacted);
+  rig.store->IndexOnce();
+  CHECK(indexed() == 0);
+  CHECK(rig.Largest().key_count == 10);
+}
+
 TEST_CASE("a buffered hub that loses its tail loses it from the index too, for good") {
   KeyRig rig({.name = "s", .partitions = 1, .durability = Durability::kBuffered});
   RequireOk(rig.Start());
