@@ -162,6 +162,7 @@ TEST_CASE("rows that wait for memory keep their own keys, whichever thread sent 
   Producer producer = broker.OpenProducer("hub", {.memory_bytes_max = 4 * kKiB});
   broker.Pause();
   std::vector<std::jthread> senders;
+  senders.reserve(rows.size());
   for (const auto& entry : rows) {
     senders.emplace_back([&producer, &bodies = entry.second] {
       for (const auto& [number, body] : bodies) producer.StartSend({body}, {.condition = RowCondition::Absent()}, {});
