@@ -7,7 +7,8 @@ from support.waiting import wait_until
 
 CONFIG = """
 storage: {segment_bytes: 64KiB, journal_bytes: 128KiB}
-hubs: [{name: t, partitions: 2, retention_bytes: 100KB, table: true, key_path: /k, sort_key_path: /s, sort_key_type: number}]
+hubs: [{name: t, partitions: 2, retention_bytes: 100KB,
+        table: true, key_path: /k, sort_key_path: /s, sort_key_type: number}]
 """
 KEYS, ROWS, KILLS = 5, 60_000, 5
 

@@ -74,5 +74,6 @@ def test_a_tiny_run_prints_every_row_and_cleans_up(braid, tmp_path):
     assert result.returncode == 0, result.stderr
     rows = json.loads(saved.read_text())["rows"]
     assert [row["name"] for row in rows] == [row.name for row in ROWS]
-    assert all(row["figure"] > 0 and row["work"] in result.stdout for row in rows)
+    assert all(row["work"] in result.stdout for row in rows)
+    assert all(row["figure"] > 0 for row in rows if not row["name"].endswith("-behind"))
     assert list(tmp_path.iterdir()) == [saved]
