@@ -16,12 +16,6 @@ constexpr Duration kIndexWaitMax = std::chrono::seconds(60);
 constexpr Duration kAnswerGrace = std::chrono::seconds(1);
 constexpr std::size_t kQueryOverheadBytes = 64;  // More than the fixed fields of a query, or of a request.
 
-std::size_t EncodedBytesMax(const KeyQuery& query) {
-  const SortKeyRange& range = query.sort_keys;
-  return kQueryOverheadBytes + query.key.size() + query.token.size() + (range.lower ? range.lower->value.size() : 0) +
-         (range.upper ? range.upper->value.size() : 0) + (range.prefix ? range.prefix->size() : 0);
-}
-
 }  // namespace
 
 QueryCall::QueryCall(const QueryTarget& target, std::span<const KeyQuery> queries)
@@ -75,7 +69,7 @@ QueryRequest QueryCall::TakeRequest(std::vector<std::size_t>& indexes) {
   for (std::size_t bytes = 0; !unsent_.empty() && indexes.size() < kQueriesMax; unsent_.pop_front()) {
     const std::size_t index = unsent_.front();
     const std::string& token = results_[index]->token;
-    const std::size_t size = EncodedBytesMax(queries_[index]) + token.size();
+    const std::size_t size = kQueryOverheadBytes + TextBytes(queries_[index]) + token.size();
     if (size > room) {
       results_[index] =
           Error(ErrorCode::kLimitExceeded, "the query is {} bytes, over the limit of {} (limits.frame_bytes_max)", size,

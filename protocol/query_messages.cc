@@ -63,6 +63,12 @@ Buffer PageBuilder::Finish(std::string_view token, std::span<const PartitionId> 
   return page;
 }
 
+std::size_t TextBytes(const KeyQuery& query) {
+  const SortKeyRange& range = query.sort_keys;
+  return query.key.size() + query.token.size() + (range.lower ? range.lower->value.size() : 0) +
+         (range.upper ? range.upper->value.size() : 0) + (range.prefix ? range.prefix->size() : 0);
+}
+
 void AppendQuestion(std::string& to, const KeyQuery& query) {
   const SortKeyRange& range = query.sort_keys;
   AppendBigEndian(to, FlagsOf(query));

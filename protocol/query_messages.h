@@ -59,6 +59,8 @@ class PageBuilder {
 // Needs at most kQueriesMax queries.
 OutgoingBytes Encode(const QueryRequest& request);
 OutgoingBytes Encode(const QueryReply& reply);
+// Of its key, bounds, prefix and token.
+std::size_t TextBytes(const KeyQuery& query);
 // What a query asks, without its limit and token.
 void AppendQuestion(std::string& to, const KeyQuery& query);
 

@@ -10,11 +10,7 @@ namespace {
 // In entries of a fetch, by the memory that they take.
 std::size_t WeightOfQueries(std::span<const KeyQuery> queries) {
   std::size_t bytes = 0;
-  for (const KeyQuery& query : queries) {
-    const SortKeyRange& range = query.sort_keys;
-    bytes += sizeof query + query.key.size() + query.token.size() + (range.lower ? range.lower->value.size() : 0) +
-             (range.upper ? range.upper->value.size() : 0) + (range.prefix ? range.prefix->size() : 0);
-  }
+  for (const KeyQuery& query : queries) bytes += sizeof query + TextBytes(query);
   return bytes / sizeof(FetchEntry);
 }
 

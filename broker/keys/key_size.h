@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "protocol/bytes.h"
 #include "protocol/record_batch.h"
 #include "protocol/row_properties.h"
 
@@ -15,6 +16,13 @@ struct Tally {
   friend Tally operator+(Tally a, Tally b) { return {a.bytes + b.bytes, a.events + b.events}; }
   friend Tally operator-(Tally a, Tally b) { return {a.bytes - b.bytes, a.events - b.events}; }
 };
+
+inline void AppendTally(std::string& to, Tally tally) {
+  AppendVarint(to, tally.bytes);
+  AppendVarint(to, tally.events);
+}
+
+inline Tally TakeTally(ByteReader& reader) { return {reader.Varint(), reader.Varint()}; }
 
 // What an event counts toward its key's limit: the key, the body, and the names and values of its properties.
 inline std::uint32_t CountedBytes(const Record& record) {

@@ -6,12 +6,6 @@
 namespace braid {
 namespace {
 
-void AppendTally(std::string& to, Tally tally) {
-  AppendVarint(to, tally.bytes);
-  AppendVarint(to, tally.events);
-}
-
-Tally TakeTally(ByteReader& reader) { return {reader.Varint(), reader.Varint()}; }
 std::int64_t TakeSigned(ByteReader& reader) { return static_cast<std::int64_t>(reader.Varint()); }
 std::uint32_t TakeSmall(ByteReader& reader) { return static_cast<std::uint32_t>(reader.Varint()); }
 

@@ -27,8 +27,7 @@ void PutRowTally(rocksdb::WriteBatch& writes, std::string_view name, Tally tally
     return;
   }
   std::string value;
-  AppendVarint(value, tally.bytes);
-  AppendVarint(value, tally.events);
+  AppendTally(value, tally);
   writes.Put(name, value.append(highest));
 }
 
@@ -191,7 +190,7 @@ absl::StatusOr<Tally> RowIndex::DecodeSize(std::string_view name, std::optional<
     return TallyOf(row);
   }
   ByteReader reader(*value);
-  const Tally tally{reader.Varint(), reader.Varint()};
+  const Tally tally = TakeTally(reader);
   if (!reader.ok()) return database_.Undecodable(name);
   if (highest != nullptr) *highest = reader.rest();
   return tally;

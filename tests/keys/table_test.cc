@@ -214,8 +214,8 @@ bool CutPowerInTable(int steps, Loss loss, bool lose_keys) {
 }
 
 TEST_CASE("a power cut at any step of writing and compacting a table leaves exactly its acknowledged rows") {
-  int steps = 0;
-  for (bool cut = true; cut; ++steps) {
+  int steps = SweepStart();
+  for (bool cut = true; cut; steps += kSweepStride) {
     CAPTURE(steps);
     const std::uint32_t choice = steps + Seed();
     cut = CutPowerInTable(steps, choice % 2 == 0 ? Loss::kAll : Loss::kTorn, choice % 3 == 0);

@@ -33,6 +33,14 @@ namespace braid::testing {
 // Random for each run, and printed when first used. Set BRAID_TEST_SEED to replay a run.
 std::uint32_t Seed();
 
+// Sanitizers make a sweep twenty times slower, so they take a sample of the steps. The plain build takes them all.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr int kSweepStride = 11;
+#else
+inline constexpr int kSweepStride = 1;
+#endif
+inline int SweepStart() { return static_cast<int>(Seed() % kSweepStride); }
+
 inline void RequireOk(const absl::Status& status) { REQUIRE(status == absl::OkStatus()); }
 
 // The value, or the test fails with the error.

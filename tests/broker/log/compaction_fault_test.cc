@@ -173,7 +173,7 @@ TEST_CASE("a start after a kill makes a new segment's name durable before it rem
 TEST_CASE("a pass survives the failure of any one step") {
   const ErrorCode failure = GENERATE(ErrorCode::kDiskFull, ErrorCode::kStorageFailed);
   const int steps = StepsOfSecondPass();
-  for (int step = 0; step < steps; ++step) {
+  for (int step = SweepStart(); step < steps; step += kSweepStride) {
     CAPTURE(failure, step);
     TableRig rig(Seed() + step);
     FillForSecondPass(rig);

@@ -15,13 +15,6 @@ constexpr HubId kSwitchingHub{3};  // Goes between buffered and durable.
 constexpr HubId kDoomedHub{4};
 constexpr HubId kTableHub{5};
 
-// Sanitizers make a sweep twenty times slower, so they take a sample of the steps. The plain build takes them all.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr int kSweepStride = 11;
-#else
-constexpr int kSweepStride = 1;
-#endif
-
 // The only producer of one partition. Its events are numbered, so event n must be stored once, at sequence n.
 struct Writer {
   struct Batch {
@@ -227,7 +220,7 @@ std::vector<std::string> CutAt(std::uint32_t seed, int step, Loss loss,
 TEST_CASE("an acknowledged event survives a power cut or a kill at any step") {
   const Loss loss = GENERATE(Loss::kAll, Loss::kTorn, Loss::kNone);
   const int steps = StepsOfWorkload(Seed());
-  for (int step = static_cast<int>(Seed() % kSweepStride); step <= steps; step += kSweepStride) {
+  for (int step = SweepStart(); step <= steps; step += kSweepStride) {
     CAPTURE(loss, step);
     RequireNone(CutAt(Seed(), step, loss));
   }
@@ -263,7 +256,7 @@ TEST_CASE("the power cuts notice when a kind of sync is missing") {
 TEST_CASE("a failed write or sync at any step loses nothing that was acknowledged") {
   const ErrorCode failure = GENERATE(ErrorCode::kDiskFull, ErrorCode::kStorageFailed);
   const int steps = StepsOfWorkload(Seed());
-  for (int step = static_cast<int>(Seed() % kSweepStride); step <= steps; step += kSweepStride) {
+  for (int step = SweepStart(); step <= steps; step += kSweepStride) {
     CAPTURE(failure, step);
     Workload workload(Seed(), Seed() + step);
     workload.rig.disk.FailAfter(step, failure);

@@ -103,9 +103,13 @@ TEST_CASE("writers, readers and compaction run together, until the hub is delete
   std::vector<std::string> faults(2);
   {
     const auto repeat = [&](const std::stop_token& stop, PartitionId id, std::string (*check)(PartitionLog&)) {
-      while (!stop.stop_requested() && faults[id].empty()) {
+      // A hold undoes the pass under way, so the time without one grows until a pass fits in it.
+      for (Duration pause(5); !stop.stop_requested() && faults[id].empty();) {
+        const Sequence before = rig.log(id).bounds().compacted;
         faults[id] = check(rig.log(id));
-        if (id == 0) std::this_thread::sleep_for(std::chrono::milliseconds(20));  // Time without a hold.
+        if (id != 0) continue;
+        std::this_thread::sleep_for(pause);
+        pause = rig.log(id).bounds().compacted > before ? std::max(pause / 2, Duration(5)) : pause * 2;
       }
     };
     const std::jthread replayer(repeat, 0, ReplayUnderHold);
