@@ -35,7 +35,7 @@ absl::StatusOr<Assignment> ReadAssignment(JsonFields fields, std::uint64_t sessi
                         .awaited = fields.Integer<std::uint32_t>("awaited")};
   for (JsonFields entry : fields.Objects("partitions")) {
     const Claim claim{session, entry.Integer<PartitionId>("partition"), entry.Integer<std::int64_t>("epoch")};
-    assignment.entries[claim] = {ReadOptionalSequence(entry, "checkpoint"), entry.String("metadata", ""),
+    assignment.entries[claim] = {entry.OptionalInteger<Sequence>("checkpoint"), entry.String("metadata", ""),
                                  entry.Boolean("revoke", false)};
   }
   return assignment;

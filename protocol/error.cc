@@ -51,6 +51,7 @@ constexpr auto kCodes = std::to_array<CodeTraits>({
     {"conflict", absl::StatusCode::kAborted, false},
     {"key_full", absl::StatusCode::kResourceExhausted, false},
     {"bad_token", absl::StatusCode::kInvalidArgument, false},
+    {"throttled", absl::StatusCode::kResourceExhausted, true},
 });
 
 // A code from a later release is treated as kInternal, but keeps its number and its own `retriable`.
@@ -63,6 +64,7 @@ json::object DetailsToJson(const ErrorDetails& details) {
   json::object object{{"code", static_cast<int>(details.code)}, {"retriable", details.retriable}};
   if (!details.owner.empty()) object["owner"] = details.owner;
   if (details.resume) object["resume"] = *details.resume;
+  if (details.retry_after) object["retry_after_ms"] = details.retry_after->count();
   if (!details.events.empty()) {
     json::array& events = object["events"].emplace_array();
     for (const RefusedEvent& event : details.events) {
@@ -79,6 +81,7 @@ ErrorDetails DetailsFromJson(const json::object& object) {
                        .retriable = fields.Boolean("retriable", false),
                        .owner = fields.String("owner", "")};
   if (fields.Has("resume")) details.resume = fields.Integer<Sequence>("resume");
+  if (fields.Has("retry_after_ms")) details.retry_after = Duration(fields.Integer<std::uint32_t>("retry_after_ms"));
   if (fields.Has("events")) {
     for (JsonFields event : fields.Objects("events")) {
       details.events.push_back({.index = event.Integer<std::uint32_t>("index"),

@@ -1,12 +1,15 @@
 #include "protocol/hub_settings.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 
 #include <algorithm>
 #include <array>
 
+#include "protocol/choice.h"
 #include "protocol/error.h"
 #include "protocol/json_pointer.h"
+#include "protocol/request_units.h"
 #include "protocol/text.h"
 
 namespace braid {
@@ -22,15 +25,8 @@ constexpr std::size_t kKeyPathsMax = 8;
 constexpr std::size_t kKeyPathBytesMax = 1024;
 constexpr Duration kRetentionMin = std::chrono::seconds(1);
 constexpr std::uint64_t kRetentionBytesMin = 1000;
-
-template <typename Enum>
-absl::StatusOr<Enum> ParseChoice(std::string_view what, std::string_view name,
-                                 std::span<const std::string_view> names) {
-  const auto found = std::ranges::find(names, name);
-  if (found != names.end()) return static_cast<Enum>(found - names.begin());
-  return Error(ErrorCode::kInvalidArgument, "{} is not a {} ({}){}", Quote(name), what, fmt::join(names, ", "),
-               DidYouMean(name, names));
-}
+constexpr std::uint64_t kShardBytesMin = 64'000;
+constexpr std::uint64_t kShardBytesCeiling = 1'000'000'000'000'000;
 
 template <typename T>
 absl::StatusOr<std::optional<T>> ParseOrNone(std::string_view text, absl::StatusOr<T> (*parse)(std::string_view)) {
@@ -38,6 +34,16 @@ absl::StatusOr<std::optional<T>> ParseOrNone(std::string_view text, absl::Status
   const absl::StatusOr<T> value = parse(text);
   if (!value.ok()) return Error(ErrorCode::kInvalidArgument, "{}, or none for no limit", MessageOf(value.status()));
   return std::optional<T>(*value);
+}
+
+absl::StatusOr<std::optional<std::uint32_t>> ParseCountOrNone(std::string_view text, std::string_view what,
+                                                              std::uint32_t min, std::uint32_t max) {
+  if (text == "none") return std::optional<std::uint32_t>();
+  if (std::uint32_t count = 0; absl::SimpleAtoi(ToAbsl(text), &count) && count >= min && count <= max) {
+    return std::optional(count);
+  }
+  return Error(ErrorCode::kInvalidArgument, "{} is not a number of {} from {} to {}, or none for no limit", Quote(text),
+               what, min, max);
 }
 
 absl::Status CheckSchemaPath(const std::string& path) {
@@ -59,6 +65,8 @@ absl::Status CheckKeySchema(const KeySchema& schema) {
     if (std::ranges::count(schema.key_paths, path) > 1)
       return refuse(fmt::format("key path {} is given twice", Quote(path)));
   }
+  if (schema.feed && (!schema.table || !schema.key_paths.empty() || schema.sort_key_path))
+    return refuse("a feed is a table without key paths or a sort key path");
   if (!schema.sort_key_path) {
     return schema.sort_key_type == SortKeyType::kString ? absl::OkStatus()
                                                         : refuse("a sort key type needs a sort key path");
@@ -78,6 +86,22 @@ absl::Status CheckKeySettings(const HubSettings& settings) {
     return refuse("is a table, and tables are always durable");
   if (settings.key_bytes_max && !settings.index) return refuse("cannot limit the size of a key without the key index");
   if (settings.key_bytes_max == 0) return refuse("cannot limit a key to 0 bytes: use 1 or more");
+  if (!settings.keys.feed && settings.fanout_max != kFanoutDefault)
+    return refuse("is not a feed, so it has no fan-out");
+  return absl::OkStatus();
+}
+
+absl::Status CheckShardSettings(const HubSettings& settings) {
+  if (settings.throughput == 0U || settings.throughput > kThroughputMax) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "hub '{}' cannot have a throughput of {}: the range is 1 to {} request units a second, or none",
+                 settings.name, settings.throughput.value_or(0), kThroughputMax);
+  }
+  if (settings.shard_bytes_max < kShardBytesMin || settings.shard_bytes_max > kShardBytesCeiling) {
+    return Error(ErrorCode::kInvalidArgument, "hub '{}' cannot split its shards at {}: the range is {} to {}",
+                 settings.name, FormatSize(settings.shard_bytes_max), FormatSize(kShardBytesMin),
+                 FormatSize(kShardBytesCeiling));
+  }
   return absl::OkStatus();
 }
 
@@ -119,7 +143,16 @@ absl::StatusOr<std::optional<std::uint64_t>> ParseKeyBytesMax(std::string_view t
   return Error(ErrorCode::kInvalidArgument, "{}, or default for no limit of the hub's own", MessageOf(size.status()));
 }
 
+absl::StatusOr<std::optional<std::uint32_t>> ParseThroughput(std::string_view text) {
+  return ParseCountOrNone(text, "request units a second", 1, kThroughputMax);
+}
+
+absl::StatusOr<std::optional<std::uint32_t>> ParseFanoutMax(std::string_view text) {
+  return ParseCountOrNone(text, "followers", 0, UINT32_MAX);
+}
+
 std::string DescribeKeySchema(const KeySchema& schema) {
+  if (schema.feed) return "a feed";
   std::string words =
       fmt::format("a {} keyed by {}", schema.table ? "table" : "stream",
                   schema.key_paths.empty() ? "the sender" : fmt::to_string(fmt::join(schema.key_paths, " and ")));
@@ -171,6 +204,7 @@ absl::Status CheckHubSettings(const HubSettings& settings, const Limits& limits)
   if (!IsUtf8(settings.description)) {
     return Error(ErrorCode::kInvalidArgument, "the description of hub '{}' is not UTF-8 text", settings.name);
   }
+  BRAID_RETURN_IF_ERROR(CheckShardSettings(settings));
   return CheckKeySettings(settings);
 }
 
@@ -179,22 +213,23 @@ json::object HubSettingsToJson(const HubSettings& settings) {
                       {"partition_count", settings.partitions},
                       {"partitioner", NameOf(settings.partitioner)},
                       {"retention_ms", nullptr},
-                      {"retention_bytes", nullptr},
+                      {"retention_bytes", OrNull(settings.retention_bytes)},
                       {"durability", NameOf(settings.durability)},
                       {"description", settings.description},
                       {"key_paths", json::value_from(settings.keys.key_paths)},
                       {"table", settings.keys.table},
-                      {"sort_key_path", nullptr},
+                      {"sort_key_path", OrNull(settings.keys.sort_key_path)},
                       {"sort_key_type", nullptr},
                       {"index", settings.index},
-                      {"key_bytes_max", nullptr}};
-  if (settings.keys.sort_key_path) object["sort_key_path"] = *settings.keys.sort_key_path;
+                      {"key_bytes_max", OrNull(settings.key_bytes_max)},
+                      {"throughput", OrNull(settings.throughput)},
+                      {"shard_bytes_max", settings.shard_bytes_max},
+                      {"feed", settings.keys.feed}};
+  if (settings.keys.feed || settings.fanout_max != kFanoutDefault) object["fanout_max"] = OrNull(settings.fanout_max);
   if (settings.keys.sort_key_path || settings.keys.sort_key_type != SortKeyType::kString) {
     object["sort_key_type"] = NameOf(settings.keys.sort_key_type);
   }
-  if (settings.key_bytes_max) object["key_bytes_max"] = *settings.key_bytes_max;
   if (settings.retention) object["retention_ms"] = settings.retention->count();
-  if (settings.retention_bytes) object["retention_bytes"] = *settings.retention_bytes;
   return object;
 }
 
@@ -207,11 +242,17 @@ absl::StatusOr<HubSettings> HubSettingsFromJson(JsonFields fields, HubSettings b
   if (fields.IsNull("retention_bytes")) base.retention_bytes.reset();
   if (fields.Has("retention_bytes")) base.retention_bytes = fields.Integer<std::uint64_t>("retention_bytes");
   if (fields.Has("key_paths")) base.keys.key_paths = fields.Strings("key_paths");
-  base.keys.table = fields.Boolean("table", base.keys.table);
+  base.keys.feed = fields.Boolean("feed", base.keys.feed);
+  base.keys.table = fields.Boolean("table", base.keys.table || base.keys.feed);
   if (fields.Has("sort_key_path")) base.keys.sort_key_path = fields.String("sort_key_path");
   base.index = fields.Boolean("index", base.index);
   if (fields.IsNull("key_bytes_max")) base.key_bytes_max.reset();
   if (fields.Has("key_bytes_max")) base.key_bytes_max = fields.Integer<std::uint64_t>("key_bytes_max");
+  if (fields.IsNull("throughput")) base.throughput.reset();
+  if (fields.Has("throughput")) base.throughput = fields.InRange("throughput", 1, kThroughputMax);
+  if (fields.Has("shard_bytes_max")) base.shard_bytes_max = fields.Integer<std::uint64_t>("shard_bytes_max");
+  if (fields.IsNull("fanout_max")) base.fanout_max.reset();
+  if (fields.Has("fanout_max")) base.fanout_max = fields.Integer<std::uint32_t>("fanout_max");
   const std::string sort_key_type = fields.String("sort_key_type", NameOf(base.keys.sort_key_type));
   const std::string partitioner = fields.String("partitioner", NameOf(base.partitioner));
   const std::string durability = fields.String("durability", NameOf(base.durability));

@@ -28,6 +28,10 @@ absl::StatusOr<std::optional<std::uint64_t>> ParseRetentionBytes(std::string_vie
 // A size, or "default".
 absl::StatusOr<std::optional<std::uint64_t>> ParseKeyBytesMax(std::string_view text);
 
+// A number, or "none" for no limit.
+absl::StatusOr<std::optional<std::uint32_t>> ParseThroughput(std::string_view text);
+absl::StatusOr<std::optional<std::uint32_t>> ParseFanoutMax(std::string_view text);
+
 // Such as "a table keyed by /a, sorted by /b (number)".
 std::string DescribeKeySchema(const KeySchema& schema);
 
@@ -36,7 +40,7 @@ absl::Status CheckGroupName(std::string_view name);
 absl::Status CheckHubSettings(const HubSettings& settings, const Limits& limits);
 
 json::object HubSettingsToJson(const HubSettings& settings);
-// `base` with the settings that `fields` has. A null retention means none, and a null key_bytes_max the default.
+// `base` with the settings that `fields` has. A null limit means none, but a null key_bytes_max the default.
 // Other fields are ignored.
 absl::StatusOr<HubSettings> HubSettingsFromJson(JsonFields fields, HubSettings base = {});
 

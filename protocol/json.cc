@@ -1,5 +1,7 @@
 #include "protocol/json.h"
 
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 
 #include "protocol/error.h"
@@ -18,6 +20,14 @@ absl::StatusOr<json::object> ParseJsonObject(std::string_view text) {
   if (error) return Error(ErrorCode::kMalformed, "invalid JSON: {}", error.message());
   if (!value.is_object()) return Error(ErrorCode::kMalformed, "expected a JSON object");
   return std::move(value.get_object());
+}
+
+void PutBytes(json::object& object, std::string_view name, std::string_view bytes) {
+  if (IsUtf8(bytes)) {
+    object[name] = bytes;
+  } else {
+    object[fmt::format("{}_base64", name)] = absl::Base64Escape(ToAbsl(bytes));
+  }
 }
 
 bool JsonFields::Has(std::string_view name) const { return object_->contains(name) && !IsNull(name); }
@@ -56,6 +66,23 @@ std::int64_t JsonFields::InRange(std::string_view name, std::int64_t min, std::i
   return min;
 }
 
+double JsonFields::Number(std::string_view name, std::optional<double> fallback) {
+  const json::value* value = Find(name, !fallback);
+  if (value == nullptr) return fallback.value_or(0);
+  if (value->is_number()) return value->to_number<double>();
+  Fail(name, "must be a number");
+  return 0;
+}
+
+std::string JsonFields::Bytes(std::string_view name) {
+  const std::string encoded_name = fmt::format("{}_base64", name);
+  if (!Has(encoded_name)) return String(name);
+  if (Has(name)) Fail(encoded_name, fmt::format("cannot be given with {}", Quote(name)));
+  std::string bytes;
+  if (!absl::Base64Unescape(String(encoded_name), &bytes)) Fail(encoded_name, "is not base64");
+  return bytes;
+}
+
 std::vector<std::string> JsonFields::Strings(std::string_view name) {
   const json::value* value = Find(name, true);
   if (value == nullptr || !value->is_array() || !std::ranges::all_of(value->get_array(), &json::value::is_string)) {
@@ -63,6 +90,18 @@ std::vector<std::string> JsonFields::Strings(std::string_view name) {
     return {};
   }
   return json::value_to<std::vector<std::string>>(*value);
+}
+
+std::vector<std::uint64_t> JsonFields::Counts(std::string_view name) {
+  const auto is_count = [](const json::value& each) {
+    return each.is_uint64() || (each.is_int64() && each.get_int64() >= 0);
+  };
+  const json::value* value = Find(name, true);
+  if (value == nullptr || !value->is_array() || !std::ranges::all_of(value->get_array(), is_count)) {
+    Fail(name, "must be an array of whole numbers from 0");
+    return {};
+  }
+  return json::value_to<std::vector<std::uint64_t>>(*value);
 }
 
 JsonFields JsonFields::Object(std::string_view name) {

@@ -40,6 +40,7 @@ OutgoingBytes Encode(const ProduceReply& reply) {
     if (!PutStatus(out, result.status())) continue;
     PutInteger<std::int64_t>(out, result->first);
     PutInteger<std::int64_t>(out, Microseconds(result->enqueued));
+    PutInteger<std::uint32_t>(out, result->charge);
   }
   return out;
 }
@@ -48,7 +49,8 @@ absl::StatusOr<ProduceReply> DecodeProduceReply(const Buffer& body) {
   ByteReader reader(body.view());
   return TakeEntries<absl::StatusOr<Appended>>(reader, "produce reply", [&]() -> absl::StatusOr<Appended> {
     BRAID_RETURN_IF_ERROR(TakeStatus(reader, body));
-    return Appended{reader.Read<Sequence>(), FromMicroseconds(reader.Read<std::int64_t>())};
+    return Appended{reader.Read<Sequence>(), FromMicroseconds(reader.Read<std::int64_t>()),
+                    reader.Read<std::uint32_t>()};
   });
 }
 
@@ -82,6 +84,7 @@ OutgoingBytes Encode(const FetchReply& reply) {
     PutInteger<std::uint32_t>(out, fetched.partition);
     PutInteger<std::int64_t>(out, fetched.next);
     if (PutStatus(out, fetched.batches.status())) PutSized(out, *fetched.batches);
+    PutInteger<std::uint32_t>(out, fetched.charge);
   }
   return out;
 }
@@ -89,7 +92,8 @@ OutgoingBytes Encode(const FetchReply& reply) {
 absl::StatusOr<FetchReply> DecodeFetchReply(const Buffer& body) {
   ByteReader reader(body.view());
   return TakeEntries<Fetched>(reader, "fetch reply", [&] {
-    return Fetched{reader.Read<std::uint32_t>(), reader.Read<Sequence>(), TakeResult(reader, body)};
+    return Fetched{reader.Read<std::uint32_t>(), reader.Read<Sequence>(), TakeResult(reader, body),
+                   reader.Read<std::uint32_t>()};
   });
 }
 

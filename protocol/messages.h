@@ -34,6 +34,7 @@ struct ProduceRequest {
 struct Appended {
   Sequence first = 0;
   Timestamp enqueued;
+  std::uint32_t charge = 0;  // In request units. The hub fills it in.
 };
 
 // One result for each entry, in their order.
@@ -55,6 +56,7 @@ struct Fetched {
   PartitionId partition = 0;
   Sequence next = 0;               // The end of the partition.
   absl::StatusOr<Buffer> batches;  // Whole stored batches. The first may start before `from`.
+  std::uint32_t charge = 0;        // In request units.
 };
 
 // Only the partitions that have events or an error.

@@ -1,10 +1,12 @@
 #include "protocol/query_messages.h"
 
 #include "protocol/message_fields.h"
-#include "protocol/units.h"
+#include "protocol/request_units.h"
 
 namespace braid {
 namespace {
+
+constexpr std::size_t kPageEventHeadBytes = sizeof(PartitionId) + sizeof(Sequence) + sizeof(Timestamp);
 
 enum QueryFlag : std::uint16_t {  // NOLINT(performance-enum-size): as wide as on the wire.
   kDescending = 1,
@@ -52,6 +54,7 @@ void PageBuilder::Add(PartitionId partition, Sequence sequence, Timestamp enqueu
 
 Buffer PageBuilder::Finish(std::string_view token, std::span<const PartitionId> partitions, std::uint32_t examined) {
   std::string head;
+  AppendBigEndian(head, ReadCharge(events_.size() - count_ * kPageEventHeadBytes));
   AppendBigEndian(head, examined);
   AppendBigEndian(head, static_cast<std::uint16_t>(partitions.size()));
   for (const PartitionId partition : partitions) AppendBigEndian(head, partition);
@@ -61,6 +64,14 @@ Buffer PageBuilder::Finish(std::string_view token, std::span<const PartitionId> 
   events_.clear();
   count_ = 0;
   return page;
+}
+
+std::uint32_t ChargeOfPage(const Buffer& page) { return ByteReader(page.view()).Read<std::uint32_t>(); }
+
+Buffer FreeCopyOfPage(const Buffer& page) {
+  Buffer copy = Buffer::CopyOf(page.view());
+  StoreBigEndian(copy.data(), std::uint32_t{0});
+  return copy;
 }
 
 std::size_t TextBytes(const KeyQuery& query) {
@@ -128,7 +139,8 @@ absl::StatusOr<QueryReply> DecodeQueryReply(const Buffer& body) {
 
 absl::StatusOr<DecodedPage> DecodePage(std::string_view page) {
   ByteReader reader(page);
-  DecodedPage decoded{.examined = reader.Read<std::uint32_t>()};
+  DecodedPage decoded{.charge = reader.Read<std::uint32_t>()};
+  decoded.examined = reader.Read<std::uint32_t>();
   for (auto count = reader.Read<std::uint16_t>(); count > 0 && reader.ok(); --count) {
     decoded.partitions.push_back(reader.Read<PartitionId>());
   }

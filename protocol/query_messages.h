@@ -39,6 +39,7 @@ struct DecodedPage {
   std::string_view token;               // Empty on the last page.
   std::vector<PartitionId> partitions;  // Whose key data was read.
   std::uint32_t examined = 0;           // Rows or index entries that were read.
+  std::uint32_t charge = 0;             // In request units.
 };
 
 class PageBuilder {
@@ -55,6 +56,11 @@ class PageBuilder {
   std::string events_;
   std::uint32_t count_ = 0;
 };
+
+// These two need a page that PageBuilder made.
+std::uint32_t ChargeOfPage(const Buffer& page);
+// The same page in memory of its own, with a charge of 0.
+Buffer FreeCopyOfPage(const Buffer& page);
 
 // Needs at most kQueriesMax queries.
 OutgoingBytes Encode(const QueryRequest& request);

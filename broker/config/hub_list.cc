@@ -62,6 +62,8 @@ constexpr auto kHubFields = std::to_array<HubField>({
     {"sort_key_type", "sort_key_type", SetSchemaField<&KeySchema::sort_key_type, ParseSortKeyType>},
     {"index", "index", SetHubField<&HubSettings::index, ParseSwitch>},
     {"key_bytes_max", "key_bytes_max", SetHubField<&HubSettings::key_bytes_max, ParseKeyBytesMax>},
+    {"throughput", "throughput", SetHubField<&HubSettings::throughput, ParseThroughput>},
+    {"shard_bytes_max", "shard_bytes_max", SetHubField<&HubSettings::shard_bytes_max, ParseSize>},
 });
 
 absl::Status CheckHubKeys(const YamlDocument& document, const YamlNode& item) {

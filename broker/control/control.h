@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "broker/feeds/feeds.h"
 #include "broker/groups/groups.h"
 #include "broker/hub/hubs.h"
 #include "protocol/json.h"
@@ -12,8 +13,10 @@ namespace braid {
 
 struct Services {
   Catalog& catalog;
+  LogStore& logs;
   Hubs& hubs;
   Groups& groups;
+  Feeds& feeds;
 };
 
 using ControlReply = absl::StatusOr<json::object>;

@@ -1,6 +1,8 @@
 #include "broker/control/call.h"
+#include "broker/control/heat_report.h"
 #include "protocol/error.h"
 #include "protocol/hub_settings.h"
+#include "protocol/load_json.h"
 
 namespace braid {
 namespace {
@@ -56,8 +58,17 @@ absl::Status UpdateHub(ControlCall& call) {
 }
 
 absl::Status ShowHub(ControlCall& call) {
+  const bool detail = call.arguments.Boolean("detail", false);
   BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
-  return call.Reply(HubToJson(*hub, true));
+  json::object shown = HubToJson(*hub, true);
+  if (!detail) return call.Reply(std::move(shown));
+  AddHeatToHub(call.services, *hub, shown);
+  hub->shards()->Report(
+      [shown = std::move(shown), done = std::move(call.done)](const std::vector<ShardInfo>& shards) mutable {
+        shown["shards"] = ShardsToJson(shards);
+        done(std::move(shown));
+      });
+  return absl::OkStatus();
 }
 
 absl::Status ListHubs(ControlCall& call) {
@@ -95,6 +106,7 @@ absl::Status SeekHub(ControlCall& call) {
 
 absl::Status OpenProducer(ControlCall& call) {
   BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
+  BRAID_RETURN_IF_ERROR(hub->CheckNotFeed());
   call.services.catalog.NewProducerId(call.ReplyWith<std::int64_t>([hub](std::int64_t id) {
     return json::object{
         {"producer_id", id}, {"round_robin_start", hub->NextRoundRobinStart()}, {"hub", HubToJson(*hub, false)}};
@@ -103,9 +115,9 @@ absl::Status OpenProducer(ControlCall& call) {
 }
 
 std::vector<std::string_view> SettingsAnd(std::string_view argument) {
-  return {argument,        "partition_count", "partitioner",  "retention_ms", "retention_bytes",
-          "durability",    "description",     "key_paths",    "table",        "sort_key_path",
-          "sort_key_type", "index",           "key_bytes_max"};
+  return {argument,        "partition_count", "partitioner",     "retention_ms",  "retention_bytes", "durability",
+          "description",   "key_paths",       "table",           "sort_key_path", "sort_key_type",   "index",
+          "key_bytes_max", "throughput",      "shard_bytes_max", "feed",          "fanout_max"};
 }
 
 }  // namespace
@@ -114,7 +126,7 @@ std::vector<CallDefinition> HubCalls() {
   return {
       {"hub.create", SettingsAnd("name"), CreateHub},
       {"hub.update", SettingsAnd("hub"), UpdateHub},
-      {"hub.show", {"hub"}, ShowHub},
+      {"hub.show", {"hub", "detail"}, ShowHub},
       {"hub.list", {}, ListHubs},
       {"hub.delete", {"hub"}, DeleteHub},
       {"hub.seek", {"hub", "time_us", "partition"}, SeekHub},

@@ -1,7 +1,6 @@
-#include <absl/strings/escaping.h>
-
 #include "broker/control/call.h"
 #include "protocol/error.h"
+#include "protocol/load_json.h"
 #include "protocol/text.h"
 
 namespace braid {
@@ -12,16 +11,14 @@ constexpr std::int64_t kTopKeysDefault = 10;
 json::object LargestKeysToJson(const LargestKeys& largest) {
   json::object reply{
       {"key_count", largest.key_count}, {"bytes", largest.total.bytes}, {"events", largest.total.events}};
-  json::array& keys = reply["keys"].emplace_array();
+  std::vector<RankedKey> keys;
   for (const MeasuredKey& each : largest.keys) {
-    const bool text = IsUtf8(each.key);
-    keys.push_back(json::object{{text ? "key" : "key_base64", text ? each.key : absl::Base64Escape(each.key)},
-                                {"partition", each.partition},
-                                {"bytes", each.size.bytes},
-                                {"events", each.size.events},
-                                {"share", static_cast<double>(each.size.bytes) /
-                                              static_cast<double>(std::max<std::uint64_t>(largest.total.bytes, 1))}});
+    keys.push_back(
+        {each.key, each.partition,
+         static_cast<double>(each.size.bytes) / static_cast<double>(std::max<std::uint64_t>(largest.total.bytes, 1)),
+         each.size.bytes, each.size.events});
   }
+  reply["keys"] = RankedKeysToJson(keys);
   return reply;
 }
 
@@ -32,7 +29,9 @@ absl::Status TopKeys(ControlCall& call) {
   if (by != "bytes") return Error(ErrorCode::kInvalidArgument, "keys cannot be ranked by {}; use 'bytes'", Quote(by));
   BRAID_ASSIGN_OR_RETURN(const std::vector<PartitionId> partitions, call.ChosenPartitions(*hub));
   BRAID_ASSIGN_OR_RETURN(const auto keys, hub->keys());
-  keys->FindLargest(partitions, count, call.ReplyWith<LargestKeys>(LargestKeysToJson));
+  std::vector<KeyRange> ranges;
+  for (const PartitionId partition : partitions) ranges.push_back({partition});
+  FindLargestKeys(keys, std::move(ranges), count, call.ReplyWith<LargestKeys>(LargestKeysToJson));
   return absl::OkStatus();
 }
 

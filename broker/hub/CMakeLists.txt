@@ -1,3 +1,3 @@
 braid_library(hub
   SOURCES admission.cc fetch.cc hub.cc hubs.cc key_admission.cc query.cc
-  LINKS braid::catalog braid::key_path braid::keys)
+  LINKS braid::heat braid::key_path braid::shards)

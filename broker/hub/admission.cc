@@ -26,7 +26,7 @@ absl::Status CheckBatchHeader(BatchHeader header) {
 }  // namespace
 
 absl::StatusOr<KeyedAppend> AdmitBatch(const Buffer& batch, const Limits& limits, const HubSettings& hub,
-                                       PartitionId partition) {
+                                       PartitionId partition, WriteMeter& meter) {
   if (batch.size() > limits.batch_bytes_max) {
     return Error(ErrorCode::kLimitExceeded, "the batch is {} bytes, over the limit of {} (limits.batch_bytes_max)",
                  batch.size(), FormatSize(limits.batch_bytes_max));
@@ -45,7 +45,7 @@ absl::StatusOr<KeyedAppend> AdmitBatch(const Buffer& batch, const Limits& limits
       return Error(ErrorCode::kMalformed, "record {} of the batch has sequence delta {}", count, record.sequence_delta);
     }
     if (refused.size() == kRefusedEventsListedMax) continue;
-    if (const absl::Status allowed = keys.Check(record); !allowed.ok()) {
+    if (const absl::Status allowed = keys.Check(record, meter); !allowed.ok()) {
       refused.push_back({static_cast<std::uint32_t>(count), CodeOf(allowed), MessageOf(allowed)});
     }
   }

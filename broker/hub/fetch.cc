@@ -47,7 +47,10 @@ void Fetch::ReadOn() {
     PartitionLog& log = hub_->log(entry.partition);
     one_arrived_ = false;
     log.Read(entry.from, bytes_max_ - bytes_, [self = shared_from_this(), entry, &log](absl::StatusOr<Buffer> batches) {
-      if (batches.ok()) self->bytes_ += batches->size();
+      if (batches.ok() && !batches->empty()) {
+        self->bytes_ += batches->size();
+        self->hub_->heat()->CountFetch(entry.partition, entry.from, *batches);
+      }
       if (!batches.ok() || !batches->empty()) {
         self->reply_.push_back({entry.partition, log.bounds().next, std::move(batches)});
       }

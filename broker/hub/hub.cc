@@ -8,11 +8,13 @@
 
 namespace braid {
 
-Hub::Hub(HubRecord record, std::vector<std::shared_ptr<PartitionLog>> logs, const Limits& limits,
-         const Ownership& ownership)
+Hub::Hub(HubRecord record, std::vector<std::shared_ptr<PartitionLog>> logs, std::shared_ptr<HubHeat> heat,
+         std::shared_ptr<HubShards> shards, const Limits& limits, const Ownership& ownership)
     : id_(record.id),
       original_(record.settings),
       logs_(std::move(logs)),
+      heat_(std::move(heat)),
+      shards_(std::move(shards)),
       limits_(limits),
       ownership_(ownership),
       record_(std::move(record)),
@@ -29,8 +31,11 @@ void Hub::Configure(HubSettings settings) {
 }
 
 void Hub::SetKeys(std::shared_ptr<HubKeys> keys) {
-  const std::lock_guard lock(mutex_);
-  keys_ = std::move(keys);
+  {
+    const std::lock_guard lock(mutex_);
+    keys_ = std::move(keys);
+  }
+  heat_->DropCopies();
 }
 
 std::shared_ptr<HubKeys> Hub::KeysIfOn() const {
@@ -52,21 +57,54 @@ absl::Status Hub::CheckPartition(PartitionId partition) const {
   return ownership_.OwnerOf(id_, partition).CheckLocal();
 }
 
+absl::Status Hub::CheckNotFeed() const {
+  if (!original_.keys.feed) return absl::OkStatus();
+  return Error(ErrorCode::kInvalidArgument,
+               "hub '{0}' is a feed; write to it with 'braid feed post {0}', and read it with 'braid feed home {0}'",
+               name());
+}
+
 void Hub::Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) {
-  const absl::Status served = CheckPartition(entry.partition);
-  absl::StatusOr<KeyedAppend> append =
-      served.ok() ? AdmitBatch(std::exchange(entry.batch, {}), limits_, original_, entry.partition) : served;
+  WriteMeter meter;
+  absl::StatusOr<KeyedAppend> append = [&]() -> absl::StatusOr<KeyedAppend> {
+    BRAID_RETURN_IF_ERROR(CheckNotFeed());
+    BRAID_RETURN_IF_ERROR(CheckPartition(entry.partition));
+    meter = {heat_->BeginWrite(entry.partition), shards_->BeginWrite(entry.partition)};
+    BRAID_ASSIGN_OR_RETURN(KeyedAppend admitted,
+                           AdmitBatch(std::exchange(entry.batch, {}), limits_, original_, entry.partition, meter));
+    BRAID_RETURN_IF_ERROR(shards_->AdmitWrite(meter.bill));
+    return admitted;
+  }();
   if (!append.ok()) {
     done(append.status());
     return;
   }
   append->request.oldest_unanswered = entry.oldest_unanswered;
-  append->request.owner_epoch = ownership_.OwnerOf(id_, entry.partition).epoch;
+  Store(entry.partition, *std::move(append), std::move(meter), std::move(done));
+}
+
+void Hub::AppendOwn(PartitionId partition, Buffer batch, Callback<absl::StatusOr<Appended>> done) {
+  WriteMeter meter{heat_->BeginWrite(partition), shards_->BeginWrite(partition)};
+  RecordReader reader(batch.view().substr(kBatchHeaderBytes));
+  for (Record record; reader.Next(record);) meter.Count(record.key, record.encoded.size());
+  shards_->ChargeWrite(meter.bill);
+  const std::size_t bytes = batch.size();
+  Store(partition, {.request = {std::move(batch)}, .inflated_bytes = bytes}, std::move(meter), std::move(done));
+}
+
+void Hub::Store(PartitionId partition, KeyedAppend append, WriteMeter meter, Callback<absl::StatusOr<Appended>> done) {
+  append.request.owner_epoch = ownership_.OwnerOf(id_, partition).epoch;
+  append.done = [heat = heat_, shards = shards_, partition, meter = std::move(meter),
+                 done = std::move(done)](absl::StatusOr<Appended> result) mutable {
+    heat->EndWrite(partition, meter.trace, result.ok());
+    shards->EndWrite(meter.bill, result.ok());
+    if (result.ok()) result->charge = meter.bill.charge();
+    done(std::move(result));
+  };
   if (const std::shared_ptr<HubKeys> keys = KeysIfOn()) {
-    append->done = std::move(done);
-    keys->partition(entry.partition).Append(*std::move(append));
+    keys->partition(partition).Append(std::move(append));
   } else {
-    log(entry.partition).Append(std::move(append->request), std::move(done));
+    log(partition).Append(std::move(append.request), std::move(append.done));
   }
 }
 

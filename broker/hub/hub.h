@@ -7,9 +7,12 @@
 #include <vector>
 
 #include "broker/catalog/catalog.h"
+#include "broker/heat/heat.h"
 #include "broker/hub/ownership.h"
+#include "broker/hub/write_meter.h"
 #include "broker/keys/hub_keys.h"
 #include "broker/log/partition_log.h"
+#include "broker/shards/shards.h"
 #include "protocol/limits.h"
 
 namespace braid {
@@ -17,8 +20,8 @@ namespace braid {
 // Safe to call from any thread, and no call waits for the disk.
 class Hub {
  public:
-  Hub(HubRecord record, std::vector<std::shared_ptr<PartitionLog>> logs, const Limits& limits,
-      const Ownership& ownership);
+  Hub(HubRecord record, std::vector<std::shared_ptr<PartitionLog>> logs, std::shared_ptr<HubHeat> heat,
+      std::shared_ptr<HubShards> shards, const Limits& limits, const Ownership& ownership);
 
   HubId id() const { return id_; }
   const std::string& name() const { return original_.name; }
@@ -35,8 +38,16 @@ class Hub {
   std::span<const std::shared_ptr<PartitionLog>> logs() const { return logs_; }
   // An error if the index is off.
   absl::StatusOr<std::shared_ptr<HubKeys>> keys() const;
+  const std::shared_ptr<HubHeat>& heat() const { return heat_; }
+  const std::shared_ptr<HubShards>& shards() const { return shards_; }
+
+  // A feed's log holds the broker's own rows, so clients neither send to it nor read it.
+  absl::Status CheckNotFeed() const;
 
   void Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done);
+  // For an uncompressed batch that the broker made, with its keys and sort keys in place. It is charged, and never
+  // throttled.
+  void AppendOwn(PartitionId partition, Buffer batch, Callback<absl::StatusOr<Appended>> done);
   // For each of `partitions`, which must exist, the first sequence enqueued at or after `time`.
   void Seek(const std::vector<PartitionId>& partitions, Timestamp time,
             Callback<absl::StatusOr<std::vector<Sequence>>> done) const;
@@ -47,10 +58,13 @@ class Hub {
 
  private:
   std::shared_ptr<HubKeys> KeysIfOn() const;
+  void Store(PartitionId partition, KeyedAppend append, WriteMeter meter, Callback<absl::StatusOr<Appended>> done);
 
   const HubId id_;
   const HubSettings original_;  // For what never changes.
   const std::vector<std::shared_ptr<PartitionLog>> logs_;
+  const std::shared_ptr<HubHeat> heat_;
+  const std::shared_ptr<HubShards> shards_;
   const Limits& limits_;
   const Ownership& ownership_;
 

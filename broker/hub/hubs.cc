@@ -34,12 +34,12 @@ absl::Status CheckFixedSettings(const HubSettings& before, const HubSettings& af
 
 }  // namespace
 
-Hubs::Hubs(Catalog& catalog, LogStore& logs, KeyStore& keys, const Ownership& ownership, const Limits& limits,
+Hubs::Hubs(HubStores stores, HubWatcher& watcher, const Ownership& ownership, const Limits& limits,
            std::size_t hubs_max)
-    : catalog_(catalog), logs_(logs), keys_(keys), ownership_(ownership), limits_(limits), hubs_max_(hubs_max) {}
+    : stores_(stores), watcher_(watcher), ownership_(ownership), limits_(limits), hubs_max_(hubs_max) {}
 
 absl::Status Hubs::Load() {
-  BRAID_ASSIGN_OR_RETURN(const std::vector<HubRecord> records, catalog_.LoadHubs());
+  BRAID_ASSIGN_OR_RETURN(const std::vector<HubRecord> records, stores_.catalog.LoadHubs());
   for (const HubRecord& record : records) {
     BRAID_RETURN_IF_ERROR(WithContext(OpenHub(record).status(), fmt::format("hub '{}'", record.settings.name)));
   }
@@ -47,9 +47,12 @@ absl::Status Hubs::Load() {
 }
 
 Hubs::Result Hubs::OpenHub(const HubRecord& record) {
-  BRAID_ASSIGN_OR_RETURN(auto logs, logs_.OpenHub(record.id, record.settings));
-  auto hub = std::make_shared<Hub>(record, std::move(logs), limits_, ownership_);
+  BRAID_ASSIGN_OR_RETURN(auto logs, stores_.logs.OpenHub(record.id, record.settings));
+  BRAID_ASSIGN_OR_RETURN(auto shards, stores_.shards.OpenHub(record));
+  auto hub = std::make_shared<Hub>(record, std::move(logs), stores_.heat.OpenHub(record.id, record.settings),
+                                   std::move(shards), limits_, ownership_);
   UpdateKeys(*hub, record);
+  watcher_.Opened(hub);
   const std::lock_guard lock(mutex_);
   by_lower_name_[LowerName(hub->name())] = by_id_[hub->id()] = hub;
   partitions_ += hub->partition_count();
@@ -59,13 +62,13 @@ Hubs::Result Hubs::OpenHub(const HubRecord& record) {
 void Hubs::UpdateKeys(Hub& hub, const HubRecord& record) {
   const bool was_on = hub.keys().ok();
   if (record.settings.index && was_on) {
-    keys_.UpdateHub(record.id, record.settings);
+    stores_.keys.UpdateHub(record.id, record.settings);
   } else if (record.settings.index) {
-    hub.SetKeys(keys_.OpenHub(record.id, record.created, record.settings, hub.logs()));
+    hub.SetKeys(stores_.keys.OpenHub(record.id, record.created, record.settings, hub.logs()));
   } else if (was_on) {
     hub.SetKeys(nullptr);
-    keys_.RemoveHub(record.id,
-                    Error(ErrorCode::kUnavailable, "the key index of hub '{}' was just turned off", hub.name()));
+    stores_.keys.RemoveHub(record.id,
+                           Error(ErrorCode::kUnavailable, "the key index of hub '{}' was just turned off", hub.name()));
   }
 }
 
@@ -114,9 +117,10 @@ Hubs::Result Hubs::CreateNow(const HubSettings& settings) {
     return Error(ErrorCode::kLimitExceeded, "hub '{}' would pass the limit of {} partitions in all hubs together",
                  settings.name, kNodePartitionsMax);
   }
-  BRAID_ASSIGN_OR_RETURN(const HubRecord record, catalog_.AddHub(settings, Now()));
+  BRAID_ASSIGN_OR_RETURN(const HubRecord record, stores_.catalog.AddHub(settings, Now()));
   Result hub = OpenHub(record);
-  if (!hub.ok()) catalog_.RemoveHub(record.id).IgnoreError();  // If this fails too, the hub is there after a restart.
+  if (!hub.ok())
+    stores_.catalog.RemoveHub(record.id).IgnoreError();  // If this fails too, the hub is there after a restart.
   return hub;
 }
 
@@ -136,8 +140,8 @@ Hubs::Result Hubs::UpdateNow(const std::string& name, Change& change) {
   // A hub made under a higher limit keeps its partitions.
   BRAID_RETURN_IF_ERROR(CheckHubSettings(settings, {.partitions_max = settings.partitions}));
   record.settings = settings;
-  BRAID_RETURN_IF_ERROR(catalog_.SaveHub(record));
-  logs_.UpdateHub(record.id, settings);
+  BRAID_RETURN_IF_ERROR(stores_.catalog.SaveHub(record));
+  stores_.logs.UpdateHub(record.id, settings);
   UpdateKeys(*hub, record);
   hub->Configure(std::move(settings));
   return hub;
@@ -149,16 +153,19 @@ void Hubs::Delete(std::string name, Callback<Result> done) {
 
 Hubs::Result Hubs::DeleteNow(const std::string& name) {
   BRAID_ASSIGN_OR_RETURN(std::shared_ptr<Hub> hub, Find(name));
-  BRAID_RETURN_IF_ERROR(catalog_.RemoveHub(hub->id()));
+  BRAID_RETURN_IF_ERROR(stores_.catalog.RemoveHub(hub->id()));
   {
     const std::lock_guard lock(mutex_);
     by_lower_name_.erase(LowerName(name));
     by_id_.erase(hub->id());
     partitions_ -= hub->partition_count();
   }
-  keys_.RemoveHub(hub->id(), Error(ErrorCode::kUnknownHub, "the hub has been deleted"));
-  BRAID_RETURN_IF_ERROR(WithContext(logs_.RemoveHub(hub->id()),
-                                    fmt::format("hub '{}' is deleted, but its files stay until a restart", name)));
+  stores_.keys.RemoveHub(hub->id(), Error(ErrorCode::kUnknownHub, "the hub has been deleted"));
+  hub->heat()->DropCopies();
+  const absl::Status removed = stores_.logs.RemoveHub(hub->id());
+  watcher_.Removed(hub->id());
+  BRAID_RETURN_IF_ERROR(
+      WithContext(removed, fmt::format("hub '{}' is deleted, but its files stay until a restart", name)));
   return hub;
 }
 

@@ -17,6 +17,25 @@ namespace braid {
 
 inline constexpr std::size_t kNodePartitionsMax = 200'000;
 
+// Called one at a time.
+class HubWatcher {
+ public:
+  virtual ~HubWatcher() = default;
+  // Before any client can find the hub.
+  virtual void Opened(const std::shared_ptr<Hub>& hub) = 0;
+  // After its logs and keys have begun to answer kUnknownHub.
+  virtual void Removed(HubId hub) = 0;
+};
+
+// What each hub has a part of.
+struct HubStores {
+  Catalog& catalog;
+  LogStore& logs;
+  KeyStore& keys;
+  Heat& heat;
+  Shards& shards;
+};
+
 // Safe to call from any thread. Changes are made one at a time, on a thread of their own.
 class Hubs {
  public:
@@ -24,8 +43,7 @@ class Hubs {
   // From the settings in force to the ones wanted.
   using Change = absl::AnyInvocable<absl::StatusOr<HubSettings>(HubSettings)>;
 
-  Hubs(Catalog& catalog, LogStore& logs, KeyStore& keys, const Ownership& ownership, const Limits& limits,
-       std::size_t hubs_max);
+  Hubs(HubStores stores, HubWatcher& watcher, const Ownership& ownership, const Limits& limits, std::size_t hubs_max);
 
   // Opens the hubs in the catalog. Before any other call.
   absl::Status Load();
@@ -51,9 +69,8 @@ class Hubs {
   Result UpdateNow(const std::string& name, Change& change);
   Result DeleteNow(const std::string& name);
 
-  Catalog& catalog_;
-  LogStore& logs_;
-  KeyStore& keys_;
+  const HubStores stores_;
+  HubWatcher& watcher_;
   const Ownership& ownership_;
   const Limits limits_;
   const std::size_t hubs_max_;

@@ -14,16 +14,17 @@ KeyAdmission::KeyAdmission(const HubSettings& hub, PartitionId partition, const 
   if (reader_.emplace(hub).reads_bodies()) validator_.emplace();
 }
 
-absl::Status KeyAdmission::Check(const Record& record) {
+absl::Status KeyAdmission::Check(const Record& record, WriteMeter& meter) {
   if (!hub_.keys.table && record.property_count > 0 && FindProperty(record.encoded_properties, kConditionProperty)) {
     return Error(ErrorCode::kInvalidArgument, "hub '{}' is not a table, so a write cannot have a condition", hub_.name);
   }
-  if (reader_) return CheckKeyed(record);
+  if (reader_) return CheckKeyed(record, meter);
+  meter.Count(record.key, record.encoded.size());
   return CheckEvent(limits_, record.key.value_or("").size(), record.body.value_or("").size() + record.property_bytes,
                     record.property_count);
 }
 
-absl::Status KeyAdmission::CheckKeyed(const Record& record) {
+absl::Status KeyAdmission::CheckKeyed(const Record& record, WriteMeter& meter) {
   // braid's own properties take nothing from the sender's limits.
   std::size_t bytes = record.body.value_or("").size() + record.property_bytes;
   std::size_t properties = record.property_count;
@@ -50,6 +51,7 @@ absl::Status KeyAdmission::CheckKeyed(const Record& record) {
     BRAID_ASSIGN_OR_RETURN(const RowCondition parsed, ParseRowCondition(*condition));
     conditions_.push_back({static_cast<std::uint32_t>(record.sequence_delta), parsed});
   }
+  meter.Count(keys.key, record.encoded.size());
   must_encode_ = must_encode_ || condition || !record.key || keys.sort_key != sort_key;
   return absl::OkStatus();
 }

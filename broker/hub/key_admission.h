@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "broker/hub/write_meter.h"
 #include "broker/keys/keyed_append.h"
 #include "protocol/event_keys.h"
 #include "protocol/json_validator.h"
@@ -17,14 +18,14 @@ class KeyAdmission {
   KeyAdmission(const HubSettings& hub, PartitionId partition, const Limits& limits);
 
   // Whether the event is within the limits and has the keys that it should. For each record in turn.
-  absl::Status Check(const Record& record);
+  absl::Status Check(const Record& record, WriteMeter& meter);
 
   // Once all have passed. Encodes the batch again if it must, so that each event has its key and sort key, and no
   // condition. `records` are the batch's.
   absl::StatusOr<KeyedAppend> Finish(const Buffer& batch, const Buffer& records);
 
  private:
-  absl::Status CheckKeyed(const Record& record);
+  absl::Status CheckKeyed(const Record& record, WriteMeter& meter);
   absl::StatusOr<EventKeys> KeysOf(const Record& record);
   absl::Status CheckHome(std::string_view key) const;
 

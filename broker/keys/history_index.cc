@@ -164,7 +164,7 @@ absl::StatusOr<std::uint64_t> HistoryIndex::BytesOf(std::string_view key, Sequen
   return bytes;
 }
 
-absl::Status HistoryIndex::VisitSizes(Sequence first_retained, SizeVisitor visit) {
+absl::Status HistoryIndex::VisitSizes(HashRange hashes, Sequence first_retained, SizeVisitor visit) {
   const auto measure = [&](std::string_view name, std::string_view value) -> absl::StatusOr<bool> {
     const std::string_view key = ParseEntryName(name).value_or(EntryName()).key;
     BRAID_ASSIGN_OR_RETURN(HistoryHead head, DecodeHead(key, value));
@@ -172,7 +172,7 @@ absl::Status HistoryIndex::VisitSizes(Sequence first_retained, SizeVisitor visit
     if (size.events > 0) visit(key, size);
     return true;
   };
-  return database_.Scan(RangeWithPrefix(KindPrefix(place_, EntryKind::kHistoryHead)), ScanOrder::kBulk, measure);
+  return database_.Scan(RangeOfHashes(place_, EntryKind::kHistoryHead, hashes), ScanOrder::kBulk, measure);
 }
 
 absl::StatusOr<std::vector<Posting>> HistoryIndex::Find(std::string_view key, SequenceRange range, bool descending,

@@ -32,7 +32,7 @@ class HistoryIndex final : public PartitionIndex {
   std::uint64_t memory_bytes() const override;
   std::uint64_t largest_unsaved() const override { return largest_unsaved_; }
   absl::StatusOr<std::uint64_t> BytesOf(std::string_view key, Sequence first_retained) override;
-  absl::Status VisitSizes(Sequence first_retained, SizeVisitor visit) override;
+  absl::Status VisitSizes(HashRange hashes, Sequence first_retained, SizeVisitor visit) override;
 
   // The key's first `count` postings in the range, from its start or from its end.
   absl::StatusOr<std::vector<Posting>> Find(std::string_view key, SequenceRange range, bool descending,

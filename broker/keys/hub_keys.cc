@@ -18,8 +18,6 @@ constexpr std::size_t kRequestPartsMax = 4;
 constexpr std::size_t kPartQueriesMin = 100;
 // After this, a request's other queries get empty pages with tokens, and the next request has its turn.
 constexpr Duration kRequestTimeMax = std::chrono::milliseconds(500);
-// For the index and for earlier scans. It is less than clients wait, so that no scan starts for one that has given up.
-constexpr Duration kScanWaitMax = std::chrono::seconds(15);
 
 absl::Status CheckQuery(const KeyedHub& hub, const KeyQuery& query) {
   if (query.limit == 0) return Error(ErrorCode::kInvalidArgument, "a query's limit must be 1 or more");
@@ -27,7 +25,7 @@ absl::Status CheckQuery(const KeyedHub& hub, const KeyQuery& query) {
     return Error(ErrorCode::kInvalidArgument, "the time range is reversed: {} is after {}", FormatTime(*query.since),
                  FormatTime(*query.until));
   }
-  if (hub.schema.sort_key_path || query.sort_keys == SortKeyRange()) return absl::OkStatus();
+  if (hub.schema.sorted() || query.sort_keys == SortKeyRange()) return absl::OkStatus();
   return Error(ErrorCode::kInvalidArgument, "hub '{}' has no sort key to compare: it is {}", hub.name,
                hub.schema.table ? "a table with one row for each key" : "a stream, whose events are in order of time");
 }
@@ -56,23 +54,6 @@ class BlockedWaiter final : public LogWaiter {
  private:
   std::promise<void> woken_;
 };
-
-bool IsLarger(const MeasuredKey& a, const MeasuredKey& b) {
-  return std::tie(b.size.bytes, a.key, a.partition) < std::tie(a.size.bytes, b.key, b.partition);
-}
-
-// `largest.keys` is a heap with the smallest on top.
-void OfferKey(LargestKeys& largest, std::size_t count, std::string_view key, PartitionId partition, Tally size) {
-  ++largest.key_count;
-  largest.total = largest.total + size;
-  std::vector<MeasuredKey>& keys = largest.keys;
-  if (keys.size() == count && size.bytes < keys.front().size.bytes) return;
-  keys.push_back({std::string(key), partition, size});
-  std::ranges::push_heap(keys, IsLarger);
-  if (keys.size() <= count) return;
-  std::ranges::pop_heap(keys, IsLarger);
-  keys.pop_back();
-}
 
 }  // namespace
 
@@ -114,8 +95,20 @@ void HubKeys::Answer(std::vector<KeyQuery> queries, std::vector<FetchEntry> ends
   }
 }
 
+void HubKeys::AnswerOne(KeyQuery query, std::vector<FetchEntry> ends, std::size_t bytes_max,
+                        Callback<absl::StatusOr<TracedPage>> done) {
+  auto answer = [self = shared_from_this(), query = std::move(query), ends = std::move(ends),
+                 bytes_max]() -> absl::StatusOr<TracedPage> {
+    TracedPage traced;
+    BRAID_ASSIGN_OR_RETURN(const QueryReply reply, self->AnswerNow({&query, 1}, ends, bytes_max, &traced.other_keys));
+    BRAID_ASSIGN_OR_RETURN(traced.page, reply.front());
+    return traced;
+  };
+  context_.readers.Post([answer = std::move(answer), done = std::move(done)]() mutable { done(answer()); });
+}
+
 absl::StatusOr<QueryReply> HubKeys::AnswerNow(std::span<const KeyQuery> queries, std::span<const FetchEntry> ends,
-                                              std::size_t bytes_max) const {
+                                              std::size_t bytes_max, std::vector<std::string>* other_keys) const {
   BRAID_ASSIGN_OR_RETURN(const KeyDatabase::Lease lease, context_.database.Use());
   BRAID_RETURN_IF_ERROR(CheckReached(ends));
   PageWork work{*this, context_.database, ends, bytes_max};
@@ -133,42 +126,17 @@ absl::StatusOr<QueryReply> HubKeys::AnswerNow(std::span<const KeyQuery> queries,
     work.page = {};
   }
   BRAID_RETURN_IF_ERROR(CheckReached(ends));  // Or else entries were being erased meanwhile.
+  if (other_keys != nullptr) *other_keys = std::move(work.other_keys);
   return reply;
 }
 
-void HubKeys::FindLargest(std::span<const PartitionId> partitions, std::size_t count,
-                          Callback<absl::StatusOr<LargestKeys>> done) {
-  std::vector<FetchEntry> ends;
-  ends.reserve(partitions.size());
-  for (const PartitionId id : partitions) ends.push_back({id, partition(id).log().bounds().next});
-  context_.scanner.Post([self = shared_from_this(), ends = std::move(ends), count,
-                         deadline = SteadyClock::now() + kScanWaitMax,
-                         done = std::move(done)]() mutable { done(self->FindLargestNow(ends, count, deadline)); });
-}
-
-absl::StatusOr<LargestKeys> HubKeys::FindLargestNow(std::span<const FetchEntry> ends, std::size_t count,
-                                                    SteadyTime deadline) const {
-  if (SteadyClock::now() > deadline) {
-    return Error(ErrorCode::kUnavailable, "the broker is still reading every key for earlier calls; try again later");
-  }
+absl::Status HubKeys::AwaitIndex(std::span<const FetchEntry> ends, SteadyTime deadline) const {
   for (const FetchEntry& end : ends) {
     const auto waiter = std::make_shared<BlockedWaiter>();
     if (partition(end.partition).Wait(end.from, waiter)) waiter->WaitUntil(deadline);
     partition(end.partition).StopWaiting(waiter.get());
   }
-  BRAID_ASSIGN_OR_RETURN(const KeyDatabase::Lease lease, context_.database.Use());
-  BRAID_RETURN_IF_ERROR(CheckReached(ends));
-  LargestKeys largest;
-  for (const FetchEntry& end : ends) {
-    KeyPartition& each = partition(end.partition);
-    BRAID_RETURN_IF_ERROR(each.Save().status());
-    BRAID_RETURN_IF_ERROR(each.index().VisitSizes(each.log().bounds().first, [&](std::string_view key, Tally size) {
-      OfferKey(largest, count, key, end.partition, size);
-    }));
-  }
-  BRAID_RETURN_IF_ERROR(CheckReached(ends));
-  std::ranges::sort_heap(largest.keys, IsLarger);
-  return largest;
+  return CheckReached(ends);
 }
 
 }  // namespace braid

@@ -10,8 +10,6 @@
 
 namespace braid {
 
-inline constexpr std::size_t kLargestKeysMax = 10'000;
-
 // What never changes about a hub.
 struct KeyedHub {
   HubId id{};
@@ -21,25 +19,19 @@ struct KeyedHub {
   Partitioner partitioner{};
 };
 
-// A key is counted in each partition that has it.
-struct MeasuredKey {
-  std::string key;
-  PartitionId partition = 0;
-  Tally size;
+// A page, and the keys besides the query's own that were read for it.
+struct TracedPage {
+  Buffer page;
+  std::vector<std::string> other_keys;
 };
 
-struct LargestKeys {
-  std::vector<MeasuredKey> keys;  // Largest first.
-  std::uint64_t key_count = 0;    // These two are of all keys.
-  Tally total;
-};
-
-// Safe to call from any thread, and no call waits for the disk.
+// Safe to call from any thread, and no call waits for the disk unless it says so.
 class HubKeys : public std::enable_shared_from_this<HubKeys> {
  public:
   HubKeys(KeyContext& context, KeyedHub hub, std::vector<std::shared_ptr<KeyPartition>> partitions)
       : context_(context), hub_(std::move(hub)), partitions_(std::move(partitions)) {}
 
+  KeyContext& context() const { return context_; }
   const KeyedHub& hub() const { return hub_; }
   std::span<const std::shared_ptr<KeyPartition>> partitions() const { return partitions_; }
   KeyPartition& partition(PartitionId id) const { return *partitions_.at(id); }
@@ -50,17 +42,16 @@ class HubKeys : public std::enable_shared_from_this<HubKeys> {
   // kUnavailable unless the index has reached `ends`, which EndsFor() gave.
   void Answer(std::vector<KeyQuery> queries, std::vector<FetchEntry> ends, std::size_t bytes_max,
               Callback<absl::StatusOr<QueryReply>> done);
+  void AnswerOne(KeyQuery query, std::vector<FetchEntry> ends, std::size_t bytes_max,
+                 Callback<absl::StatusOr<TracedPage>> done);
 
-  // Reads every key of the partitions, once the index has passed the writes acknowledged so far.
-  void FindLargest(std::span<const PartitionId> partitions, std::size_t count,
-                   Callback<absl::StatusOr<LargestKeys>> done);
+  absl::Status CheckReached(std::span<const FetchEntry> ends) const;
+  // Blocks until the index has reached `ends`. kUnavailable at the deadline.
+  absl::Status AwaitIndex(std::span<const FetchEntry> ends, SteadyTime deadline) const;
 
  private:
-  absl::Status CheckReached(std::span<const FetchEntry> ends) const;
   absl::StatusOr<QueryReply> AnswerNow(std::span<const KeyQuery> queries, std::span<const FetchEntry> ends,
-                                       std::size_t bytes_max) const;
-  absl::StatusOr<LargestKeys> FindLargestNow(std::span<const FetchEntry> ends, std::size_t count,
-                                             SteadyTime deadline) const;
+                                       std::size_t bytes_max, std::vector<std::string>* other_keys = nullptr) const;
 
   KeyContext& context_;
   const KeyedHub hub_;

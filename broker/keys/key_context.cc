@@ -16,8 +16,9 @@ void KeyContext::WarnOfLargeKey(const std::string& warning) {
     warnings_ = 0;
   }
   if (warnings_ > kWarningsPerMinute) return;
-  options.warn(warnings_++ < kWarningsPerMinute ? warning
-                                                : "more keys are near their limit; 'braid keys top' lists them");
+  options.warn(warnings_++ < kWarningsPerMinute
+                   ? warning
+                   : "more keys are near their limit; 'braid keys top HUB --by bytes' lists them");
 }
 
 }  // namespace braid

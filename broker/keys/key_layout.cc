@@ -51,6 +51,15 @@ EntryRange RangeWithPrefix(std::string prefix) {
   return {std::move(prefix), std::move(to)};
 }
 
+EntryRange RangeOfHashes(PartitionName place, EntryKind kind, HashRange hashes) {
+  const auto prefix = [&](std::uint64_t hash) {
+    std::string name = KindPrefix(place, kind);
+    AppendBigEndian(name, hash);
+    return name;
+  };
+  return {prefix(hashes.first), RangeWithPrefix(prefix(hashes.last)).to};
+}
+
 std::optional<EntryName> ParseEntryName(std::string_view name) {
   ByteReader reader(name);
   EntryName parsed{{HubId{reader.Read<std::uint64_t>()}, reader.Read<std::uint16_t>()},

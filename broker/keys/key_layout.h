@@ -36,6 +36,12 @@ struct EntryRange {
   std::string to;
 };
 
+// Both ends are included.
+struct HashRange {
+  std::uint64_t first = 0;
+  std::uint64_t last = UINT64_MAX;
+};
+
 struct EntryName {
   PartitionName place;
   EntryKind kind{};
@@ -55,6 +61,8 @@ std::string KeyPrefix(PartitionName place, EntryKind kind, std::string_view key)
 
 // Every name that starts with `prefix`, which is not all 0xFF.
 EntryRange RangeWithPrefix(std::string prefix);
+
+EntryRange RangeOfHashes(PartitionName place, EntryKind kind, HashRange hashes);
 
 // Nothing unless it is the name of a key's entry.
 std::optional<EntryName> ParseEntryName(std::string_view name);

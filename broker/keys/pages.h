@@ -24,6 +24,7 @@ struct PageWork {
   std::size_t bytes = 0;  // Of the pages that are finished.
   std::size_t read_bytes = 0;
   PageBuilder page;
+  std::vector<std::string> other_keys;  // As TracedPage's.
 };
 
 // `position` is from the query's token, or empty at the start.

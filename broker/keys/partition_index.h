@@ -58,8 +58,8 @@ class PartitionIndex {
 
   // For the thread that changes it.
   virtual absl::StatusOr<std::uint64_t> BytesOf(std::string_view key, Sequence first_retained) = 0;
-  // Every key that has anything, as far as it is saved.
-  virtual absl::Status VisitSizes(Sequence first_retained, SizeVisitor visit) = 0;
+  // Every key in the range that has anything, as far as it is saved, in order of hash.
+  virtual absl::Status VisitSizes(HashRange hashes, Sequence first_retained, SizeVisitor visit) = 0;
 };
 
 }  // namespace braid

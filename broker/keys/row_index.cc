@@ -153,13 +153,13 @@ absl::StatusOr<std::uint64_t> RowIndex::BytesOf(std::string_view key, Sequence /
   return size.bytes;
 }
 
-absl::Status RowIndex::VisitSizes(Sequence /*first_retained*/, SizeVisitor visit) {
+absl::Status RowIndex::VisitSizes(HashRange hashes, Sequence /*first_retained*/, SizeVisitor visit) {
   const auto measure = [&](std::string_view name, std::string_view value) -> absl::StatusOr<bool> {
     BRAID_ASSIGN_OR_RETURN(const Tally size, DecodeSize(name, value));
     visit(ParseEntryName(name).value_or(EntryName()).key, size);
     return true;
   };
-  return database_.Scan(RangeWithPrefix(KindPrefix(place_, size_kind())), ScanOrder::kBulk, measure);
+  return database_.Scan(RangeOfHashes(place_, size_kind(), hashes), ScanOrder::kBulk, measure);
 }
 
 std::string RowIndex::RowName(std::string_view key, std::string_view sort_key) const {

@@ -17,12 +17,12 @@ struct StoredRow {
 class RowIndex final : public PartitionIndex {
  public:
   RowIndex(KeyDatabase& database, PartitionName place, const KeySchema& schema)
-      : database_(database), place_(place), sorted_(schema.sort_key_path), sort_key_type_(schema.sort_key_type) {}
+      : database_(database), place_(place), sorted_(schema.sorted()), sort_key_type_(schema.sort_key_type) {}
 
   absl::Status Add(std::span<const OpenedBatch> batches, const IndexingRules& rules, IndexProgress& progress,
                    rocksdb::WriteBatch& writes) override;
   absl::StatusOr<std::uint64_t> BytesOf(std::string_view key, Sequence first_retained) override;
-  absl::Status VisitSizes(Sequence first_retained, SizeVisitor visit) override;
+  absl::Status VisitSizes(HashRange hashes, Sequence first_retained, SizeVisitor visit) override;
 
   // `sort_key` is canonical, and empty if the table has none.
   std::string RowName(std::string_view key, std::string_view sort_key) const;

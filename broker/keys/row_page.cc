@@ -51,7 +51,7 @@ absl::StatusOr<EntryRange> RangeOfRows(const KeyedHub& hub, const std::string& p
 }
 
 bool AsksForOneRow(const KeySchema& schema, const SortKeyRange& range) {
-  return !schema.sort_key_path || (range.lower && range.lower->included && range.lower == range.upper && !range.prefix);
+  return !schema.sorted() || (range.lower && range.lower->included && range.lower == range.upper && !range.prefix);
 }
 
 void AddRow(PageWork& work, const KeyQuery& query, PartitionId partition, const StoredRow& row) {

@@ -78,7 +78,7 @@ std::vector<std::size_t> FindEntries(std::string_view file, std::uint64_t genera
     const auto checksum = reader.Read<std::uint32_t>();
     const auto write_start = reader.Read<std::uint32_t>();
     const SegmentId segment{HubId{reader.Read<std::uint64_t>()}, reader.Read<PartitionId>(), reader.Read<Sequence>()};
-    const JournalContents::Entry entry{reader.Read<Position>(), reader.Bytes(reader.Read<std::uint32_t>())};
+    const JournalContents::Entry entry{reader.Read<FilePosition>(), reader.Bytes(reader.Read<std::uint32_t>())};
     const std::size_t size = Journal::kEntryHeaderBytes + entry.bytes.size();
     if (!reader.ok() ||
         checksum != Crc32c(file.substr(at + kChecksummedAt, size - kChecksummedAt), static_cast<std::uint32_t>(at))) {

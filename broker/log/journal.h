@@ -21,7 +21,7 @@ namespace braid {
 // Bytes for one place in a segment.
 struct SegmentWrite {
   SegmentId segment;
-  Position position = 0;
+  FilePosition position = 0;
   std::vector<std::string_view> pieces;
   std::size_t size = 0;
 };
@@ -29,7 +29,7 @@ struct SegmentWrite {
 // The entries found at start, by segment.
 struct JournalContents {
   struct Entry {
-    Position position;
+    FilePosition position;
     std::string_view bytes;
   };
   std::map<SegmentId, std::vector<Entry>> entries;

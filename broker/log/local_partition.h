@@ -144,7 +144,7 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
 
   std::mutex mark_mutex_;  // Taken before mutex_, and held across syncs.
   MarkCursor mark_cursor_;
-  Position marked_bytes_ = 0;
+  FilePosition marked_bytes_ = 0;
   bool last_mark_failed_ = false;
 
   mutable std::mutex mutex_;
@@ -160,7 +160,7 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   std::uint64_t bytes_ = 0;
   Sequence compacted_ = 0;
   Sequence hold_ = INT64_MAX;
-  Position durable_bytes_ = 0;      // Of the active segment, by its own sync or the journal's.
+  FilePosition durable_bytes_ = 0;  // Of the active segment, by its own sync or the journal's.
   std::vector<IndexEntry> recent_;  // Where its last few rounds began, which is where tailing readers ask.
   ProducerTable producers_;
   Waiters waiters_;

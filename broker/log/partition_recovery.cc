@@ -12,7 +12,7 @@ absl::Status Replay(File& file, std::vector<JournalContents::Entry> entries, std
   std::erase_if(entries, [&](const auto& entry) { return entry.position + entry.bytes.size() <= trusted; });
   std::ranges::sort(entries, {}, &JournalContents::Entry::position);
   for (auto entry = entries.begin(); entry != entries.end();) {
-    const Position start = entry->position;
+    const FilePosition start = entry->position;
     std::vector<std::string_view> run;
     for (std::size_t end = start; entry != entries.end() && entry->position == end; ++entry) {
       run.push_back(entry->bytes);
@@ -40,7 +40,7 @@ absl::Status LocalPartition::Recover(std::vector<std::shared_ptr<Segment>> segme
 
   // Earlier segments were synced before the last was made.
   if (const auto entries = journal.entries.find(segments.back()->id()); entries != journal.entries.end()) {
-    const Position marked = saved && start + 1 == segments.size() ? saved->index.bytes : 0;
+    const FilePosition marked = saved && start + 1 == segments.size() ? saved->index.bytes : 0;
     BRAID_ASSIGN_OR_RETURN(const auto file, segments.back()->Open());
     BRAID_RETURN_IF_ERROR(Replay(*file, entries->second, std::min(marked, segments.back()->bytes())));
   }
@@ -67,7 +67,7 @@ absl::Status LocalPartition::RecoverSegment(const std::shared_ptr<Segment>& segm
   mark_cursor_ = saved->cursor;
   marked_bytes_ = durable_bytes_ = index.bytes;
 
-  const auto add = [&](Position position, StoredBatch batch) {
+  const auto add = [&](FilePosition position, StoredBatch batch) {
     const BatchHeader header = batch.header();
     index.Add({header.first(), batch.enqueued(), position}, header, context_.options().index_interval_bytes);
     if (header.producer().id < 0) return;
@@ -79,8 +79,8 @@ absl::Status LocalPartition::RecoverSegment(const std::shared_ptr<Segment>& segm
   BRAID_ASSIGN_OR_RETURN(const std::uint64_t file_bytes, file->Size());
   BRAID_ASSIGN_OR_RETURN(const ScanResult scan, ScanSegment(*file, segment->salt(), index.bytes, last, add));
   index.Cover(scan);
-  for (const Position position : scan.damaged) segment->ReportDamage(position);
-  if (file_bytes < scan.end) segment->ReportDamage(static_cast<Position>(file_bytes));
+  for (const FilePosition position : scan.damaged) segment->ReportDamage(position);
+  if (file_bytes < scan.end) segment->ReportDamage(static_cast<FilePosition>(file_bytes));
   if (file_bytes > scan.end) {
     context_.options().warn(fmt::format("{} had an unfinished write from byte {}; trimmed {} bytes",
                                         segment->Describe(), scan.end, file_bytes - scan.end));

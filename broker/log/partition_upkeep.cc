@@ -31,7 +31,7 @@ absl::Status LocalPartition::WriteMark(bool sync_index) {
   std::unique_lock lock(mutex_);
   if (segments_.empty() || !closed_.ok()) return absl::OkStatus();
   const std::shared_ptr<Segment> segment = segments_.back();
-  const Position bytes = segment->bytes();
+  const FilePosition bytes = segment->bytes();
   if (bytes == marked_bytes_ && !sync_index) return absl::OkStatus();
   MarkCursor cursor = mark_cursor_;
   if (cursor.file_bytes == 0) producers_.ForgetIdle(context_.options().clock());

@@ -114,7 +114,7 @@ void LocalPartition::Stage(PartitionWrite& write, std::uint64_t& disk_room) {
       append.result = append.request.refusal;
     } else {
       StoreBigEndian(batch.data(), where.first);
-      append.prefix = StampBatch(write.segment->salt(), static_cast<Position>(bytes.position + bytes.size),
+      append.prefix = StampBatch(write.segment->salt(), static_cast<FilePosition>(bytes.position + bytes.size),
                                  where.enqueued, durable_bytes_, batch.view());
       append.result = where;
       append.is_new = true;

@@ -25,12 +25,12 @@ struct Selection {
   std::optional<Sequence> resume;  // and the next sequence that has a good header, if the window shows one.
 };
 
-Selection SelectBatches(std::uint32_t salt, Position begin, std::string_view window, Sequence from,
+Selection SelectBatches(std::uint32_t salt, FilePosition begin, std::string_view window, Sequence from,
                         std::size_t bytes_max) {
   std::size_t start = 0;  // The end of the last batch before `from`.
   std::size_t end = 0;    // Of the batches selected so far.
   for (std::size_t at = 0; at < window.size();) {
-    const Piece piece = NextPiece(salt, static_cast<Position>(begin + at), window.substr(at));
+    const Piece piece = NextPiece(salt, static_cast<FilePosition>(begin + at), window.substr(at));
     const bool selecting = end > start;
     if (piece.kind != Piece::Kind::kBatch) {
       if (selecting) break;
@@ -56,12 +56,12 @@ Selection SelectBatches(std::uint32_t salt, Position begin, std::string_view win
 
 }  // namespace
 
-Segment::Segment(LogContext& context, SegmentId id, Position bytes)
+Segment::Segment(LogContext& context, SegmentId id, FilePosition bytes)
     : context_(context), id_(id), salt_(id.Salt()), sealed_bytes_(bytes) {}
 
 std::string Segment::Describe() const { return context_.disk().Describe(id_.Path(kSegmentSuffix)); }
 
-Position Segment::bytes() const {
+FilePosition Segment::bytes() const {
   const std::lock_guard lock(mutex_);
   return active_index_ ? active_index_->bytes : sealed_bytes_;
 }
@@ -138,7 +138,7 @@ absl::Status Segment::WriteIndexFile(std::uint64_t position, std::string_view ma
   return sync ? context_.Sync(*file) : absl::OkStatus();
 }
 
-void Segment::ReportDamage(Position position) {
+void Segment::ReportDamage(FilePosition position) {
   {
     const std::lock_guard lock(mutex_);
     if (std::exchange(last_reported_, position) == position) return;
@@ -174,13 +174,13 @@ absl::StatusOr<SegmentIndex> Segment::LoadIndex() {
   if (index.bytes >= bytes()) return std::move(index);
 
   BRAID_ASSIGN_OR_RETURN(const auto file, Open());
-  const auto add = [&](Position position, StoredBatch batch) {
+  const auto add = [&](FilePosition position, StoredBatch batch) {
     index.Add({batch.header().first(), batch.enqueued(), position}, batch.header(),
               context_.options().index_interval_bytes);
   };
   BRAID_ASSIGN_OR_RETURN(const ScanResult scan, ScanSegment(*file, salt_, index.bytes, false, add));
   index.Cover(scan);
-  for (const Position position : scan.damaged) ReportDamage(position);
+  for (const FilePosition position : scan.damaged) ReportDamage(position);
   WriteWholeIndex(index);
   return std::move(index);
 }
@@ -227,7 +227,7 @@ Segment::Answer Segment::Read(const Lookup& lookup, std::size_t bytes_max) {
         after > lookup.from && selection.fault == window->end - window->begin) {
       return Read({after, lookup.next, lookup.hint, lookup.patience}, bytes_max);
     }
-    return Damaged(static_cast<Position>(window->begin + selection.fault), lookup.from,
+    return Damaged(static_cast<FilePosition>(window->begin + selection.fault), lookup.from,
                    selection.resume.value_or(window->next.value_or(lookup.next)));
   }
   // A small part must not keep a large buffer alive while a slow reader takes it.
@@ -241,9 +241,9 @@ Segment::Answer Segment::ReadPart(const Lookup& lookup, std::uint32_t offset, st
   std::optional<Buffer> chunk;
   std::string_view unread;  // Of the chunk, from `at` on.
   std::size_t ahead = kStoredHeaderBytes;
-  for (Position at = window->begin; at < window->end;) {
+  for (FilePosition at = window->begin; at < window->end;) {
     if (unread.size() < kStoredHeaderBytes) {
-      const auto end = static_cast<Position>(std::min<std::size_t>(at + ahead, window->end));
+      const auto end = static_cast<FilePosition>(std::min<std::size_t>(at + ahead, window->end));
       BRAID_ASSIGN_OR_RETURN(chunk, ReadWindow({at, end}, lookup.patience));
       if (!chunk) return std::nullopt;
       unread = chunk->view();
@@ -254,7 +254,7 @@ Segment::Answer Segment::ReadPart(const Lookup& lookup, std::uint32_t offset, st
       BRAID_RETURN_IF_ERROR(CheckPart(batch.header(), lookup.from, offset, size));
       const std::size_t start = kStoredPrefixBytes + offset;
       if (start + size <= unread.size()) return Buffer::CopyOf(unread.substr(start, size));
-      const auto begin = static_cast<Position>(at + start);
+      const auto begin = static_cast<FilePosition>(at + start);
       BRAID_ASSIGN_OR_RETURN(chunk, ReadWindow({begin, begin + size}, lookup.patience));
       if (!chunk) return std::nullopt;
       if (chunk->size() == size) return *std::move(chunk);
@@ -276,7 +276,7 @@ Segment::Answer Segment::ReadPartPastDamage(const Lookup& lookup, std::uint32_t 
   return Buffer::CopyOf(batch.record_batch().substr(offset, size));
 }
 
-absl::Status Segment::Damaged(Position position, Sequence from, Sequence resume) {
+absl::Status Segment::Damaged(FilePosition position, Sequence from, Sequence resume) {
   ReportDamage(position);
   return MakeError({.code = ErrorCode::kDamaged, .resume = resume},
                    fmt::format("sequences {} to {} cannot be read: {} is damaged at byte {}; reading can go on from {}",
@@ -295,7 +295,7 @@ absl::StatusOr<std::optional<Sequence>> Segment::Seek(Timestamp time) {
   const std::string_view batches = bytes ? bytes->view() : "";
   Sequence found = id_.first;
   for (std::size_t at = 0; at < batches.size();) {
-    const Piece piece = NextPiece(salt_, static_cast<Position>(window.begin + at), batches.substr(at));
+    const Piece piece = NextPiece(salt_, static_cast<FilePosition>(window.begin + at), batches.substr(at));
     if (piece.kind == Piece::Kind::kBatch) {
       const StoredBatch batch(batches.data() + at);
       if (batch.enqueued() >= time) break;

@@ -20,19 +20,19 @@ class Segment {
   enum class Patience : std::uint8_t { kMayWait, kMemoryOnly };
   struct Lookup {
     Sequence from = 0;
-    Sequence next = 0;  // The first sequence after this segment.
-    Position hint = 0;  // As for SegmentIndex::Locate.
+    Sequence next = 0;      // The first sequence after this segment.
+    FilePosition hint = 0;  // As for SegmentIndex::Locate.
     Patience patience = Patience::kMayWait;
   };
   // Nothing if it cannot be had with the lookup's patience.
   using Answer = std::optional<absl::StatusOr<Buffer>>;
 
-  Segment(LogContext& context, SegmentId id, Position bytes);
+  Segment(LogContext& context, SegmentId id, FilePosition bytes);
 
   const SegmentId& id() const { return id_; }
   std::uint32_t salt() const { return salt_; }
   std::string Describe() const;
-  Position bytes() const;
+  FilePosition bytes() const;
   bool removed() const { return removed_; }
 
   absl::StatusOr<std::shared_ptr<File>> Open(Disk::IfMissing if_missing = Disk::IfMissing::kFail);
@@ -49,7 +49,7 @@ class Segment {
   absl::Status WriteIndexFile(std::uint64_t position, std::string_view mark, bool sync);
   // For a sealed segment that has no index file.
   void SaveIndex();
-  void ReportDamage(Position position);
+  void ReportDamage(FilePosition position);
 
   // As those of PartitionLog.
   Answer Read(const Lookup& lookup, std::size_t bytes_max);
@@ -78,7 +78,7 @@ class Segment {
   Answer ReadPartPastDamage(const Lookup& lookup, std::uint32_t offset, std::uint32_t size);
   // Shorter than the window if the file is. Nothing if `patience` forbids reading it.
   absl::StatusOr<std::optional<Buffer>> ReadWindow(const Window& window, Patience patience);
-  absl::Status Damaged(Position position, Sequence from, Sequence resume);
+  absl::Status Damaged(FilePosition position, Sequence from, Sequence resume);
 
   LogContext& context_;
   const SegmentId id_;
@@ -89,9 +89,9 @@ class Segment {
   std::atomic<bool> removed_ = false;
 
   mutable std::mutex mutex_;
-  Position sealed_bytes_;
+  FilePosition sealed_bytes_;
   std::optional<Summary> sealed_summary_;
-  std::optional<Position> last_reported_;
+  std::optional<FilePosition> last_reported_;
   std::weak_ptr<File> file_;
   std::weak_ptr<SegmentIndex> index_;
   std::shared_ptr<SegmentIndex> active_index_;

@@ -10,7 +10,7 @@ namespace braid {
 namespace {
 
 struct PartitionFiles {
-  std::map<SegmentId, Position> segments;  // With their sizes.
+  std::map<SegmentId, FilePosition> segments;  // With their sizes.
   std::set<SegmentId> indexes;
   std::set<SegmentId> partials;
 };
@@ -27,7 +27,7 @@ absl::StatusOr<std::vector<PartitionFiles>> SortFiles(const Disk& disk, HubId hu
                      disk.Describe(id->Path(suffix)), partitions);
       }
       PartitionFiles& files = sorted[id->partition];
-      if (suffix == kSegmentSuffix) files.segments[*id] = static_cast<Position>(entry.size);
+      if (suffix == kSegmentSuffix) files.segments[*id] = static_cast<FilePosition>(entry.size);
       if (suffix == kIndexSuffix) files.indexes.insert(*id);
       if (suffix == kPartialSuffix) files.partials.insert(*id);
     }

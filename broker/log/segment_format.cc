@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kScanChunkBytes = kMiB;
 
-std::uint32_t HeaderChecksum(std::uint32_t salt, Position position, const char* prefix, const char* record_batch) {
+std::uint32_t HeaderChecksum(std::uint32_t salt, FilePosition position, const char* prefix, const char* record_batch) {
   std::array<char, kStoredHeaderBytes> covered;  // NOLINT(*-member-init): filled below.
   std::copy_n(prefix, kStoredPrefixBytes, covered.data());
   StoreBigEndian(covered.data() + 4, position);
@@ -23,12 +23,12 @@ std::uint32_t HeaderChecksum(std::uint32_t salt, Position position, const char* 
 class PieceReader {
  public:
   struct Found {
-    Position position;
+    FilePosition position;
     bool good;                          // A whole batch, with both checksums right.
     std::optional<StoredBatch> header;  // If at least that is good. Valid until the next call.
   };
 
-  PieceReader(File& file, std::uint32_t salt, Position from, Position end)
+  PieceReader(File& file, std::uint32_t salt, FilePosition from, FilePosition end)
       : file_(file), salt_(salt), position_(from), end_(end) {}
 
   bool finished() const { return position_ >= end_; }
@@ -62,15 +62,15 @@ class PieceReader {
 
   File& file_;
   std::uint32_t salt_;
-  Position position_;
-  Position end_;
+  FilePosition position_;
+  FilePosition end_;
   Buffer chunk_;
   std::string_view unread_;
 };
 
 // The most bytes that any batch from `from` on says were durable.
-absl::StatusOr<Position> DurableBytesClaimed(File& file, std::uint32_t salt, Position from, Position end) {
-  Position durable = 0;
+absl::StatusOr<FilePosition> DurableBytesClaimed(File& file, std::uint32_t salt, FilePosition from, FilePosition end) {
+  FilePosition durable = 0;
   for (PieceReader reader(file, salt, from, end); !reader.finished();) {
     BRAID_ASSIGN_OR_RETURN(const PieceReader::Found found, reader.Next());
     if (found.header) durable = std::max(durable, found.header->durable_bytes());
@@ -104,7 +104,7 @@ std::string SegmentId::Path(std::string_view suffix) const {
 
 std::uint32_t SegmentId::Salt() const { return Crc32c(Path("")); }
 
-StoredPrefix StampBatch(std::uint32_t salt, Position position, Timestamp enqueued, Position durable_bytes,
+StoredPrefix StampBatch(std::uint32_t salt, FilePosition position, Timestamp enqueued, FilePosition durable_bytes,
                         std::string_view record_batch) {
   StoredPrefix prefix{};
   std::ranges::copy(kStoredBatchMagic, prefix.data());
@@ -114,7 +114,7 @@ StoredPrefix StampBatch(std::uint32_t salt, Position position, Timestamp enqueue
   return prefix;
 }
 
-Piece NextPiece(std::uint32_t salt, Position position, std::string_view bytes) {
+Piece NextPiece(std::uint32_t salt, FilePosition position, std::string_view bytes) {
   if (bytes.size() < kStoredHeaderBytes) return {Piece::Kind::kCutShort, kStoredHeaderBytes};
   if (bytes.starts_with(kStoredBatchMagic) &&
       LoadBigEndian<std::uint32_t>(bytes.data() + 4) ==
@@ -125,11 +125,11 @@ Piece NextPiece(std::uint32_t salt, Position position, std::string_view bytes) {
   return {Piece::Kind::kGarbage, std::min(bytes.find(kStoredBatchMagic, 1), bytes.size() - kStoredBatchMagic.size())};
 }
 
-absl::StatusOr<ScanResult> ScanSegment(File& file, std::uint32_t salt, Position from, bool last_segment,
-                                       absl::FunctionRef<void(Position, StoredBatch)> visit) {
+absl::StatusOr<ScanResult> ScanSegment(File& file, std::uint32_t salt, FilePosition from, bool last_segment,
+                                       absl::FunctionRef<void(FilePosition, StoredBatch)> visit) {
   BRAID_ASSIGN_OR_RETURN(const std::uint64_t size, file.Size());
-  ScanResult result{.end = static_cast<Position>(std::clamp<std::uint64_t>(size, from, UINT32_MAX))};
-  std::optional<Position> durable;  // Looked for only once bad bytes are met.
+  ScanResult result{.end = static_cast<FilePosition>(std::clamp<std::uint64_t>(size, from, UINT32_MAX))};
+  std::optional<FilePosition> durable;  // Looked for only once bad bytes are met.
   if (!last_segment) durable = result.end;
   bool previous_good = true;
   for (PieceReader reader(file, salt, from, result.end); !reader.finished();) {

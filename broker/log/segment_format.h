@@ -44,12 +44,12 @@ struct SegmentId {
 };
 
 // A batch's place in a segment. Segments stay well below 4 GiB.
-using Position = std::uint32_t;
+using FilePosition = std::uint32_t;
 
 using StoredPrefix = std::array<char, kStoredPrefixBytes>;
 
 // The bytes that go before `record_batch`, which already has its first sequence.
-StoredPrefix StampBatch(std::uint32_t salt, Position position, Timestamp enqueued, Position durable_bytes,
+StoredPrefix StampBatch(std::uint32_t salt, FilePosition position, Timestamp enqueued, FilePosition durable_bytes,
                         std::string_view record_batch);
 
 // What lies at the front of some bytes of a segment.
@@ -62,17 +62,17 @@ struct Piece {
   Kind kind;
   std::size_t size;
 };
-Piece NextPiece(std::uint32_t salt, Position position, std::string_view bytes);
+Piece NextPiece(std::uint32_t salt, FilePosition position, std::string_view bytes);
 
 struct ScanResult {
-  Position end = 0;               // Where the file should end. Anything after it was being written at a crash.
-  Sequence next_min = 0;          // Sequences below this were given out, even if their batches are damaged.
-  std::vector<Position> damaged;  // Where each run of bad bytes before `end` starts.
+  FilePosition end = 0;               // Where the file should end. Anything after it was being written at a crash.
+  Sequence next_min = 0;              // Sequences below this were given out, even if their batches are damaged.
+  std::vector<FilePosition> damaged;  // Where each run of bad bytes before `end` starts.
 };
 
 // Visits the good batches from `from` on. In a partition's last segment, bad bytes are a torn tail unless a later batch
 // says that they were already durable when it was written. In any other, they are damage.
-absl::StatusOr<ScanResult> ScanSegment(File& file, std::uint32_t salt, Position from, bool last_segment,
-                                       absl::FunctionRef<void(Position, StoredBatch)> visit);
+absl::StatusOr<ScanResult> ScanSegment(File& file, std::uint32_t salt, FilePosition from, bool last_segment,
+                                       absl::FunctionRef<void(FilePosition, StoredBatch)> visit);
 
 }  // namespace braid

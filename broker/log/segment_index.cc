@@ -12,12 +12,12 @@ constexpr std::size_t kMarkHeaderBytes = 8;
 
 using EntryIterator = std::vector<IndexEntry>::const_iterator;
 
-Window WindowUpTo(const SegmentIndex& index, Position begin, EntryIterator end) {
+Window WindowUpTo(const SegmentIndex& index, FilePosition begin, EntryIterator end) {
   if (end == index.entries.end()) return {begin, index.bytes, std::nullopt};
   return {begin, end->position, end->first};
 }
 
-Position PositionBefore(const SegmentIndex& index, EntryIterator after) {
+FilePosition PositionBefore(const SegmentIndex& index, EntryIterator after) {
   return after == index.entries.begin() ? 0 : std::prev(after)->position;
 }
 
@@ -25,7 +25,7 @@ Position PositionBefore(const SegmentIndex& index, EntryIterator after) {
 
 void SegmentIndex::Add(const IndexEntry& entry, BatchHeader header, std::size_t interval_bytes) {
   if (entries.empty() || entry.position - entries.back().position >= interval_bytes) entries.push_back(entry);
-  bytes = static_cast<Position>(entry.position + kStoredPrefixBytes + header.size());
+  bytes = static_cast<FilePosition>(entry.position + kStoredPrefixBytes + header.size());
   next = header.next();
   last_enqueued = entry.enqueued;
   records += header.count();
@@ -36,9 +36,9 @@ void SegmentIndex::Cover(const ScanResult& scan) {
   next = std::max(next, scan.next_min);
 }
 
-Window SegmentIndex::Locate(Sequence from, std::size_t bytes_max, Position hint) const {
+Window SegmentIndex::Locate(Sequence from, std::size_t bytes_max, FilePosition hint) const {
   const auto after = std::ranges::upper_bound(entries, from, {}, &IndexEntry::first);
-  const Position begin = std::max(PositionBefore(*this, after), hint);
+  const FilePosition begin = std::max(PositionBefore(*this, after), hint);
   const std::uint64_t limit = begin + bytes_max;
   if (limit >= bytes) return WindowUpTo(*this, begin, entries.end());
   const auto past_limit = std::ranges::upper_bound(after, entries.end(), limit, {}, &IndexEntry::position);
@@ -84,13 +84,13 @@ std::optional<SavedIndex> DecodeMarks(std::uint32_t salt, std::string_view file)
     if (mark.Read<std::uint8_t>() != kMarkVersion || Crc32c(body, saved.cursor.checksum ^ salt) != checksum) break;
 
     SegmentIndex& index = saved.index;
-    index.bytes = mark.Read<Position>();
+    index.bytes = mark.Read<FilePosition>();
     index.next = mark.Read<Sequence>();
     index.last_enqueued = FromMicroseconds(mark.Read<std::int64_t>());
     index.records = mark.Read<std::uint64_t>();
     for (auto count = mark.Read<std::uint32_t>(); count > 0 && mark.ok(); --count) {
       index.entries.push_back(
-          {mark.Read<Sequence>(), FromMicroseconds(mark.Read<std::int64_t>()), mark.Read<Position>()});
+          {mark.Read<Sequence>(), FromMicroseconds(mark.Read<std::int64_t>()), mark.Read<FilePosition>()});
     }
     if (mark.Read<std::uint8_t>() != 0) saved.producers.push_back(mark.rest());
     saved.cursor = {file.size() - marks.rest().size(), checksum, index.entries.size()};

@@ -17,18 +17,18 @@ namespace braid {
 struct IndexEntry {
   Sequence first = 0;
   Timestamp enqueued;
-  Position position = 0;
+  FilePosition position = 0;
 };
 
 // Whole batches.
 struct Window {
-  Position begin = 0;
-  Position end = 0;
+  FilePosition begin = 0;
+  FilePosition end = 0;
   std::optional<Sequence> next;  // The first sequence after it, unless it reaches the segment's end.
 };
 
 struct SegmentIndex {
-  Position bytes = 0;
+  FilePosition bytes = 0;
   Sequence next = 0;
   Timestamp last_enqueued;
   std::uint64_t records = 0;
@@ -40,7 +40,7 @@ struct SegmentIndex {
   void Cover(const ScanResult& scan);
 
   // From the batch that holds `from`, or a little before it, for about `bytes_max`. `hint` may know a later start.
-  Window Locate(Sequence from, std::size_t bytes_max, Position hint = 0) const;
+  Window Locate(Sequence from, std::size_t bytes_max, FilePosition hint = 0) const;
   // Holds the first batch enqueued at or after `time`, or ends just before it.
   Window Locate(Timestamp time) const;
 };

@@ -26,7 +26,7 @@ absl::Status SegmentWriter::Begin(std::uint64_t bytes) {
 }
 
 absl::Status SegmentWriter::Add(Timestamp enqueued, std::string_view record_batch) {
-  const Position position = index_.bytes;
+  const FilePosition position = index_.bytes;
   if (position + kStoredPrefixBytes + record_batch.size() > UINT32_MAX) {
     return Error(ErrorCode::kLimitExceeded, "{} would be over 4 GiB",
                  context_.disk().Describe(id_.Path(kPartialSuffix)));

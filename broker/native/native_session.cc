@@ -227,6 +227,7 @@ void NativeSession::AppendFrom(Producing rest) {
 absl::Status NativeSession::StartFetch(Request request, const Buffer& body) {
   BRAID_ASSIGN_OR_RETURN(FetchRequest wanted, DecodeFetchRequest(body));
   Hubs::Result hub = context_.services.hubs.Find(wanted.hub);
+  if (const absl::Status readable = hub.ok() ? (*hub)->CheckNotFeed() : hub.status(); !readable.ok()) hub = readable;
   if (hub.ok() && wanted.entries.size() > (*hub)->partition_count()) {
     hub = Error(ErrorCode::kInvalidArgument, "a fetch lists {} partitions, but hub '{}' has {}", wanted.entries.size(),
                 (*hub)->name(), (*hub)->partition_count());

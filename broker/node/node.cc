@@ -53,11 +53,13 @@ DescriptorPlan PlanDescriptors(std::size_t connections_wanted, unsigned threads)
 
 std::string SettingsInWords(const HubSettings& settings) {
   return fmt::format(
-      "{} partitions, retention {}, retention_bytes {}, {}, {} partitioner, {}, index {}, key_bytes_max {}",
+      "{} partitions, retention {}, retention_bytes {}, {}, {} partitioner, {}, index {}, key_bytes_max {}, "
+      "throughput {}, shard_bytes_max {}",
       settings.partitions, settings.retention ? FormatDuration(*settings.retention) : "none",
       settings.retention_bytes ? FormatSize(*settings.retention_bytes) : "none", NameOf(settings.durability),
       NameOf(settings.partitioner), DescribeKeySchema(settings.keys), settings.index ? "on" : "off",
-      settings.key_bytes_max ? FormatSize(*settings.key_bytes_max) : "default");
+      settings.key_bytes_max ? FormatSize(*settings.key_bytes_max) : "default",
+      settings.throughput ? std::to_string(*settings.throughput) : "none", FormatSize(settings.shard_bytes_max));
 }
 
 Address Advertised(const ListenerConfig& config, const Listener& listener) {
@@ -99,7 +101,9 @@ class RunningNode final : public Node {
     if (std::exchange(stopped_, true)) return absl::OkStatus();
     if (native_context_) DrainConnections();
     for (const auto& loop : loops_) loop->Stop();
+    if (feeds_) feeds_->Stop();
     if (hubs_) hubs_->Stop();
+    if (shards_) shards_->Stop();
     if (keys_) keys_->Close();
     absl::Status closed = recovered_ ? logs_->Close() : absl::OkStatus();
     meta_store_.reset();
@@ -127,11 +131,16 @@ class RunningNode final : public Node {
                    .threads = std::clamp(UsableCores(), 2U, 8U),
                    .warn = LogWarning,
                    .inform = [](const std::string& message) { spdlog::info("{}", message); }});
-    hubs_ = std::make_unique<Hubs>(*catalog_, *logs_, *keys_, ownership_, config_.limits, config_.hubs_max);
+    heat_ = std::make_unique<Heat>(config_.heat);
+    shards_ = std::make_unique<Shards>(*catalog_);
+    feeds_ = std::make_unique<Feeds>(*logs_);
+    hubs_ = std::make_unique<Hubs>(HubStores{*catalog_, *logs_, *keys_, *heat_, *shards_}, *feeds_, ownership_,
+                                   config_.limits, config_.hubs_max);
     BRAID_RETURN_IF_ERROR(hubs_->Load());
     BRAID_RETURN_IF_ERROR(logs_->FinishRecovery(catalog_->first_unused_hub()));
     keys_->FinishRecovery();
     recovered_ = true;
+    feeds_->Start();
     groups_ = std::make_unique<Groups>(*catalog_, ownership_, Groups::Options{.warn = LogWarning});
     BRAID_RETURN_IF_ERROR(groups_->Load(*hubs_));
     Buffer::ReleaseIdle();  // Twice, for all that recovery used.
@@ -164,8 +173,11 @@ class RunningNode final : public Node {
   }
 
   void Serve() {
-    native_context_.emplace(NativeContext{
-        {*catalog_, *hubs_, *groups_}, request_memory_, reply_memory_, query_memory_, FormatAddress(native_address())});
+    native_context_.emplace(NativeContext{{*catalog_, *logs_, *hubs_, *groups_, *feeds_},
+                                          request_memory_,
+                                          reply_memory_,
+                                          query_memory_,
+                                          FormatAddress(native_address())});
     native_listener_->Start(*slots_, [this, &context = *native_context_](IoLoop& loop, asio::ip::tcp::socket socket,
                                                                          ConnectionSlots::Slot slot) {
       loop.Serve(Stream::Wrap(std::move(socket), native_tls_),
@@ -217,6 +229,9 @@ class RunningNode final : public Node {
   std::unique_ptr<Disk> disk_;
   std::unique_ptr<LocalStore> logs_;
   std::unique_ptr<KeyStore> keys_;
+  std::unique_ptr<Heat> heat_;
+  std::unique_ptr<Shards> shards_;
+  std::unique_ptr<Feeds> feeds_;
   std::unique_ptr<Hubs> hubs_;
   std::unique_ptr<Groups> groups_;
   std::optional<NativeContext> native_context_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "braid/types.h"
+#include "broker/heat/heat_options.h"
 #include "broker/keys/key_options.h"
 #include "broker/log/log_options.h"
 #include "protocol/address.h"
@@ -41,6 +42,7 @@ struct NodeConfig {
 
   std::uint64_t key_memory = KeyOptions().memory;
   std::uint64_t key_lag_bytes_max = KeyOptions().lag_bytes_max;
+  HeatOptions heat;
 
   Limits limits;
   std::size_t connections_max = 10'000;

@@ -18,4 +18,19 @@ std::string AsJsonDecimal(double number) {
   return {digits.data(), std::to_chars(digits.begin(), digits.end(), number, std::chars_format::fixed).ptr};
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): values are built by the program, a few levels deep.
+std::string AsJsonText(const json::value& value) {
+  if (value.is_double()) return AsJsonDecimal(value.get_double());
+  if (value.is_string()) return AsJsonString(value.get_string());
+  if (value.is_primitive()) return json::serialize(value);
+  std::vector<std::string> parts;
+  if (value.is_array()) {
+    for (const json::value& each : value.get_array()) parts.push_back(AsJsonText(each));
+    return fmt::format("[{}]", fmt::join(parts, ","));
+  }
+  for (const auto& field : value.get_object())
+    parts.push_back(AsJsonString(field.key()) + ":" + AsJsonText(field.value()));
+  return fmt::format("{{{}}}", fmt::join(parts, ","));
+}
+
 }  // namespace braid::cli

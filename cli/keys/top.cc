@@ -1,12 +1,13 @@
-// braid keys top: a hub's largest keys.
-#include <absl/strings/escaping.h>
+// braid keys top: a hub's busiest or largest keys.
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/input/json_text.h"
+#include "cli/keys/ranking_text.h"
 #include "cli/manage/admin.h"
-#include "cli/manage/hub_report.h"
 #include "cli/shell/output.h"
-#include "cli/shell/table.h"
+#include "cli/shell/stop_signal.h"
+#include "protocol/load_json.h"
 #include "protocol/text.h"
 #include "protocol/units.h"
 
@@ -14,74 +15,89 @@ namespace braid::cli {
 namespace {
 
 constexpr std::int64_t kTopKeysMax = 10'000;
+constexpr Duration kWatchInterval = std::chrono::seconds(1);
+constexpr Duration kWatchIntervalMin = std::chrono::milliseconds(100);
+constexpr std::string_view kClearScreen = "\x1b[H\x1b[2J";
 
-double ShareOfLimit(const RankedKey& key, const HubSettings& hub) {
-  return static_cast<double>(key.bytes) / static_cast<double>(hub.key_bytes_max.value_or(kKeyBytesDefault));
+TopKeysOptions TopKeysOptionsFrom(Arguments& arguments) {
+  TopKeysOptions options{.partition = PartitionFrom(arguments), .shard = arguments.Integer("--shard", 0, UINT32_MAX)};
+  options.by = arguments.Parsed("--by", ParseKeyMeasure).value_or(options.shard ? KeyMeasure::kBytes : options.by);
+  options.limit = static_cast<std::uint32_t>(arguments.Integer("--limit", 1, kTopKeysMax).value_or(options.limit));
+  if (options.shard && options.by != KeyMeasure::kBytes) arguments.Fail("--by", "a shard's keys are listed by bytes");
+  return options;
 }
 
-std::string RankedKeyAsJson(const RankedKey& key, const HubSettings& hub) {
-  const bool is_text = IsUtf8(key.key);
-  return fmt::format(R"({{"{}":{},"partition":{},"bytes":{},"events":{},"share":{},"limit_share":{}}})"
-                     "\n",
-                     is_text ? "key" : "key_base64", AsJsonString(is_text ? key.key : absl::Base64Escape(key.key)),
-                     key.partition, key.bytes, key.events, AsJsonDecimal(key.share),
-                     AsJsonDecimal(ShareOfLimit(key, hub)));
-}
-
-// A column hides spaces at the ends. A key with quotes of its own must not pass for one that was quoted here.
-std::string KeyAsCell(const std::string& key) {
-  const bool plain = !key.empty() && !key.starts_with(' ') && !key.ends_with(' ') && !key.starts_with('\'');
-  return plain ? key : fmt::format("'{}'", key);
-}
-
-std::string RenderRanking(const KeyRanking& ranking, const HubSettings& hub, std::optional<PartitionId> partition) {
-  constexpr auto kRight = Table::Align::kRight;
-  Table table({{"KEY"},
-               {"PARTITION", kRight},
-               {"SIZE", kRight},
-               {hub.keys.table ? "ROWS" : "EVENTS", kRight},
-               {"SHARE", kRight},
-               {"OF LIMIT", kRight}});
-  const auto percent = [](double share) { return fmt::format("{:.1f}%", share * 100); };
-  for (const RankedKey& key : ranking.keys) {
-    table.Add({KeyAsCell(key.key), std::to_string(key.partition), FormatSize(key.bytes), FormatCount(key.events),
-               percent(key.share), percent(ShareOfLimit(key, hub))});
+// `time` tells the rounds of a watch apart.
+std::string RankingAsJson(const KeyRanking& ranking, const HubSettings& hub, std::optional<Timestamp> time) {
+  json::array keys = RankedKeysToJson(ranking.keys);
+  std::string lines;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    json::object& key = keys[i].get_object();
+    key["limit_share"] = ranking.keys[i].bytes ? json::value(ShareOfLimit(ranking.keys[i], hub)) : json::value();
+    if (time) key["time"] = FormatTime(*time);
+    lines += AsJsonText(key) + "\n";
   }
-  std::string counts = Counted(ranking.key_count, "key");
-  if (ranking.events) counts += " and " + Counted(*ranking.events, hub.keys.table ? "row" : "event");
-  return fmt::format("{} {} has {} holding {}. The limit for one key is {}.\n\n{}",
-                     partition ? fmt::format("Partition {} of hub", *partition) : "Hub", Quote(hub.name), counts,
-                     FormatSize(ranking.bytes), DescribeKeyLimit(hub), table.Render());
+  return lines;
+}
+
+std::string DescribeNoKeys(const HubSettings& hub, const TopKeysOptions& options) {
+  const std::string_view in_partition = options.partition ? " in that partition" : "";
+  const std::string_view place = options.shard ? " in that shard" : in_partition;
+  if (options.by == KeyMeasure::kBytes) return fmt::format("hub {} has no keys{}", Quote(hub.name), place);
+  return fmt::format("no key of hub {} has been {} of late{}; --by bytes lists the largest", Quote(hub.name),
+                     options.by == KeyMeasure::kReads ? "queried" : "written", place);
+}
+
+absl::Status WatchTopKeys(const Admin& admin, const HubSettings& hub, const TopKeysOptions& options, Duration interval,
+                          bool as_json) {
+  CatchStopSignals();
+  const bool terminal = isatty(STDOUT_FILENO) != 0;
+  do {
+    BRAID_ASSIGN_OR_RETURN(const KeyRanking ranking, admin.TopKeys(hub.name, options));
+    const std::string text =
+        ranking.keys.empty() ? DescribeNoKeys(hub, options) + "\n" : RenderRanking(ranking, hub, options);
+    BRAID_RETURN_IF_ERROR(
+        Print(as_json ? RankingAsJson(ranking, hub, Now())
+                      : fmt::format("{}{}\n{}\n", terminal ? kClearScreen : "", FormatTime(Now()), text)));
+    BRAID_RETURN_IF_ERROR(CheckOutputIsRead());
+  } while (!WaitForStop(interval));
+  return absl::OkStatus();
 }
 
 absl::Status ListTopKeys(Arguments& arguments) {
   const std::string name = HubNameFrom(arguments);
-  arguments.Choice("--by", {"bytes"});
-  TopKeysOptions options{.partition = PartitionFrom(arguments)};
-  options.limit = static_cast<std::uint32_t>(arguments.Integer("--limit", 1, kTopKeysMax).value_or(options.limit));
+  const TopKeysOptions options = TopKeysOptionsFrom(arguments);
+  const Duration interval = arguments.Interval("--interval", kWatchIntervalMin).value_or(kWatchInterval);
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
   BRAID_ASSIGN_OR_RETURN(const HubInfo hub, WithAdvice(admin.ShowHub(name), name));
+  if (arguments.Has("--watch")) return WatchTopKeys(admin, hub.settings, options, interval, arguments.json());
   BRAID_ASSIGN_OR_RETURN(const KeyRanking ranking, admin.TopKeys(name, options));
-  if (arguments.json()) {
-    for (const RankedKey& key : ranking.keys) BRAID_RETURN_IF_ERROR(Print(RankedKeyAsJson(key, hub.settings)));
-    return absl::OkStatus();
-  }
-  if (!ranking.keys.empty()) return Print(RenderRanking(ranking, hub.settings, options.partition));
-  Say(fmt::format("hub {} has no keys{}", Quote(name), options.partition ? " in that partition" : ""));
+  if (arguments.json()) return Print(RankingAsJson(ranking, hub.settings, std::nullopt));
+  if (!ranking.keys.empty()) return Print(RenderRanking(ranking, hub.settings, options));
+  Say(DescribeNoKeys(hub.settings, options));
   return absl::OkStatus();
 }
 
 }  // namespace
 
 Command KeysTopCommand() {
-  return {.name = "top",
-          .summary = "List a hub's largest keys",
-          .options = {HubOperand(),
-                      {"--by", "MEASURE", "What to rank by: bytes (the default)"},
-                      {"--limit", "N", "How many keys to list (10)"},
-                      {"--partition", "N", "Look only at this partition"}},
-          .examples = {{"See which keys are nearest their limit", "braid keys top orders --by bytes"}},
-          .run = ListTopKeys};
+  return {
+      .name = "top",
+      .summary = "List a hub's busiest or largest keys, and say which are hot",
+      .details =
+          "Writes and reads are those of the last minute or so. A read is a query of the key; consumers do not count.",
+      .options =
+          {HubOperand(),
+           {"--by", "MEASURE", "What to rank by: writes (the default), reads or bytes"},
+           {"--limit", "N", "How many keys to list (10)"},
+           {"--partition", "N", "Look only at this partition"},
+           {.name = "--shard", .value = "N", .help = "List this shard's keys by bytes", .excludes = {"--partition"}},
+           {"--watch", "", "List them again and again, until interrupted"},
+           {.name = "--interval", .value = "D", .help = "The pause between lists (1s)", .needs = {"--watch"}}},
+      .examples = {{"Find the key behind a hot partition", "braid keys top orders --watch"},
+                   {"See which keys are served from copies", "braid keys top orders --by reads"},
+                   {"See which keys are nearest their limit", "braid keys top orders --by bytes"}},
+      .run = ListTopKeys};
 }
 
 }  // namespace braid::cli

@@ -2,6 +2,7 @@
 #include "braid/admin.h"
 #include "cli/commands.h"
 #include "cli/connection.h"
+#include "cli/input/json_text.h"
 #include "cli/input_options.h"
 #include "cli/manage/admin.h"
 #include "cli/manage/hub_report.h"
@@ -19,7 +20,9 @@ HubUpdate HubUpdateFrom(Arguments& arguments) {
       .retention_bytes = arguments.Parsed("--retention-bytes", ParseRetentionBytes),
       .durability = arguments.Parsed("--durability", ParseDurability),
       .description = arguments.Has("--description") ? std::optional(arguments.Text("--description")) : std::nullopt,
-      .key_bytes_max = arguments.Parsed("--key-bytes-max", ParseKeyBytesMax)};
+      .key_bytes_max = arguments.Parsed("--key-bytes-max", ParseKeyBytesMax),
+      .throughput = arguments.Parsed("--throughput", ParseThroughput),
+      .shard_bytes_max = arguments.Size("--shard-bytes-max")};
   if (arguments.Has("--no-index")) update.index = false;
   return update;
 }
@@ -51,6 +54,8 @@ HubSettings Updated(HubSettings settings, const HubUpdate& update) {
   settings.description = update.description.value_or(settings.description);
   settings.index = update.index.value_or(settings.index);
   settings.key_bytes_max = update.key_bytes_max.value_or(settings.key_bytes_max);
+  settings.throughput = update.throughput.value_or(settings.throughput);
+  settings.shard_bytes_max = update.shard_bytes_max.value_or(settings.shard_bytes_max);
   return settings;
 }
 
@@ -93,8 +98,8 @@ absl::Status ListHubs(Arguments& arguments) {
 absl::Status ShowHub(Arguments& arguments) {
   const std::string name = HubNameFrom(arguments);
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
-  BRAID_ASSIGN_OR_RETURN(const HubInfo hub, WithAdvice(admin.ShowHub(name), name));
-  return arguments.json() ? PrintJson(HubToJson(hub)) : Print(RenderHub(hub));
+  BRAID_ASSIGN_OR_RETURN(const HubInfo hub, WithAdvice(admin.InspectHub(name), name));
+  return Print(arguments.json() ? AsJsonText(HubToJson(hub)) + "\n" : RenderHub(hub));
 }
 
 absl::Status UpdateHub(Arguments& arguments) {
@@ -106,13 +111,14 @@ absl::Status UpdateHub(Arguments& arguments) {
   const std::string name = HubNameFrom(arguments);
   HubUpdate update = HubUpdateFrom(arguments);
   if (arguments.Has("--index")) update.index = true;
+  update.fanout_max = arguments.Parsed("--fanout-max", ParseFanoutMax);
   json::object schema = SchemaFieldsFrom(arguments);
   BRAID_RETURN_IF_ERROR(CheckUsage(arguments, Updated({.name = name}, update)));
   if (!update.retention && !update.retention_bytes && !update.durability && !update.description && !update.index &&
-      !update.key_bytes_max && schema.empty()) {
+      !update.key_bytes_max && !update.throughput && !update.shard_bytes_max && !update.fanout_max && schema.empty()) {
     return UsageError(
-        "nothing to change: give --retention, --retention-bytes, --durability, --description, --index, --no-index or "
-        "--key-bytes-max");
+        "nothing to change: give --retention, --retention-bytes, --durability, --description, --index, --no-index, "
+        "--key-bytes-max, --throughput, --shard-bytes-max or --fanout-max");
   }
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
   if (!schema.empty()) {
@@ -164,6 +170,9 @@ Command HubCreateCommand() {
                        .needs = {"--sort-key-path"}},
                       {"--key-bytes-max", "SIZE",
                        "Refuse a key's writes past this size (10GB on a table; a stream only warns there)"},
+                      {"--throughput", "RU",
+                       "Request units a second: 1 for each KiB read, and 5 for each KiB written (no limit)"},
+                      {"--shard-bytes-max", "SIZE", "Split a shard when it reaches this size (50GB)"},
                       {"--no-index", "", "Keep no key index, so that keys cannot be queried"}},
           .examples = {{"Keep a month of orders", "braid hub create orders --partitions 8 --retention 30d"},
                        {"Bound a hub by size alone", "braid hub create logs --retention none --retention-bytes 10GB"},
@@ -177,7 +186,7 @@ Command HubCreateCommand() {
 Command HubUpdateCommand() {
   return {
       .name = "update",
-      .summary = "Change a hub's retention, durability, description, index or key limit",
+      .summary = "Change a hub's retention, durability, description, index or limits",
       .options = {HubOperand(),
                   {"--retention", "D",
                    "Delete events older than this, or none. A table compacts them, and keeps its rows"},
@@ -185,6 +194,11 @@ Command HubUpdateCommand() {
                   {"--durability", "MODE", "durable, or buffered: a power cut can lose the newest events"},
                   {"--description", "TEXT", "Free text"},
                   {"--key-bytes-max", "SIZE", "Refuse a key's writes past this size, or default"},
+                  {"--throughput", "RU",
+                   "Request units a second, or none. Raising it can split shards; lowering it merges none"},
+                  {"--shard-bytes-max", "SIZE", "Split a shard when it reaches this size"},
+                  {"--fanout-max", "N",
+                   "On a feed, store a post once if its author has more followers than this, or none"},
                   {.name = "--index",
                    .help = "Build the key index from the retained events, and keep it",
                    .excludes = {"--no-index"}},
@@ -211,7 +225,7 @@ Command HubCommand() {
                            .examples = {{"Print only their names", "braid hub list --json | jq -r .name"}},
                            .run = ListHubs},
                           {.name = "show",
-                           .summary = "Show a hub's settings and partitions",
+                           .summary = "Show a hub's settings, partitions, hot keys and shards",
                            .options = {HubOperand()},
                            .examples = {{"See how evenly events are spread", "braid hub show orders"}},
                            .run = ShowHub},

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "cli/keys/ranking_text.h"
+#include "cli/manage/load_report.h"
 #include "cli/shell/output.h"
 #include "cli/shell/table.h"
 #include "protocol/hub_settings.h"
+#include "protocol/load_json.h"
 #include "protocol/text.h"
 
 namespace braid::cli {
@@ -30,11 +33,17 @@ std::string_view DurabilityMeaning(Durability durability) {
 
 std::string KeysInBrief(const HubSettings& settings) {
   const KeySchema& schema = settings.keys;
+  if (schema.feed) return "feed";
   std::string words = schema.table ? "table" : "stream";
   if (!schema.key_paths.empty()) words += fmt::format(" by {}", fmt::join(schema.key_paths, "+"));
   if (schema.sort_key_path) words += fmt::format(", sorted by {}", *schema.sort_key_path);
   if (settings.key_bytes_max) words += fmt::format(", {} a key", FormatSize(*settings.key_bytes_max));
   return settings.index ? words : words + ", no index";
+}
+
+std::string DescribeFanout(const HubSettings& settings) {
+  if (!settings.fanout_max) return "no limit (every post is copied to each follower)";
+  return fmt::format("up to {} (with more, a post is stored once)", Counted(*settings.fanout_max, "follower"));
 }
 
 // Nothing unless the index trails.
@@ -50,7 +59,7 @@ std::string DescribeIndexLag(const HubInfo& hub) {
 std::string DescribeChanges(const HubInfo& hub) {
   if (!hub.settings.keys.table) return "";
   const auto has_gaps = [](const PartitionInfo& partition) { return partition.compacted > partition.first; };
-  return fmt::format("\nEach write or delete is a change{}. To count the rows: braid keys top {}\n",
+  return fmt::format("\nEach write or delete is a change{}. To count the rows: braid keys top {} --by bytes\n",
                      std::ranges::any_of(hub.partitions, has_gaps) ? ", even if it has been compacted away" : "",
                      ShellWord(hub.settings.name));
 }
@@ -66,15 +75,20 @@ json::object HubToJson(const HubInfo& hub) {
   if (hub.partitions.empty()) return object;
   json::array& partitions = object["partitions"].emplace_array();
   for (const PartitionInfo& partition : hub.partitions) {
-    partitions.push_back(
-        json::object{{"id", partition.id},
-                     {"first", partition.first},
-                     {"next", partition.next},
-                     {"bytes", partition.bytes},
-                     {"indexed", partition.indexed ? json::value(*partition.indexed) : json::value()},
-                     {"compacted", partition.compacted},
-                     {"damaged", partition.damaged ? json::value(*partition.damaged) : json::value()}});
+    partitions.push_back(json::object{{"id", partition.id},
+                                      {"first", partition.first},
+                                      {"next", partition.next},
+                                      {"bytes", partition.bytes},
+                                      {"indexed", OrNull(partition.indexed)},
+                                      {"compacted", partition.compacted},
+                                      {"damaged", OrNull(partition.damaged)}});
+    if (hub.shards.empty()) continue;
+    PutRates(partitions.back().get_object(), partition.rates);
+    partitions.back().get_object()["hot"] = partition.hot;
   }
+  if (hub.shards.empty()) return object;
+  object["shards"] = ShardsToJson(hub.shards);
+  object["hot_keys"] = RankedKeysToJson(hub.hot_keys);
   return object;
 }
 
@@ -108,6 +122,12 @@ std::string RenderHubSettings(const HubSettings& settings) {
   table.Add({"  Keys", DescribeKeySchema(settings.keys)});
   table.Add({"  Key index", settings.index ? "on" : "off (keys cannot be queried)"});
   if (settings.index) table.Add({"  Key limit", DescribeKeyLimit(settings)});
+  if (settings.keys.feed) table.Add({"  Fan-out", DescribeFanout(settings)});
+  table.Add({"  Throughput", settings.throughput
+                                 ? FormatCount(*settings.throughput) + " RU/s (divided among the shards)"
+                                 : "no limit"});
+  if (settings.index)
+    table.Add({"  Shard limit", FormatSize(settings.shard_bytes_max) + " (a shard of this size splits)"});
   if (!settings.description.empty()) table.Add({"  Description", settings.description});
   return table.Render();
 }
@@ -119,16 +139,25 @@ std::string RenderHub(const HubInfo& hub) {
                {"FIRST", kRight},
                {"NEXT", kRight},
                {is_table ? "CHANGES" : "EVENTS", kRight},
-               {"SIZE", kRight}});
+               {"SIZE", kRight},
+               {"IN", kRight},
+               {"BYTES IN", kRight},
+               {"OUT", kRight},
+               {"BYTES OUT", kRight},
+               {""}});
   for (const PartitionInfo& partition : hub.partitions) {
     table.Add({std::to_string(partition.id), std::to_string(partition.first), std::to_string(partition.next),
-               FormatCount(static_cast<std::uint64_t>(partition.next - partition.first)), FormatSize(partition.bytes)});
+               FormatCount(static_cast<std::uint64_t>(partition.next - partition.first)), FormatSize(partition.bytes),
+               FormatRate(partition.rates.events_in), FormatByteRate(partition.rates.bytes_in),
+               FormatRate(partition.rates.events_out), FormatByteRate(partition.rates.bytes_out),
+               partition.hot ? "HOT" : ""});
   }
   const std::string damage = DescribeIndexDamage(hub.settings, hub.partitions);
-  return fmt::format("Hub {}, created {}, holds {} in {}.\n{}{}\n{}{}{}", Quote(hub.settings.name),
+  return fmt::format("Hub {}, created {}, holds {} in {}.\n{}{}\n{}{}{}{}{}", Quote(hub.settings.name),
                      FormatTime(hub.created), Counted(hub.events, is_table ? "change" : "event"), FormatSize(hub.bytes),
                      damage.empty() ? "" : fmt::format("\nWARNING: {}.\n\n", damage), RenderHubSettings(hub.settings),
-                     table.Render(), DescribeChanges(hub), DescribeIndexLag(hub));
+                     table.Render(), RenderHotKeys(hub), RenderShards(hub), DescribeChanges(hub),
+                     DescribeIndexLag(hub));
 }
 
 std::string RenderHubList(std::span<const HubInfo> hubs) {

@@ -3,6 +3,7 @@
 #include "protocol/client/client.h"
 #include "protocol/client/replies.h"
 #include "protocol/hub_settings.h"
+#include "protocol/load_json.h"
 #include "protocol/text.h"
 
 namespace braid {
@@ -28,17 +29,14 @@ json::object UpdateArguments(std::string_view hub, const HubUpdate& update) {
     const std::optional<Duration>& limit = *update.retention;
     arguments["retention_ms"] = limit ? json::value(limit->count()) : json::value();
   }
-  if (update.retention_bytes) {
-    const std::optional<std::uint64_t>& limit = *update.retention_bytes;
-    arguments["retention_bytes"] = limit ? json::value(*limit) : json::value();
-  }
+  if (update.retention_bytes) arguments["retention_bytes"] = OrNull(*update.retention_bytes);
   if (update.durability) arguments["durability"] = NameOf(*update.durability);
   if (update.description) arguments["description"] = *update.description;
   if (update.index) arguments["index"] = *update.index;
-  if (update.key_bytes_max) {
-    const std::optional<std::uint64_t>& limit = *update.key_bytes_max;
-    arguments["key_bytes_max"] = limit ? json::value(*limit) : json::value();
-  }
+  if (update.key_bytes_max) arguments["key_bytes_max"] = OrNull(*update.key_bytes_max);
+  if (update.throughput) arguments["throughput"] = OrNull(*update.throughput);
+  if (update.shard_bytes_max) arguments["shard_bytes_max"] = *update.shard_bytes_max;
+  if (update.fanout_max) arguments["fanout_max"] = OrNull(*update.fanout_max);
   return arguments;
 }
 
@@ -61,6 +59,10 @@ absl::StatusOr<HubInfo> Admin::ShowHub(std::string_view hub) const {
   return sdk::ReadReply(client_->Call("hub.show", {{"hub", hub}}), sdk::ReadHub);
 }
 
+absl::StatusOr<HubInfo> Admin::InspectHub(std::string_view hub) const {
+  return sdk::ReadReply(client_->Call("hub.show", {{"hub", hub}, {"detail", true}}), sdk::ReadHub);
+}
+
 absl::StatusOr<HubInfo> Admin::UpdateHub(std::string_view hub, const HubUpdate& update) const {
   return sdk::ReadReply(client_->Call("hub.update", UpdateArguments(hub, update)), sdk::ReadHub);
 }
@@ -77,7 +79,8 @@ absl::StatusOr<std::vector<PartitionSequence>> Admin::SeekHub(std::string_view h
 }
 
 absl::StatusOr<KeyRanking> Admin::TopKeys(std::string_view hub, const TopKeysOptions& options) const {
-  json::object arguments{{"hub", hub}, {"by", "bytes"}, {"limit", options.limit}};
+  json::object arguments{{"hub", hub}, {"by", NameOf(options.by)}, {"limit", options.limit}};
+  if (options.shard) arguments["shard"] = *options.shard;
   if (options.partition) arguments["partition"] = *options.partition;
   return sdk::ReadReply(client_->Call("keys.top", std::move(arguments)), sdk::ReadKeyRanking);
 }

@@ -1,16 +1,12 @@
 #include "protocol/client/replies.h"
 
-#include <absl/strings/escaping.h>
+#include <algorithm>
 
 #include "protocol/hub_settings.h"
+#include "protocol/load_json.h"
 #include "protocol/units.h"
 
 namespace braid::sdk {
-
-std::optional<Sequence> ReadOptionalSequence(JsonFields& fields, std::string_view name) {
-  if (!fields.Has(name)) return std::nullopt;
-  return fields.Integer<Sequence>(name);
-}
 
 absl::StatusOr<HubInfo> ReadHub(JsonFields fields) {
   HubInfo hub{.id = HubId{fields.Integer<std::uint64_t>("id")},
@@ -25,9 +21,16 @@ absl::StatusOr<HubInfo> ReadHub(JsonFields fields) {
                               .first = partition.Integer<Sequence>("first"),
                               .next = partition.Integer<Sequence>("next"),
                               .bytes = partition.Integer<std::uint64_t>("bytes"),
-                              .indexed = ReadOptionalSequence(partition, "indexed"),
-                              .compacted = partition.Integer<Sequence>("compacted", 0)});
-    if (partition.Has("damaged")) hub.partitions.back().damaged = partition.Integer<std::uint64_t>("damaged");
+                              .indexed = partition.OptionalInteger<Sequence>("indexed"),
+                              .compacted = partition.Integer<Sequence>("compacted", 0),
+                              .damaged = partition.OptionalInteger<std::uint64_t>("damaged"),
+                              .rates = RatesFromJson(partition),
+                              .hot = partition.Boolean("hot", false)});
+  }
+  if (fields.Has("shards"))
+    std::ranges::transform(fields.Objects("shards"), std::back_inserter(hub.shards), ShardFromJson);
+  if (fields.Has("hot_keys")) {
+    std::ranges::transform(fields.Objects("hot_keys"), std::back_inserter(hub.hot_keys), RankedKeyFromJson);
   }
   return hub;
 }
@@ -49,23 +52,11 @@ absl::StatusOr<std::vector<PartitionSequence>> ReadSeek(JsonFields fields) {
 }
 
 absl::StatusOr<KeyRanking> ReadKeyRanking(JsonFields fields) {
-  KeyRanking ranking{.key_count = fields.Integer<std::uint64_t>("key_count"),
-                     .bytes = fields.Integer<std::uint64_t>("bytes")};
-  if (fields.Has("events")) ranking.events = fields.Integer<std::uint64_t>("events");
-  for (JsonFields entry : fields.Objects("keys")) {
-    RankedKey ranked{.partition = entry.Integer<PartitionId>("partition"),
-                     .bytes = entry.Integer<std::uint64_t>("bytes"),
-                     .events = entry.Integer<std::uint64_t>("events")};
-    if (const json::value* share = entry.object().if_contains("share"); share != nullptr && share->is_number()) {
-      ranked.share = share->to_number<double>();
-    }
-    if (!entry.Has("key_base64")) {
-      ranked.key = entry.String("key");
-    } else if (!absl::Base64Unescape(entry.String("key_base64"), &ranked.key)) {
-      return Error(ErrorCode::kMalformed, "a key_base64 is not base64");
-    }
-    ranking.keys.push_back(std::move(ranked));
-  }
+  KeyRanking ranking{.rate = fields.Number("rate", 0),
+                     .key_count = fields.Integer<std::uint64_t>("key_count", 0),
+                     .bytes = fields.Integer<std::uint64_t>("bytes", 0),
+                     .events = fields.Integer<std::uint64_t>("events", 0)};
+  std::ranges::transform(fields.Objects("keys"), std::back_inserter(ranking.keys), RankedKeyFromJson);
   return ranking;
 }
 
@@ -85,7 +76,7 @@ absl::StatusOr<GroupInfo> ReadGroup(JsonFields fields) {
   }
   for (JsonFields entry : fields.Objects("partitions")) {
     group.partitions.push_back({.partition = entry.Integer<PartitionId>("partition"),
-                                .checkpoint = ReadOptionalSequence(entry, "checkpoint"),
+                                .checkpoint = entry.OptionalInteger<Sequence>("checkpoint"),
                                 .metadata = entry.String("metadata", ""),
                                 .first = entry.Integer<Sequence>("first"),
                                 .next = entry.Integer<Sequence>("next"),
@@ -98,7 +89,7 @@ absl::StatusOr<GroupInfo> ReadGroup(JsonFields fields) {
 absl::StatusOr<std::vector<CheckpointChange>> ReadReset(JsonFields fields) {
   std::vector<CheckpointChange> changes;
   for (JsonFields entry : fields.Objects("partitions")) {
-    changes.push_back({entry.Integer<PartitionId>("partition"), ReadOptionalSequence(entry, "previous"),
+    changes.push_back({entry.Integer<PartitionId>("partition"), entry.OptionalInteger<Sequence>("previous"),
                        entry.Integer<Sequence>("checkpoint")});
   }
   return changes;

@@ -22,8 +22,6 @@ absl::StatusOr<std::vector<GroupSummary>> ReadGroupList(JsonFields fields);
 absl::StatusOr<GroupInfo> ReadGroup(JsonFields fields);
 absl::StatusOr<std::vector<CheckpointChange>> ReadReset(JsonFields fields);
 
-std::optional<Sequence> ReadOptionalSequence(JsonFields& fields, std::string_view name);
-
 // The call's own error, or what `read` makes of its reply.
 template <typename Read>
 std::invoke_result_t<Read, JsonFields> ReadReply(const absl::StatusOr<json::object>& reply, Read read) {

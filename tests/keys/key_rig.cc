@@ -1,7 +1,5 @@
 #include "tests/keys/key_rig.h"
 
-#include <numeric>
-
 #include "protocol/key_hash.h"
 #include "protocol/row_properties.h"
 
@@ -45,7 +43,8 @@ KeyRig::~KeyRig() {
 absl::Status KeyRig::Start() {
   BRAID_RETURN_IF_ERROR(logs.Start());
   store = std::make_unique<KeyStore>(options);
-  hub = std::make_unique<Hub>(HubRecord{kHub, created, settings()}, logs.logs.at(kHub), limits_, ownership_);
+  hub = std::make_unique<Hub>(HubRecord{kHub, created, settings()}, logs.logs.at(kHub), heat_.OpenHub(kHub, settings()),
+                              std::make_shared<HubShards>(), limits_, ownership_);
   if (settings().index) hub->SetKeys(store->OpenHub(kHub, created, settings(), hub->logs()));
   store->FinishRecovery();
   return absl::OkStatus();
@@ -147,10 +146,10 @@ std::vector<QueriedEvent> KeyRig::AllPages(KeyQuery query, std::size_t bytes_max
 
 LargestKeys KeyRig::Largest(std::size_t count) {
   if (options.threads == 0) CatchUp();
-  std::vector<PartitionId> partitions(settings().partitions);
-  std::iota(partitions.begin(), partitions.end(), 0);
+  std::vector<KeyRange> ranges(settings().partitions);
+  for (PartitionId id = 0; id < ranges.size(); ++id) ranges[id].partition = id;
   return Unwrap(AwaitCallback<absl::StatusOr<LargestKeys>>(
-      [&](auto done) { Unwrap(hub->keys())->FindLargest(partitions, count, std::move(done)); }));
+      [&](auto done) { FindLargestKeys(Unwrap(hub->keys()), ranges, count, std::move(done)); }));
 }
 
 bool KeyRig::Warned(std::string_view words) {

@@ -83,6 +83,7 @@ class KeyRig {
  private:
   const Limits limits_;
   SingleNode ownership_;
+  Heat heat_{HeatOptions()};
   std::mutex warnings_mutex_;
   std::string warnings_;
 };

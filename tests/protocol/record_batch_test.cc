@@ -10,7 +10,8 @@ namespace braid::testing {
 namespace {
 
 absl::Status AdmitToStream(const Buffer& batch, const Limits& limits) {
-  return AdmitBatch(batch, limits, {}, 0).status();
+  WriteMeter meter;
+  return AdmitBatch(batch, limits, {}, 0, meter).status();
 }
 
 void FixChecksum(const Buffer& batch) { StoreBigEndian(batch.data() + 17, Crc32c(batch.view().substr(21))); }

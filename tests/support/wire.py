@@ -120,7 +120,7 @@ def query_body(hub_id, *keys):
 def page_events(reply):
     """(sequence, body, properties) for each event of a reply's one page, which must be the last."""
     page, events = Cursor(reply), []
-    count, status, _, _, partitions = page.unpack(">HHIIH")
+    count, status, _, _, _, partitions = page.unpack(">HHIIIH")
     page.take(4 * partitions)
     assert (count, status, *page.unpack(">I")) == (1, 0, 0)
     while page.more():
@@ -135,7 +135,7 @@ def produced(reply):
     """For each batch, its first sequence or its error."""
     cursor = Cursor(reply)
     return [
-        json.loads(cursor.take(*cursor.unpack(">I"))) if cursor.unpack(">H")[0] else cursor.unpack(">qq")[0]
+        json.loads(cursor.take(*cursor.unpack(">I"))) if cursor.unpack(">H")[0] else cursor.unpack(">qqI")[0]
         for _ in range(*cursor.unpack(">H"))
     ]
 
@@ -146,6 +146,7 @@ def fetched(reply):
     for _ in range(*cursor.unpack(">H")):
         partition, _, status, size = cursor.unpack(">IqHI")
         result[partition] = json.loads(cursor.take(size)) if status else list(events_in(cursor.take(size)))
+        cursor.unpack(">I")
     return result
 
 

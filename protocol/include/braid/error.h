@@ -43,6 +43,7 @@ enum class ErrorCode : std::uint16_t {
   kConflict = 26,
   kKeyFull = 27,
   kBadToken = 28,
+  kThrottled = 29,
 };
 
 struct RefusedEvent {
@@ -53,10 +54,11 @@ struct RefusedEvent {
 
 struct ErrorDetails {
   ErrorCode code = ErrorCode::kOk;
-  bool retriable = false;            // Whether the same request may succeed later.
-  std::string owner;                 // kNotOwner: the HOST:PORT to ask instead.
-  std::optional<Sequence> resume;    // kPositionExpired, kPositionAhead, kDamaged: the nearest readable position.
-  std::vector<RefusedEvent> events;  // kEventsRefused: the events at fault.
+  bool retriable = false;               // Whether the same request may succeed later.
+  std::string owner;                    // kNotOwner: the HOST:PORT to ask instead.
+  std::optional<Sequence> resume;       // kPositionExpired, kPositionAhead, kDamaged: the nearest readable position.
+  std::vector<RefusedEvent> events;     // kEventsRefused: the events at fault.
+  std::optional<Duration> retry_after;  // kThrottled: the request is refused again if it comes sooner.
 };
 
 // A failure that did not come from braid has the code kInternal.

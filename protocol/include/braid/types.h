@@ -15,6 +15,9 @@ enum class HubId : std::uint64_t {};
 // From 0 to the hub's partition count, less one.
 using PartitionId = std::uint32_t;
 
+// Never reused within a hub: a split makes two new shards.
+using ShardId = std::uint32_t;
+
 // An event's place in its partition, from 0.
 using Sequence = std::int64_t;
 
@@ -46,11 +49,17 @@ struct KeySchema {
   bool table = false;                  // Keeps the newest row for each key, or for each key and sort key.
   std::optional<std::string> sort_key_path;
   SortKeyType sort_key_type = SortKeyType::kString;
+  bool feed = false;  // A table without paths, whose rows the broker writes itself (docs/feeds.md).
+
+  // Whether a key can have several rows.
+  bool sorted() const { return sort_key_path || feed; }
 
   friend bool operator==(const KeySchema&, const KeySchema&) = default;
 };
 
 inline constexpr std::uint64_t kKeyBytesDefault = 10'000'000'000;
+inline constexpr std::uint64_t kShardBytesDefault = 50'000'000'000;
+inline constexpr std::uint32_t kFanoutDefault = 1000;
 
 struct HubSettings {
   std::string name;
@@ -64,6 +73,10 @@ struct HubSettings {
   bool index = true;  // Whether keys can be queried. A table needs it.
   // For one key's rows or retained events. If empty, a table refuses writes past kKeyBytesDefault, and a stream warns.
   std::optional<std::uint64_t> key_bytes_max;
+  std::optional<std::uint32_t> throughput;             // In request units a second. Empty sets no limit.
+  std::uint64_t shard_bytes_max = kShardBytesDefault;  // A shard of this size splits.
+  // A feed's post is stored once if its author has more followers than this. If empty, every post is copied.
+  std::optional<std::uint32_t> fanout_max = kFanoutDefault;
 
   friend bool operator==(const HubSettings&, const HubSettings&) = default;
 };

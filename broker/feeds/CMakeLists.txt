@@ -1,0 +1,1 @@
+braid_library(feeds SOURCES feeds.cc LINKS braid::hub)

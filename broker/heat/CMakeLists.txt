@@ -1,0 +1,1 @@
+braid_library(heat SOURCES heat.cc LINKS braid::keys)

@@ -1,0 +1,9 @@
+#pragma once
+
+namespace braid {
+
+struct HeatOptions {
+  bool track = true;
+};
+
+}  // namespace braid

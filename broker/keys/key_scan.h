@@ -1,0 +1,42 @@
+// The sizes of many keys, read from the index.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "broker/keys/hub_keys.h"
+
+namespace braid {
+
+inline constexpr std::size_t kLargestKeysMax = 10'000;
+
+struct KeyRange {
+  PartitionId partition = 0;
+  HashRange hashes;
+};
+
+// A key is counted in each partition that has it.
+struct MeasuredKey {
+  std::string key;
+  PartitionId partition = 0;
+  Tally size;
+};
+
+struct LargestKeys {
+  std::vector<MeasuredKey> keys;  // Largest first.
+  std::uint64_t key_count = 0;    // These two are of all keys.
+  Tally total;
+};
+
+// As far as the index has come, in order of hash. It waits for the disk.
+absl::Status VisitKeySizes(const HubKeys& keys, KeyRange range, PartitionIndex::SizeVisitor visit);
+
+// Reads every key in the ranges, once the index has passed the writes acknowledged so far.
+void FindLargestKeys(std::shared_ptr<HubKeys> keys, std::vector<KeyRange> ranges, std::size_t count,
+                     Callback<absl::StatusOr<LargestKeys>> done);
+
+// Fills in the size of each key, as far as the index has come.
+void MeasureKeys(std::shared_ptr<HubKeys> keys, std::vector<MeasuredKey> wanted,
+                 Callback<absl::StatusOr<std::vector<MeasuredKey>>> done);
+
+}  // namespace braid

@@ -1,0 +1,1 @@
+braid_library(shards SOURCES shards.cc LINKS braid::catalog braid::keys)
