@@ -48,7 +48,7 @@ std::string RenderLargest(const KeyRanking& ranking, const HubSettings& hub, con
                {"CLASS"}});
   for (const RankedKey& key : ranking.keys) {
     table.Add({KeyAsCell(key.key), std::to_string(key.partition), FormatSize(key.bytes.value_or(0)),
-               FormatCount(key.events.value_or(0)), FormatShare(key.share), FormatShare(ShareOfLimit(key, hub)),
+               FormatCount(key.events.value_or(0)), FormatPercent(key.share), FormatPercent(ShareOfLimit(key, hub)),
                std::string(NameOf(key.key_class))});
   }
   return fmt::format("{} has {} and {} holding {}. The limit for one key is {}.\n\n{}", RankedPlace(hub, options),
@@ -69,7 +69,7 @@ std::string RenderBusiest(const KeyRanking& ranking, const HubSettings& hub, con
                {"CLASS"},
                {cured ? "CURE" : ""}});
   for (const RankedKey& key : ranking.keys) {
-    table.Add({KeyAsCell(key.key), std::to_string(key.partition), FormatShare(key.share), FormatRate(key.rate),
+    table.Add({KeyAsCell(key.key), std::to_string(key.partition), FormatPercent(key.share), FormatRate(key.rate),
                FormatByteRate(reads ? key.rates.bytes_out : key.rates.bytes_in),
                key.bytes ? FormatSize(*key.bytes) : "-", std::string(NameOf(key.key_class)), DescribeCure(key)});
   }
@@ -88,7 +88,7 @@ std::string FormatRate(double rate) {
 }
 
 std::string FormatByteRate(double rate) { return FormatSize(std::llround(rate)) + "/s"; }
-std::string FormatShare(double share) { return fmt::format("{:.1f}%", share * 100); }
+std::string FormatPercent(double share) { return fmt::format("{:.1f}%", share * 100); }
 
 std::string RenderRanking(const KeyRanking& ranking, const HubSettings& hub, const TopKeysOptions& options) {
   if (options.by == KeyMeasure::kBytes) return RenderLargest(ranking, hub, options);

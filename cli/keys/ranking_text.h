@@ -12,7 +12,7 @@ double ShareOfLimit(const RankedKey& key, const HubSettings& hub);
 std::string FormatRate(double rate);
 // "1.5 MB/s".
 std::string FormatByteRate(double rate);
-std::string FormatShare(double share);
+std::string FormatPercent(double share);
 
 std::string RenderRanking(const KeyRanking& ranking, const HubSettings& hub, const TopKeysOptions& options);
 

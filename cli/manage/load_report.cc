@@ -42,7 +42,7 @@ std::string RenderHotKeys(const HubInfo& hub) {
   std::string text;
   for (const RankedKey& key : hub.hot_keys) {
     text += fmt::format("\nKey {} in partition {} is {}: {} of the hub's {}, at {}.\n  {}\n", Quote(key.key),
-                        key.partition, NameOf(key.key_class), FormatShare(key.share),
+                        key.partition, NameOf(key.key_class), FormatPercent(key.share),
                         key.key_class == KeyClass::kHotRead ? "reads" : "writes", FormatRate(key.rate),
                         Printable(key.advice));
   }
