@@ -249,13 +249,13 @@ def test_top_lists_the_largest_keys(broker):
     send_rows(broker, [{"k": key, "s": str(number)} for key, count in counts.items() for number in range(count)])
 
     def top(*options):
-        return broker.run("keys", "top", "events", "--json", *options).json_lines()
+        return broker.run("keys", "top", "events", "--by", "bytes", "--json", *options).json_lines()
 
-    keys = top("--by", "bytes")
+    keys = top()
     assert [(line["key"], line["events"]) for line in keys] == [("large\x1b", 30), ("middle", 5), ("small", 1)]
     assert sum(line["share"] for line in keys) == pytest.approx(1)
     assert keys[0]["limit_share"] == pytest.approx(keys[0]["bytes"] / 1e6)
-    assert top("--limit", 1) == keys[:1]
+    assert [line["key"] for line in top("--limit", 1)] == ["large\x1b"]
     home = query(broker, "small")[0]["partition"]
     assert [line["key"] for line in top("--partition", home)] == [k["key"] for k in keys if k["partition"] == home]
     assert "large\\x1b " in broker.run("keys", "top", "events").stdout
@@ -301,9 +301,9 @@ def test_a_table_counts_changes_and_top_counts_rows(broker):
     send_rows(broker, [{"k": key} for key in ["C1", "C1 ", " C1"] * 2])
     shown = broker.run("hub", "show", "events").stdout
     assert "holds 6 changes" in shown
-    assert "braid keys top events" in shown
-    listed = broker.run("keys", "top", "events").stdout
+    assert "braid keys top events --by bytes" in shown
+    listed = broker.run("keys", "top", "events", "--by", "bytes").stdout
     assert "3 keys and 3 rows" in listed
     assert {line[:5] for line in listed.splitlines()[3:]} == {"C1   ", "'C1 '", "' C1'"}
-    lines = broker.run("keys", "top", "events", "--json").stdout
-    assert len(re.findall(r'"share":0\.\d+,"limit_share":0\.00000000\d+}', lines)) == 3
+    lines = broker.run("keys", "top", "events", "--by", "bytes", "--json").stdout
+    assert len(re.findall(r'"share":0\.\d+,.*"limit_share":0\.00000000\d+}', lines)) == 3
