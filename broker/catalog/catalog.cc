@@ -14,10 +14,16 @@ namespace {
 constexpr const char* kNextHubKey = "next/hub";
 constexpr const char* kNextProducerKey = "next/producer";
 constexpr std::int64_t kProducersPerReservation = 1024;
+constexpr std::uint8_t kShardsFormat = 1;
 
 // Numbers have a fixed width, so that no key is a prefix of another.
 std::string HubKey(HubId hub) { return fmt::format("hub/{:020}", static_cast<std::uint64_t>(hub)); }
 std::string CheckpointPrefix(HubId hub) { return fmt::format("checkpoint/{:020}\t", static_cast<std::uint64_t>(hub)); }
+// The entry with just this key has the format. Those of the shards follow it.
+std::string ShardPrefix(HubId hub) { return fmt::format("shard/{:020}/", static_cast<std::uint64_t>(hub)); }
+std::string ShardKey(HubId hub, const ShardRecord& shard) {
+  return fmt::format("{}{:05}/{:016x}", ShardPrefix(hub), shard.partition, shard.hash);
+}
 // A group's name has no control characters.
 std::string CheckpointPrefix(const GroupKey& group) { return CheckpointPrefix(group.hub) + group.name + '\t'; }
 
@@ -82,7 +88,47 @@ absl::StatusOr<HubRecord> Catalog::AddHub(const HubSettings& settings, Timestamp
 absl::Status Catalog::SaveHub(const HubRecord& hub) { return CommitAndWait({.put = {EncodeHub(hub)}}); }
 
 absl::Status Catalog::RemoveHub(HubId hub) {
-  return CommitAndWait({.erase_prefixes = {HubKey(hub), CheckpointPrefix(hub)}});
+  return CommitAndWait({.erase_prefixes = {HubKey(hub), ShardPrefix(hub), CheckpointPrefix(hub)}});
+}
+
+absl::StatusOr<StoredShards> Catalog::LoadShards(HubId hub) {
+  BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store_.Range(ShardPrefix(hub)));
+  if (entries.empty()) return StoredShards();
+  if (entries[0].key != ShardPrefix(hub)) return Unreadable(entries[0]);
+  ByteReader head(entries[0].value);
+  if (const auto format = head.Read<std::uint8_t>(); head.ok() && format != kShardsFormat) {
+    return Error(ErrorCode::kUnsupported, "its shards have format {}, and this braid reads format {}", format,
+                 kShardsFormat);
+  }
+  StoredShards stored{.events = head.Varint()};
+  if (!head.finished()) return Unreadable(entries[0]);
+  for (const MetaEntry& entry : std::span(entries).subspan(1)) {
+    ByteReader value(entry.value);
+    stored.shards.push_back({value.Read<ShardId>(), value.Read<PartitionId>(), value.Read<std::uint64_t>(),
+                             value.Varint(), value.Varint(), value.Varint(), value.Varint()});
+    if (!value.finished() || entry.key != ShardKey(hub, stored.shards.back())) return Unreadable(entry);
+  }
+  return stored;
+}
+
+void Catalog::SaveShards(HubId hub, const StoredShards& changed, bool whole, Callback<absl::Status> done) {
+  // Some of the shards are of no use without the others, whose own commit may have failed.
+  MetaTransaction transaction{.expect_present = {whole ? HubKey(hub) : ShardPrefix(hub)}};
+  if (whole) transaction.erase_prefixes = {ShardPrefix(hub)};
+  std::string head;
+  AppendBigEndian(head, kShardsFormat);
+  AppendVarint(head, changed.events);
+  transaction.put.push_back({ShardPrefix(hub), std::move(head)});
+  for (const ShardRecord& shard : changed.shards) {
+    std::string value;
+    AppendBigEndian(value, shard.id);
+    AppendBigEndian(value, shard.partition);
+    AppendBigEndian(value, shard.hash);
+    for (const std::uint64_t number : {shard.bytes, shard.keys, shard.written, shard.doubt})
+      AppendVarint(value, number);
+    transaction.put.push_back({ShardKey(hub, shard), std::move(value)});
+  }
+  store_.Commit(std::move(transaction), std::move(done));
 }
 
 absl::StatusOr<std::map<GroupKey, Checkpoints>> Catalog::LoadCheckpoints() {

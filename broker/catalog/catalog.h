@@ -1,4 +1,4 @@
-// Hubs, checkpoints and producer ids, as entries of a MetaStore (docs/storage.md has the keys).
+// Hubs, shards, checkpoints and producer ids, as entries of a MetaStore (docs/storage.md has the keys).
 #pragma once
 
 #include <map>
@@ -16,6 +16,22 @@ struct HubRecord {
   HubId id{};
   Timestamp created;
   HubSettings settings;
+};
+
+// A shard ends where the next begins, so that no set of these can leave a gap or an overlap.
+struct ShardRecord {
+  ShardId id = 0;
+  PartitionId partition = 0;  // These two are where it begins.
+  std::uint64_t hash = 0;
+  std::uint64_t bytes = 0;  // The rest are as in ShardSize.
+  std::uint64_t keys = 0;
+  std::uint64_t written = 0;
+  std::uint64_t doubt = 0;
+};
+
+struct StoredShards {
+  std::uint64_t events = 0;  // The sizes count at least the hub's first so many.
+  std::vector<ShardRecord> shards;
 };
 
 struct Checkpoint {
@@ -43,8 +59,13 @@ class Catalog {
   // Gives the hub an id that no hub has ever had.
   absl::StatusOr<HubRecord> AddHub(const HubSettings& settings, Timestamp now);
   absl::Status SaveHub(const HubRecord& hub);
-  // With its checkpoints.
+  // With its shards and checkpoints.
   absl::Status RemoveHub(HubId hub);
+
+  // In order. None if none were ever saved.
+  absl::StatusOr<StoredShards> LoadShards(HubId hub);
+  // Each replaces the one that begins at the same place; with `whole`, they replace all. kConflict if the hub is gone.
+  void SaveShards(HubId hub, const StoredShards& changed, bool whole, Callback<absl::Status> done);
 
   absl::StatusOr<std::map<GroupKey, Checkpoints>> LoadCheckpoints();
   void SaveCheckpoints(const GroupKey& group, const Checkpoints& changed, Callback<absl::Status> done);

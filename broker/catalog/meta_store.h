@@ -25,6 +25,7 @@ struct MetaTransaction {
     std::optional<std::string> value;  // Nothing means that the key must not exist.
   };
   std::vector<Expectation> expect;
+  std::vector<std::string> expect_present;  // With any value.
   std::vector<std::string> erase_prefixes;
   std::vector<MetaEntry> put;
 };

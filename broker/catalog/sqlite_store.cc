@@ -211,6 +211,12 @@ class SqliteStore final : public MetaStore {
       waiting.conflict = Error(ErrorCode::kConflict, "catalog entry {} was changed meanwhile", Quote(key));
       return absl::OkStatus();
     }
+    for (const std::string& key : waiting.transaction.expect_present) {
+      BRAID_ASSIGN_OR_RETURN(const auto rows, database_.Query("SELECT 1 FROM entries WHERE key = ?", {key}));
+      if (!rows.empty()) continue;
+      waiting.conflict = Error(ErrorCode::kConflict, "catalog entry {} was removed meanwhile", Quote(key));
+      return absl::OkStatus();
+    }
     for (const std::string& prefix : waiting.transaction.erase_prefixes) {
       BRAID_RETURN_IF_ERROR(
           database_.Run("DELETE FROM entries WHERE key >= ? AND key < ?", {prefix, PrefixEnd(prefix)}));

@@ -45,14 +45,27 @@ void Fetch::ReadOn() {
       continue;
     }
     PartitionLog& log = hub_->log(entry.partition);
+    // Only events cost anything, so a reader at the end, or at a wrong position, is never throttled.
+    const LogBounds bounds = log.bounds();
+    const bool has_events = entry.from >= bounds.first && entry.from < bounds.next;
+    const absl::StatusOr<std::size_t> allowed =
+        has_events ? hub_->shards()->AdmitFetch(entry.partition, entry.from) : 1;
+    if (!allowed.ok()) {
+      reply_.push_back({entry.partition, bounds.next, allowed.status()});
+      continue;
+    }
+    const std::size_t bytes = std::min(bytes_max_ - bytes_, *allowed);
     one_arrived_ = false;
-    log.Read(entry.from, bytes_max_ - bytes_, [self = shared_from_this(), entry, &log](absl::StatusOr<Buffer> batches) {
+    log.Read(entry.from, bytes, [self = shared_from_this(), entry, &log](absl::StatusOr<Buffer> batches) {
+      std::uint32_t charge = 0;
       if (batches.ok() && !batches->empty()) {
         self->bytes_ += batches->size();
+        charge = ReadCharge(batches->size());
+        self->hub_->shards()->ChargeFetch(entry.partition, charge);
         self->hub_->heat()->CountFetch(entry.partition, entry.from, *batches);
       }
       if (!batches.ok() || !batches->empty()) {
-        self->reply_.push_back({entry.partition, log.bounds().next, std::move(batches)});
+        self->reply_.push_back({entry.partition, log.bounds().next, std::move(batches), charge});
       }
       if (self->one_arrived_.exchange(true)) self->ReadOn();
     });

@@ -20,7 +20,8 @@ class Fetch final : public HubRead, public std::enable_shared_from_this<Fetch> {
   bool Wait(Job wake) override;
   void StopWaiting() override;
 
-  // Reads partitions in order until it has bytes_max(), which the last batch may overshoot.
+  // Reads partitions in order until it has bytes_max(), which the last batch may overshoot. A partition gives no
+  // more than its shards can pay for, or kThrottled.
   void Read(Callback<FetchReply> done);
 
  private:

@@ -72,6 +72,7 @@ void Hub::Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) {
     meter = {heat_->BeginWrite(entry.partition), shards_->BeginWrite(entry.partition)};
     BRAID_ASSIGN_OR_RETURN(KeyedAppend admitted,
                            AdmitBatch(std::exchange(entry.batch, {}), limits_, original_, entry.partition, meter));
+    meter.bill.Identify(admitted.request.batch.view());
     BRAID_RETURN_IF_ERROR(shards_->AdmitWrite(meter.bill));
     return admitted;
   }();

@@ -48,7 +48,7 @@ absl::Status Hubs::Load() {
 
 Hubs::Result Hubs::OpenHub(const HubRecord& record) {
   BRAID_ASSIGN_OR_RETURN(auto logs, stores_.logs.OpenHub(record.id, record.settings));
-  BRAID_ASSIGN_OR_RETURN(auto shards, stores_.shards.OpenHub(record));
+  BRAID_ASSIGN_OR_RETURN(auto shards, stores_.shards.OpenHub(record, logs));
   auto hub = std::make_shared<Hub>(record, std::move(logs), stores_.heat.OpenHub(record.id, record.settings),
                                    std::move(shards), limits_, ownership_);
   UpdateKeys(*hub, record);
@@ -70,6 +70,7 @@ void Hubs::UpdateKeys(Hub& hub, const HubRecord& record) {
     stores_.keys.RemoveHub(record.id,
                            Error(ErrorCode::kUnavailable, "the key index of hub '{}' was just turned off", hub.name()));
   }
+  stores_.shards.UpdateHub(record, hub.keys().value_or(nullptr));
 }
 
 Hubs::Result Hubs::Find(std::string_view name) const {
@@ -160,6 +161,7 @@ Hubs::Result Hubs::DeleteNow(const std::string& name) {
     by_id_.erase(hub->id());
     partitions_ -= hub->partition_count();
   }
+  stores_.shards.RemoveHub(hub->id());
   stores_.keys.RemoveHub(hub->id(), Error(ErrorCode::kUnknownHub, "the hub has been deleted"));
   hub->heat()->DropCopies();
   const absl::Status removed = stores_.logs.RemoveHub(hub->id());

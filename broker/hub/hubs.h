@@ -64,6 +64,7 @@ class Hubs {
 
  private:
   Result OpenHub(const HubRecord& record);
+  // The key index, and the shards that are measured from it.
   void UpdateKeys(Hub& hub, const HubRecord& record);
   Result CreateNow(const HubSettings& settings);
   Result UpdateNow(const std::string& name, Change& change);

@@ -1,26 +1,102 @@
 #include "broker/shards/shards.h"
 
+#include <spdlog/spdlog.h>
+
+#include "broker/shards/shard_worker.h"
 #include "protocol/error.h"
+#include "protocol/limits.h"
 
 namespace braid {
+namespace {
 
-WriteBill HubShards::BeginWrite(PartitionId /*partition*/) { return {}; }
-absl::Status HubShards::AdmitWrite(const WriteBill& /*bill*/) { return absl::OkStatus(); }
-void HubShards::ChargeWrite(const WriteBill& /*bill*/) {}
-void HubShards::EndWrite(const WriteBill& /*bill*/, bool /*stored*/) {}
-absl::Status HubShards::AdmitKey(std::string_view /*key*/) { return absl::OkStatus(); }
-void HubShards::ChargeKey(std::string_view /*key*/, std::uint32_t /*charge*/) {}
+class KeeperWaker final : public LogWaiter {
+ public:
+  KeeperWaker(std::shared_ptr<ShardWorker> worker, HubId hub) : worker_(std::move(worker)), hub_(hub) {}
+  void Wake() override { worker_->Wake(hub_); }
+
+ private:
+  const std::shared_ptr<ShardWorker> worker_;
+  const HubId hub_;
+};
+
+ShardOptions WithDefaultLog(ShardOptions options) {
+  if (!options.warn) options.warn = [](const std::string& message) { spdlog::warn("{}", message); };
+  if (!options.inform) options.inform = [](const std::string& message) { spdlog::info("{}", message); };
+  return options;
+}
+
+}  // namespace
+
+HubShards::HubShards()
+    : ledger_(std::make_shared<ShardLedger>(HubSettings{.partitions = kPartitionsCeiling},
+                                            ShardMap::Even(kPartitionsCeiling, 1), SteadyClock::now, [] {})) {}
+
+WriteBill HubShards::BeginWrite(PartitionId partition) { return ledger_->BeginWrite(partition); }
+absl::Status HubShards::AdmitWrite(const WriteBill& bill) { return ledger_->AdmitWrite(bill); }
+void HubShards::ChargeWrite(const WriteBill& bill) { ledger_->ChargeWrite(bill); }
+void HubShards::EndWrite(const WriteBill& bill, bool stored) { ledger_->EndWrite(bill, stored); }
+absl::Status HubShards::AdmitKey(std::string_view key) { return ledger_->AdmitKey(key); }
+void HubShards::ChargeKey(std::string_view key, std::uint32_t charge) { ledger_->ChargeKey(key, charge); }
+void HubShards::ChargeFetch(PartitionId partition, std::uint32_t charge) { ledger_->ChargeFetch(partition, charge); }
+
+absl::StatusOr<std::size_t> HubShards::AdmitFetch(PartitionId partition, Sequence from) {
+  return ledger_->AdmitFetch(partition, from);
+}
 
 absl::StatusOr<std::vector<KeyRange>> HubShards::RangesOf(ShardId shard) const {
-  return Error(ErrorCode::kInvalidArgument, "there is no shard {}", shard);
+  const std::shared_ptr<const ShardMap> map = ledger_->map();
+  ShardId newest = 0;
+  for (const auto& each : map->shards()) {
+    if (each->id == shard) return RangesOfSpan(each->span);
+    newest = std::max(newest, each->id);
+  }
+  return Error(ErrorCode::kInvalidArgument, "hub '{0}' has no shard {1}{2}; 'braid hub show {0}' lists its shards",
+               ledger_->hub_name(), shard, shard < newest ? " any more, since it has split" : "");
 }
 
-void HubShards::Report(Callback<std::vector<ShardInfo>> done) { done({}); }
-
-absl::StatusOr<std::shared_ptr<HubShards>> Shards::OpenHub(const HubRecord& /*record*/) {
-  return std::make_shared<HubShards>();
+void HubShards::Report(Callback<std::vector<ShardInfo>> done) {
+  if (keeper_) {
+    keeper_->Report(std::move(done));
+    return;
+  }
+  const std::shared_ptr<const ShardMap> map = ledger_->map();
+  std::unique_lock lock = ledger_->Lock();
+  const ShardInfo only = ledger_->Describe(*map->shards().front(), SteadyClock::now());
+  lock.unlock();
+  done({only});
 }
 
-void Shards::Stop() {}
+Shards::Shards(Catalog& catalog, ShardOptions options)
+    : catalog_(catalog),
+      options_(WithDefaultLog(std::move(options))),
+      worker_(std::make_shared<ShardWorker>(options_)) {}
+
+Shards::~Shards() { worker_->Stop(/*save=*/false); }
+
+absl::StatusOr<std::shared_ptr<HubShards>> Shards::OpenHub(const HubRecord& record,
+                                                           std::span<const std::shared_ptr<PartitionLog>> logs) {
+  const std::uint64_t events = EventsEverStored(logs);
+  BRAID_ASSIGN_OR_RETURN(ShardSplits::Loaded loaded, ShardSplits::Load(catalog_, record, events));
+  const auto waker = std::make_shared<KeeperWaker>(worker_, record.id);
+  auto ledger =
+      std::make_shared<ShardLedger>(record.settings, std::move(loaded.map), options_.clock, [waker] { waker->Wake(); });
+  auto keeper = std::make_shared<ShardKeeper>(options_, ledger,
+                                              ShardSplits(catalog_, record.id, *ledger, events, loaded.as_stored),
+                                              std::vector(logs.begin(), logs.end()), waker);
+  worker_->Add(record.id, keeper);
+  return std::make_shared<HubShards>(std::move(ledger), std::move(keeper));
+}
+
+void Shards::UpdateHub(const HubRecord& record, std::shared_ptr<HubKeys> keys) {
+  if (const auto keeper = worker_->Find(record.id)) keeper->Configure(record.settings, std::move(keys));
+}
+
+void Shards::RemoveHub(HubId hub) {
+  if (const auto keeper = worker_->Remove(hub)) keeper->Close(/*save=*/false);
+}
+
+void Shards::Stop() { worker_->Stop(/*save=*/true); }
+
+bool Shards::StepOnce() { return worker_->StepOnce().has_value(); }
 
 }  // namespace braid

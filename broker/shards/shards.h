@@ -1,6 +1,7 @@
-// Ranges of a hub's keys, each throttled and measured as one.
+// Ranges of a hub's keys, each throttled and measured as one (docs/shards.md).
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -8,39 +9,83 @@
 #include "broker/catalog/catalog.h"
 #include "broker/keys/key_scan.h"
 #include "broker/shards/write_bill.h"
+#include "protocol/steady_time.h"
 
 namespace braid {
+
+class ShardKeeper;
+class ShardLedger;
+class ShardWorker;
 
 // One hub's shards. Safe to call from any thread, and no call waits for the disk.
 class HubShards {
  public:
+  // One shard without a limit, which is neither stored nor measured.
+  HubShards();
+  HubShards(std::shared_ptr<ShardLedger> ledger, std::shared_ptr<ShardKeeper> keeper)
+      : ledger_(std::move(ledger)), keeper_(std::move(keeper)) {}
+
   WriteBill BeginWrite(PartitionId partition);
   // kThrottled if a shard of the batch is over its share. Otherwise the bill is paid.
   absl::Status AdmitWrite(const WriteBill& bill);
   // Pays for what the broker writes itself, which cannot be refused halfway.
   void ChargeWrite(const WriteBill& bill);
+  // Refunds the bill unless the batch was stored.
   void EndWrite(const WriteBill& bill, bool stored);
 
   // For a request whose cost is known only afterwards. kThrottled if the key's shard is over its share.
+  // Either call may be made without the other.
   absl::Status AdmitKey(std::string_view key);
   void ChargeKey(std::string_view key, std::uint32_t charge);
 
+  // The same for a partition's log. Gives about how many bytes its shards can pay for.
+  absl::StatusOr<std::size_t> AdmitFetch(PartitionId partition, Sequence from);
+  void ChargeFetch(PartitionId partition, std::uint32_t charge);
+
   // kInvalidArgument if the hub has no such shard now.
   absl::StatusOr<std::vector<KeyRange>> RangesOf(ShardId shard) const;
-  // In order of range.
+  // In order of range. Shards that have changed are measured first, for at most a second or two.
   void Report(Callback<std::vector<ShardInfo>> done);
+
+ private:
+  std::shared_ptr<ShardLedger> ledger_;
+  std::shared_ptr<ShardKeeper> keeper_;
 };
 
+struct ShardOptions {
+  // Without a thread, the owner calls StepOnce() itself, and the clock may be its own.
+  bool own_thread = true;
+  std::function<SteadyTime()> clock = SteadyClock::now;
+  // Told of shards that cannot split, and of splits, from any thread. By default they write to the broker's log.
+  std::function<void(const std::string&)> warn;
+  std::function<void(const std::string&)> inform;
+};
+
+// The shards of all of a node's hubs. Calls may wait for the disk, and are made one at a time.
 class Shards {
  public:
-  explicit Shards(Catalog& catalog) : catalog_(catalog) {}
+  explicit Shards(Catalog& catalog, ShardOptions options = {});
+  Shards(const Shards&) = delete;
+  Shards& operator=(const Shards&) = delete;
+  // Without Stop(), leaves the catalog as a crash would.
+  ~Shards();
 
-  absl::StatusOr<std::shared_ptr<HubShards>> OpenHub(const HubRecord& record);
-  // Before the key store closes.
+  // Call UpdateHub() next.
+  absl::StatusOr<std::shared_ptr<HubShards>> OpenHub(const HubRecord& record,
+                                                     std::span<const std::shared_ptr<PartitionLog>> logs);
+  // Makes the shards that the throughput needs. `keys` is null if the index is off.
+  void UpdateHub(const HubRecord& record, std::shared_ptr<HubKeys> keys);
+  void RemoveHub(HubId hub);
+  // Before the key store closes, and the catalog's store.
   void Stop();
+
+  // False if no step of measuring or splitting was due.
+  bool StepOnce();
 
  private:
   Catalog& catalog_;
+  const ShardOptions options_;
+  const std::shared_ptr<ShardWorker> worker_;
 };
 
 }  // namespace braid

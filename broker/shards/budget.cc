@@ -1,0 +1,55 @@
+#include "broker/shards/budget.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace braid {
+namespace {
+
+constexpr double kSpendingMemorySeconds = 5;
+
+double SecondsFrom(SteadyTime from, SteadyTime to) {
+  return std::max(std::chrono::duration<double>(to - from).count(), 0.0);
+}
+
+}  // namespace
+
+double Budget::Balance(Allowance allowance) {
+  const auto [now, rate] = allowance;
+  if (now >= deposits_end_) {
+    balance_ += std::exchange(deposits_, 0);
+    deposits_end_ = now + std::chrono::seconds(1);
+  }
+  balance_ = std::min(balance_ + (rate * SecondsFrom(refilled_, now)), rate);
+  refilled_ = std::max(refilled_, now);
+  return balance_;
+}
+
+void Budget::Pay(double units, Allowance allowance) { balance_ = Balance(allowance) - units; }
+
+void Budget::Settle(double units, Allowance allowance) {
+  Balance(allowance);
+  const double covered = std::min(units, deposits_);
+  deposits_ -= covered;
+  balance_ -= units - covered;
+}
+
+void Budget::NoteSpent(double units, SteadyTime now) {
+  spending_ = SpendingRate(now) + (units / kSpendingMemorySeconds);
+  spent_ = now;
+}
+
+double Budget::SpendingRate(SteadyTime now) const {
+  return spending_ * std::exp(-SecondsFrom(spent_, now) / kSpendingMemorySeconds);
+}
+
+Budget Budget::Part(double fraction) const {
+  Budget part = *this;
+  part.balance_ *= fraction;
+  part.deposits_ *= fraction;
+  part.spending_ *= fraction;
+  return part;
+}
+
+}  // namespace braid

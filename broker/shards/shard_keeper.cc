@@ -1,0 +1,309 @@
+#include "broker/shards/shard_keeper.h"
+
+#include <algorithm>
+
+#include "protocol/error.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+constexpr auto kScanSlice = std::chrono::milliseconds(1);
+constexpr auto kReportWaitMax = std::chrono::milliseconds(1500);
+constexpr std::size_t kReportsWaitingMax = 256;
+constexpr auto kShardRetryPause = std::chrono::seconds(1);
+// A shard that may have only just reached its limit is measured again after this many times what that last took.
+constexpr int kRestFactor = 20;
+constexpr auto kRestMin = std::chrono::seconds(1);
+// A survey looks at every shard, so it is not made for every write.
+constexpr auto kSurveyPause = std::chrono::milliseconds(20);
+constexpr auto kSurveyPausePerShard = std::chrono::microseconds(20);
+
+}  // namespace
+
+std::uint64_t EventsEverStored(std::span<const std::shared_ptr<PartitionLog>> logs) {
+  std::uint64_t events = 0;
+  for (const auto& log : logs) events += static_cast<std::uint64_t>(log->bounds().next);
+  return events;
+}
+
+ShardKeeper::ShardKeeper(ShardOptions options, std::shared_ptr<ShardLedger> ledger, ShardSplits splits,
+                         std::vector<std::shared_ptr<PartitionLog>> logs, std::shared_ptr<LogWaiter> waker)
+    : options_(std::move(options)),
+      ledger_(std::move(ledger)),
+      waker_(std::move(waker)),
+      splits_(std::move(splits)),
+      logs_(std::move(logs)) {}
+
+void ShardKeeper::Configure(const HubSettings& settings, std::shared_ptr<HubKeys> keys) {
+  const std::lock_guard working(work_mutex_);
+  if (logs_.empty()) return;
+  if (keys != keys_) {
+    measurements_.clear();
+    backlog_.clear();
+    round_.shards.clear();
+    keys_ = std::move(keys);
+  }
+  indexed_ = keys_ != nullptr;
+  limit_ = settings.shard_bytes_max;
+  shards_wanted_ = ShardsFor(settings.throughput);
+  // A map that is not stored is made afresh from the throughput, which may yet be lowered.
+  if (splits_.stale() && ledger_->map()->size() > 1) splits_.SaveEstimates(0);
+  Provision();
+  ledger_->SetThroughput(settings.throughput);
+  waker_->Wake();
+}
+
+void ShardKeeper::Provision() {
+  if (const absl::Status split = splits_.SplitUntil(shards_wanted_); !split.ok()) {
+    NoteFailure("make the shards that its throughput needs", split);
+  }
+}
+
+void ShardKeeper::NoteFailure(std::string_view attempt, const absl::Status& failure) {
+  paused_until_ = options_.clock() + kShardRetryPause;
+  // The key store reports its own troubles, and a conflict means that the hub is being deleted.
+  if (CodeOf(failure) == ErrorCode::kUnavailable || CodeOf(failure) == ErrorCode::kUnknownHub ||
+      CodeOf(failure) == ErrorCode::kConflict || !warned_.emplace(attempt).second) {
+    return;
+  }
+  options_.warn(
+      fmt::format("hub '{}' cannot {}, and will keep trying: {}", ledger_->hub_name(), attempt, MessageOf(failure)));
+}
+
+void ShardKeeper::Close(bool save) {
+  const std::lock_guard working(work_mutex_);
+  if (logs_.empty()) return;
+  if (save) splits_.SaveAtStop(EventsEverStored(logs_));
+  EndRound();
+  measurements_.clear();
+  logs_.clear();
+  keys_.reset();
+  std::unique_lock lock(reports_mutex_);
+  closed_ = true;
+  Round last = std::exchange(next_round_, {});
+  lock.unlock();
+  Answer(std::move(last.reports), SteadyTime::max());
+}
+
+ShardKeeper::NextStep ShardKeeper::Step() {
+  const std::lock_guard working(work_mutex_);
+  if (logs_.empty()) return {};
+  const SteadyTime now = options_.clock();
+  if (round_.reports.empty()) BeginRound(now);
+  if (!round_.reports.empty()) {
+    if (round_.shards.empty() || now >= round_.deadline || now < paused_until_) {
+      EndRound();
+      return {now};
+    }
+    return {Advance(round_.shards) == ScanState::kHeldUp ? round_.deadline : now, true};
+  }
+  if (now < paused_until_) return {paused_until_};
+  if (backlog_.empty()) {
+    if (now < next_survey_) return {next_survey_};
+    return {Survey(now)};
+  }
+  if (now >= next_survey_) {  // A scan can take minutes.
+    splits_.SaveEstimates(SaveStepFor(limit_));
+    next_survey_ = now + kSurveyPause + (kSurveyPausePerShard * ledger_->map()->size());
+  }
+  return {Advance(backlog_) == ScanState::kHeldUp ? now + kShardRetryPause : now};
+}
+
+// Fills the backlog, says when each shard's writes should wake the keeper, and gives the time of the next step.
+SteadyTime ShardKeeper::Survey(SteadyTime now) {
+  Provision();
+  const std::shared_ptr<const ShardMap> map = ledger_->map();
+  next_survey_ = now + kSurveyPause + (kSurveyPausePerShard * map->size());
+  const std::uint64_t limit = limit_;
+  const std::uint64_t save_step = SaveStepFor(limit);
+  splits_.SaveEstimates(splits_.stale() ? 1 : save_step);
+
+  const bool may_split = keys_ && map->size() < kHubShardsMax;
+  SteadyTime next = map->size() < shards_wanted_ ? paused_until_ : SteadyTime::max();
+  const std::unique_lock lock = ledger_->Lock();
+  for (const auto& shard : map->shards()) {
+    const ShardSize& size = shard->size;
+    std::uint64_t room = splits_.stale() ? 0 : save_step - std::min(shard->unsaved, save_step);
+    if (may_split) {
+      if (size.bytes_max() < limit) room = std::min(room, limit - size.bytes_max());
+      if (size.bytes_max() >= limit && size.growth_max() < limit / 8)
+        room = std::min(room, (limit / 8) - size.growth_max());
+      const SteadyTime due = MeasureDue(*shard);
+      if (due <= now) backlog_.push_back(shard);
+      next = std::min(next, std::max(due, now));
+    }
+    shard->wake_at = size.written + room;
+  }
+  return next;
+}
+
+SteadyTime ShardKeeper::MeasureDue(const Shard& shard) const {
+  const std::uint64_t limit = limit_;
+  const ShardSize& size = shard.size;
+  if (size.bytes_max() < limit) return SteadyTime::max();
+  const bool grown = size.growth_max() >= limit / 8;
+  if (size.bytes >= limit && shard.lone_key) return grown ? shard.rested : SteadyTime::max();
+  return grown || size.bytes >= limit ? SteadyTime::min() : shard.rested;
+}
+
+ShardKeeper::ScanState ShardKeeper::Advance(std::deque<std::shared_ptr<Shard>>& queue) {
+  const std::shared_ptr<Shard> shard = queue.front();
+  const bool for_report = &queue == &round_.shards;
+  const SteadyTime start = options_.clock();
+  auto found = measurements_.find(shard->id);
+  std::unique_lock lock = ledger_->Lock();
+  const ShardSize before = shard->size;
+  const bool wanted = !shard->retired && (for_report || found != measurements_.end() || MeasureDue(*shard) <= start);
+  lock.unlock();
+  if (!wanted) {
+    measurements_.erase(shard->id);
+    queue.pop_front();
+    return ScanState::kOver;
+  }
+  if (found == measurements_.end()) {
+    found = measurements_.emplace(shard->id, Measurement{{keys_, shard->span}, start, before}).first;
+  }
+
+  Measurement& measurement = found->second;
+  absl::StatusOr<bool> read = true;
+  SteadyTime now = start;
+  for (; !measurement.scan.finished() && read.value_or(false) && now < start + kScanSlice; now = options_.clock()) {
+    read = measurement.scan.ReadPiece(waker_);
+  }
+  measurement.cost += now - start;
+  if (read.ok() && !measurement.scan.finished()) return *read ? ScanState::kGoesOn : ScanState::kHeldUp;
+
+  queue.pop_front();
+  if (!read.ok()) NoteFailure("measure a shard", read.status());
+  const ShardList parts = read.ok() ? Conclude(*shard, measurement) : ShardList();
+  const bool late =
+      for_report && measurement.began < round_.began;  // It may have missed writes that the report follows.
+  measurements_.erase(found);
+  lock.lock();
+  for (const auto& part : parts) {
+    const bool splits_again = part != shard && part->size.bytes >= limit_;
+    if (splits_again || (late && !part->slow && part->size.growth_max() > 0)) queue.push_back(part);
+  }
+  return ScanState::kOver;
+}
+
+// Records what was found, and acts on it. Gives the shards that now have its keys.
+ShardList ShardKeeper::Conclude(Shard& shard, const Measurement& measurement) {
+  const std::shared_ptr<const ShardMap> map = ledger_->map();
+  const ShardSize& total = measurement.scan.found().total();
+  const std::optional<MedianFinder::Cut> cut = measurement.scan.found().FindCut();
+  std::unique_lock lock = ledger_->Lock();
+  const std::uint64_t estimate = shard.size.bytes_max();
+  shard.size = {total.bytes, total.keys, shard.size.written - measurement.before.written,
+                shard.size.doubt - measurement.before.doubt};
+  shard.unsaved += std::max(estimate, shard.size.bytes_max()) - std::min(estimate, shard.size.bytes_max());
+  shard.measured = measurement.began;
+  shard.lone_key = cut || total.keys == 0 ? std::nullopt : std::optional(measurement.scan.first_key());
+  shard.rested = options_.clock() + std::max<SteadyClock::duration>(kRestMin, measurement.cost * kRestFactor);
+  shard.slow = measurement.cost > kReportWaitMax;
+  const std::string warning = WarningOf(shard, map->size());
+  lock.unlock();
+
+  const ShardList unchanged{map->shards()[map->IndexOf(shard.span.first)]};
+  if (total.bytes < limit_) return unchanged;
+  if (!warning.empty()) {
+    // A key is named once, whichever shard has it. A hub can have no more such keys than shards.
+    if (warned_.size() < kHubShardsMax && warned_.insert(cut ? "" : Quote(*shard.lone_key)).second)
+      options_.warn(warning);
+    return unchanged;
+  }
+  absl::StatusOr<ShardList> halves = splits_.SplitAt(shard, *cut);
+  if (!halves.ok()) {
+    NoteFailure("split a shard", halves.status());
+    return unchanged;
+  }
+  options_.inform(fmt::format("hub '{}' split shard {}, of {}, into shards {} and {}", ledger_->hub_name(), shard.id,
+                              FormatSize(total.bytes), halves->front()->id, halves->back()->id));
+  return *std::move(halves);
+}
+
+std::string ShardKeeper::WarningOf(const Shard& shard, std::size_t shard_count) const {
+  const std::uint64_t limit = limit_;
+  if (shard.size.bytes < limit || (!shard.lone_key && shard_count < kHubShardsMax)) return "";
+  const std::string cause =
+      shard.lone_key
+          ? fmt::format(
+                "it is one key, {}, and a key is never divided; spread that key's data with a composite key, or",
+                Quote(*shard.lone_key))
+          : fmt::format("the hub has {} shards, which is the most that it can;", kHubShardsMax);
+  return fmt::format("shard {} of hub '{}' holds {} and cannot split at its limit of {}: {} raise --shard-bytes-max",
+                     shard.id, ledger_->hub_name(), FormatSize(shard.size.bytes), FormatSize(limit), cause);
+}
+
+void ShardKeeper::Report(ReportCallback done) {
+  std::vector<ReportCallback> at_once;
+  std::unique_lock lock(reports_mutex_);
+  const bool waits = !closed_ && indexed_ && next_round_.reports.size() < kReportsWaitingMax;
+  if (next_round_.reports.empty()) next_round_.deadline = options_.clock() + kReportWaitMax;
+  (waits ? next_round_.reports : at_once).push_back(std::move(done));
+  lock.unlock();
+  if (waits) waker_->Wake();
+  Answer(std::move(at_once), SteadyTime::max());
+}
+
+void ShardKeeper::BeginRound(SteadyTime now) {
+  {
+    const std::lock_guard lock(reports_mutex_);
+    if (next_round_.reports.empty()) return;
+    round_ = std::exchange(next_round_, {});
+  }
+  round_.began = now;
+  if (!keys_) return;
+  Sequence expired = 0;
+  for (const auto& log : logs_) expired += keys_->hub().schema.table ? 0 : log->bounds().first;
+  const bool shrank = std::exchange(expired_, expired) != expired;
+
+  const std::shared_ptr<const ShardMap> map = ledger_->map();
+  const std::unique_lock lock = ledger_->Lock();
+  for (const auto& shard : map->shards()) {
+    if (shrank) shard->measured.reset();
+    const bool changed = !shard->measured || shard->size.growth_max() > 0;
+    const bool splits = map->size() < kHubShardsMax && MeasureDue(*shard) <= now;
+    if ((changed || splits) && (!shard->slow || now >= shard->rested)) round_.shards.push_back(shard);
+  }
+  // So that a large shard does not use up the time that the small ones need.
+  std::ranges::sort(round_.shards, {}, [](const auto& shard) { return shard->size.bytes + shard->size.written; });
+}
+
+void ShardKeeper::EndRound() {
+  Round round = std::exchange(round_, {});
+  if (!round.shards.empty()) {
+    const std::shared_ptr<Shard>& shard = round.shards.front();
+    // It goes on at the usual pace, for a later report.
+    if (const auto found = measurements_.find(shard->id); found != measurements_.end()) {
+      if (std::ranges::count(backlog_, shard) == 0) backlog_.push_back(shard);
+      const std::unique_lock lock = ledger_->Lock();
+      shard->size.keys = std::max(shard->size.keys, found->second.scan.found().total().keys);
+      if (found->second.cost > kReportWaitMax) {
+        shard->slow = true;
+        shard->rested = options_.clock() + (found->second.cost * kRestFactor);
+      }
+    }
+  }
+  Answer(std::move(round.reports), round.began);
+}
+
+void ShardKeeper::Answer(std::vector<ReportCallback> reports, SteadyTime fresh) const {
+  if (reports.empty()) return;
+  const std::shared_ptr<const ShardMap> map = ledger_->map();
+  const SteadyTime now = options_.clock();
+  std::vector<ShardInfo> shards;
+  shards.reserve(map->size());
+  for (const auto& shard : map->shards()) {
+    const std::unique_lock lock = ledger_->Lock();
+    ShardInfo& info = shards.emplace_back(ledger_->Describe(*shard, now));
+    if (!indexed_) continue;
+    info.bytes = shard->size.bytes + (shard->measured >= fresh ? 0 : shard->size.written);
+    info.keys = shard->size.keys;
+    info.warning = WarningOf(*shard, map->size());
+  }
+  for (ReportCallback& done : reports) done(shards);
+}
+
+}  // namespace braid

@@ -1,0 +1,66 @@
+// One hub's shards as requests meet them: what each has spent, and how much has been written to it.
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "braid/admin.h"
+#include "broker/shards/shard_map.h"
+#include "broker/shards/throttle.h"
+#include "broker/shards/write_bill.h"
+
+namespace braid {
+
+// Safe to call from any thread. Its lock is never held across the disk. HubShards says what the calls do.
+class ShardLedger {
+ public:
+  using Clock = std::function<SteadyTime()>;
+
+  // `wake` is called, with no lock held, when a shard has been written as far as its `wake_at`.
+  ShardLedger(const HubSettings& settings, ShardMap map, Clock clock, std::function<void()> wake);
+
+  WriteBill BeginWrite(PartitionId partition) const;
+  absl::Status AdmitWrite(const WriteBill& bill);
+  void ChargeWrite(const WriteBill& bill);
+  void EndWrite(const WriteBill& bill, bool stored);
+  absl::Status AdmitKey(std::string_view key);
+  void ChargeKey(std::string_view key, std::uint32_t charge);
+  absl::StatusOr<std::size_t> AdmitFetch(PartitionId partition, Sequence from);
+  void ChargeFetch(PartitionId partition, std::uint32_t charge);
+
+  const std::string& hub_name() const { return hub_name_; }
+  std::shared_ptr<const ShardMap> map() const;
+  void SetThroughput(std::optional<std::uint32_t> throughput);
+  // All but sizes and warnings. Needs the lock.
+  ShardInfo Describe(const Shard& shard, SteadyTime now) const;
+  // Needs the lock.
+  void Publish(std::shared_ptr<const ShardMap> map) { map_ = std::move(map); }
+  // Guards what changes in the shards.
+  std::unique_lock<std::mutex> Lock() const { return std::unique_lock(mutex_); }
+
+ private:
+  static ShardCosts CostsOf(const WriteBill& bill);
+  KeyPoint HomePoint(std::string_view key) const;
+
+  // These need the lock.
+  Allowance AllowanceNow() const;
+  absl::Status Admit(std::uint64_t caller, const ShardCosts& costs, Allowance allowance);
+  absl::Status AdmitRead(std::uint64_t caller, const ShardCosts& deposit, Allowance allowance);
+  void ChargeRead(const ShardCosts& costs);
+  // True if the keeper should look.
+  bool NoteWritten(Shard& shard, std::uint64_t bytes);
+
+  const std::string hub_name_;
+  const Partitioner partitioner_;
+  const std::uint32_t partitions_;
+  const Clock clock_;
+  const std::function<void()> wake_;
+  std::atomic<bool> limited_;  // Lets the requests of a hub without a throughput skip the lock.
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const ShardMap> map_;
+  std::optional<std::uint32_t> throughput_;
+  Throttle throttle_;
+};
+
+}  // namespace braid

@@ -1,0 +1,60 @@
+#include "broker/shards/shard_scan.h"
+
+#include <algorithm>
+
+#include "broker/keys/key_context.h"
+#include "broker/shards/shard_map.h"
+#include "protocol/error.h"
+
+namespace braid {
+namespace {
+
+// Hashes are spread evenly, so each piece tells how wide the next may be. The first suits 100 million keys.
+constexpr std::uint64_t kFirstPieceWidth = std::uint64_t{1} << 46;
+constexpr std::uint64_t kPieceEntries = 512;
+constexpr std::uint64_t kRowBytesPerEntry = 2 * kKiB;
+
+}  // namespace
+
+ShardScan::ShardScan(std::shared_ptr<HubKeys> keys, KeySpan span)
+    : keys_(std::move(keys)), ranges_(RangesOfSpan(span)) {
+  std::erase_if(ranges_,
+                [&](const KeyRange& range) { return keys_->partition(range.partition).log().bounds().next == 0; });
+  for (const KeyRange& range : ranges_) ends_.push_back(keys_->partition(range.partition).log().bounds().next);
+}
+
+absl::StatusOr<bool> ShardScan::ReadPiece(const std::shared_ptr<LogWaiter>& waiter) {
+  HashRange& rest = ranges_[next_].hashes;
+  KeyPartition& partition = keys_->partition(ranges_[next_].partition);
+  if (partition.Wait(ends_[next_], waiter)) return false;
+  BRAID_ASSIGN_OR_RETURN(const KeyDatabase::Lease lease, keys_->context().database.Use());
+  BRAID_RETURN_IF_ERROR(partition.CheckReached(ends_[next_]));
+  if (piece_width_ == 0) {
+    BRAID_RETURN_IF_ERROR(partition.Save().status());
+    piece_width_ = kFirstPieceWidth;
+  }
+
+  const HashRange piece{rest.first, rest.first + std::min(piece_width_, rest.last - rest.first)};
+  const KeySchema& schema = keys_->hub().schema;
+  const bool reads_rows = schema.table && !schema.sorted();  // Elsewhere each key has a small entry with its size.
+  std::uint64_t entries = 0;
+  const auto count = [&](std::string_view key, Tally size) {
+    if (found_.total().keys == 0) first_key_ = key;
+    found_.Add(PointOf(partition.id(), StoreHash(key)), size.bytes);
+    entries += 1 + (reads_rows ? size.bytes / kRowBytesPerEntry : 0);
+  };
+  BRAID_RETURN_IF_ERROR(partition.index().VisitSizes(piece, partition.log().bounds().first, count));
+  BRAID_RETURN_IF_ERROR(partition.CheckReached(ends_[next_]));  // Or else entries were being erased meanwhile.
+
+  if (piece.last == rest.last) {
+    ++next_;
+    piece_width_ = 0;
+    return true;
+  }
+  rest.first = piece.last + 1;
+  if (entries < kPieceEntries / 4) piece_width_ = std::min(piece_width_, UINT64_MAX / 4) * 4;
+  if (entries > kPieceEntries) piece_width_ = (piece_width_ / 2) + 1;
+  return true;
+}
+
+}  // namespace braid
