@@ -30,6 +30,16 @@ keys:
   memory: 256MiB          # For histories and tables, however many keys there are.
   lag_bytes_max: 128MiB   # Producers are slowed while this much is waiting to be indexed.
 
+# A key is hot by its share and its rate together (docs/hot-keys.md).
+heat:
+  track: true          # false turns off rates, hot keys and copies.
+  half_life: 1m
+  hot_share: 10%       # Of its hub's writes, or of its queries.
+  hot_writes: 100      # A second.
+  hot_reads: 10
+  copies: auto         # Of a hot read's replies. auto is one for each thread, and 0 makes none.
+  copy_memory: 64MiB   # For all copies together.
+
 # An event and its key must fit in a batch, a batch in a frame, and a frame in each kind of memory.
 # auto is the size given here, or more if that is needed to fit.
 limits:
@@ -56,4 +66,6 @@ hubs:
   #   table: false             # A table may have a sort_key_path and a sort_key_type. Never changes.
   #   index: true              # Whether keys can be queried.
   #   key_bytes_max: default   # A table refuses a key's writes past 10GB, and a stream warns.
+  #   throughput: none         # Request units a second, divided among the shards.
+  #   shard_bytes_max: 50GB    # A shard of this size splits.
   #   description: Keyed by customer, so that each customer's orders stay in order.

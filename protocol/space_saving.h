@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "protocol/error.h"
@@ -72,6 +73,8 @@ class SpaceSaving {
     return top;
   }
 
+  // A key keeps its place here until another takes it.
+  std::span<const Entry> entries() const { return entries_; }
   Weight total() const { return total_; }
   Weight error_max() const { return entries_.size() < capacity_ ? Weight{} : heap_.front().weight; }
 

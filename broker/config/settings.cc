@@ -117,6 +117,25 @@ ValueKind<bool> SwitchKind() {
   return {"", ParseSwitch, [](bool on) { return std::string(on ? "true" : "false"); }};
 }
 
+// For what is on by default, so that a flag can turn it off.
+ValueKind<bool> TruthKind() {
+  ValueKind<bool> kind = SwitchKind();
+  kind.name = "BOOL";
+  return kind;
+}
+
+absl::StatusOr<std::uint64_t> ParsePercent(std::string_view text) {
+  if (text.ends_with('%')) {
+    if (auto percent = ParseCount(text.substr(0, text.size() - 1)); percent.ok()) return percent;
+  }
+  return Error(ErrorCode::kInvalidArgument, "{} is not a whole percentage, such as 10%", Quote(text));
+}
+
+ValueKind<std::uint64_t> PercentKind() {
+  return Ranged<std::uint64_t>({"N%", ParsePercent, [](std::uint64_t percent) { return fmt::format("{}%", percent); }},
+                               1, 100);
+}
+
 absl::StatusOr<LogLevel> ParseLogLevel(std::string_view text) {
   const std::string word = absl::AsciiStrToLower(std::string(text));
   if (word == "warn") return LogLevel::kWarning;
@@ -169,6 +188,17 @@ std::vector<Setting> MakeSettings() {
           "Memory for key indexes and tables"),
       Row("keys.lag_bytes_max", BRAID_FIELD(node.key_lag_bytes_max), SizeKind(64 * kKiB, 1024 * kGiB),
           "Slow producers when indexing trails by this much"),
+      Row("heat.track", BRAID_FIELD(node.heat.track), TruthKind(), "Track rates, find hot keys and copy hot reads"),
+      Row("heat.half_life", BRAID_FIELD(node.heat.half_life),
+          DurationKind(std::chrono::milliseconds(100), std::chrono::hours(1)), "How long heat takes to halve"),
+      Row("heat.hot_share", BRAID_FIELD(node.heat.hot_percent), PercentKind(), "A hot key's part of its hub's traffic"),
+      Row("heat.hot_writes", BRAID_FIELD(node.heat.hot_writes), CountKind(1, 1'000'000'000),
+          "A hot key's writes a second"),
+      Row("heat.hot_reads", BRAID_FIELD(node.heat.hot_reads), CountKind(1, 1'000'000'000),
+          "A hot key's queries a second"),
+      Row("heat.copies", BRAID_FIELD(node.heat.copies), OrAuto(CountKind(0, 1024)), "Copies of a hot read's replies"),
+      Row("heat.copy_memory", BRAID_FIELD(node.heat.copy_memory), SizeKind(64 * kKiB, 1024 * kGiB),
+          "Memory for all copies"),
       Row("limits.event_bytes_max", BRAID_FIELD(node.limits.event_bytes_max), SizeKind(1, 100 * kMiB),
           "An event's body and properties"),
       Row("limits.key_length_max", BRAID_FIELD(node.limits.key_length_max), SizeKind(1, 64 * kKiB), "A partition key"),

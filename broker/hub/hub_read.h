@@ -16,6 +16,8 @@ class HubRead : public LogWaiter {
   // False if there is no need to wait. Otherwise calls `wake` once there is none, from any thread.
   virtual bool Wait(Job wake) = 0;
   virtual void StopWaiting() = 0;
+  // Whether its reply is small and already in memory, so that Read() gives it before it returns.
+  virtual bool in_hand() const { return false; }
 };
 
 }  // namespace braid

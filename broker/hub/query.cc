@@ -2,26 +2,38 @@
 
 #include <algorithm>
 
+#include "broker/heat/page_load.h"
+#include "broker/keys/page_token.h"
 #include "protocol/error.h"
 
 namespace braid {
 namespace {
 
-// In entries of a fetch, by the memory that they take.
-std::size_t WeightOfQueries(std::span<const KeyQuery> queries) {
+// A larger reply waits for memory, even if it comes from copies.
+constexpr std::size_t kInHandBytesMax = 256 * kKiB;
+
+std::size_t BytesOfQueries(std::span<const KeyQuery> queries) {
   std::size_t bytes = 0;
   for (const KeyQuery& query : queries) bytes += sizeof query + TextBytes(query);
-  return bytes / sizeof(FetchEntry);
+  return bytes;
+}
+
+// An empty page that has the client ask again.
+absl::StatusOr<Buffer> PostponedPage(const KeyedHub& hub, const KeyQuery& query) {
+  BRAID_ASSIGN_OR_RETURN(const std::string position, PositionOfToken(hub, query));
+  return FreeCopyOfPage(PageBuilder().Finish(MakeToken(hub, query, position), {}, 0));
 }
 
 }  // namespace
 
-Query::Query(std::shared_ptr<HubKeys> keys, std::vector<KeyQuery> queries, std::size_t bytes_max)
-    : keys_(std::move(keys)),
-      queries_(std::move(queries)),
-      ends_(keys_->EndsFor(queries_)),
+Query::Query(const Hub& hub, std::shared_ptr<HubKeys> keys, std::vector<KeyQuery> queries, std::size_t bytes_max)
+    : source_{std::move(keys), hub.shards()},
+      heat_(hub.heat()),
+      copied_(heat_->copied_keys()),
       bytes_max_(std::clamp<std::size_t>(bytes_max, 1, kFetchBytesMax)),
-      entry_count_(ends_.size() + WeightOfQueries(queries_)) {}
+      queries_(std::move(queries)),
+      reply_(queries_.size(), Buffer()),
+      unanswered_(queries_.size()) {}
 
 absl::StatusOr<std::shared_ptr<Query>> Query::Start(const Hub& hub, std::vector<KeyQuery> queries,
                                                     std::size_t bytes_max) {
@@ -30,21 +42,56 @@ absl::StatusOr<std::shared_ptr<Query>> Query::Start(const Hub& hub, std::vector<
                  kQueriesMax);
   }
   BRAID_ASSIGN_OR_RETURN(std::shared_ptr<HubKeys> keys, hub.keys());
-  std::shared_ptr<Query> query(new Query(std::move(keys), std::move(queries), bytes_max));
-  for (const FetchEntry& end : query->ends_) BRAID_RETURN_IF_ERROR(hub.CheckPartition(end.partition));
+  std::shared_ptr<Query> query(new Query(hub, std::move(keys), std::move(queries), bytes_max));
+  BRAID_RETURN_IF_ERROR(query->Begin(hub));
   return query;
+}
+
+absl::Status Query::Begin(const Hub& hub) {
+  for (std::size_t i = 0; copied_ && i < queries_.size(); ++i) {
+    KeyCopies* copies = copied_->Find(queries_[i].key);
+    if (copies == nullptr) continue;
+    BRAID_RETURN_IF_ERROR(hub.CheckPartition(source_.keys->HomeOf(queries_[i].key).id()));
+    ++awaited_;
+    if (!copies->Ask(source_, queries_[i], bytes_max_, {weak_from_this(), i})) --awaited_;
+  }
+  const std::lock_guard lock(mutex_);
+  if (unanswered_ > 0) ends_ = source_.keys->EndsFor(queries_);
+  for (const FetchEntry& end : ends_) BRAID_RETURN_IF_ERROR(hub.CheckPartition(end.partition));
+  // In entries of a fetch, by the memory that they take.
+  entry_count_ = ends_.size() + ((BytesOfQueries(queries_) + copied_bytes_) / sizeof(FetchEntry));
+  return absl::OkStatus();
+}
+
+void Query::Take(std::size_t query, absl::StatusOr<Buffer> page) {
+  std::unique_lock lock(mutex_);
+  if (reading_) return;
+  if (page.ok() || CodeOf(page.status()) == ErrorCode::kThrottled) {
+    if (page.ok() && copied_bytes_ > 0 && copied_bytes_ + page->size() > bytes_max_) {
+      page = PostponedPage(source_.keys->hub(), queries_[query]);
+    } else if (page.ok()) {
+      copied_bytes_ += page->size();
+    }
+    reply_[query] = std::move(page);
+    --unanswered_;
+  }
+  lock.unlock();
+  Wake();
+}
+
+bool Query::in_hand() const {
+  const std::lock_guard lock(mutex_);
+  return unanswered_ == 0 && copied_bytes_ <= kInHandBytesMax;
 }
 
 bool Query::Wait(Job wake) {
   wake_ = std::move(wake);
-  const std::shared_ptr<LogWaiter> self = shared_from_this();
-  for (const FetchEntry& end : ends_) {
+  if (!ends_.empty()) {
     ++awaited_;
-    if (keys_->partition(end.partition).Wait(end.from, self)) {
-      waiting_on_.push_back(end.partition);
-    } else {
-      --awaited_;
-    }
+    index_wait_ = std::make_shared<IndexWait>(source_.keys, [weak = weak_from_this()] {
+      if (const auto self = weak.lock()) self->Wake();
+    });
+    index_wait_->Start(ends_);
   }
   return --awaited_ > 0;
 }
@@ -54,11 +101,67 @@ void Query::Wake() {
 }
 
 void Query::StopWaiting() {
-  for (const PartitionId partition : std::exchange(waiting_on_, {})) keys_->partition(partition).StopWaiting(this);
+  if (index_wait_) index_wait_->Stop();
+}
+
+std::string_view Query::KeyOf(std::size_t query) const {
+  return std::string_view(keys_).substr(0, key_ends_[query]).substr(query == 0 ? 0 : key_ends_[query - 1]);
+}
+
+std::vector<std::size_t> Query::AdmitRest() {
+  std::vector<std::size_t> places;
+  places.reserve(unanswered_);
+  key_ends_.reserve(queries_.size());
+  for (std::size_t i = 0; i < queries_.size(); ++i) {
+    const std::string& key = queries_[i].key;
+    key_ends_.push_back((keys_ += key).size());
+    if (!reply_[i].ok() || !reply_[i]->empty()) continue;
+    if (absl::Status admitted = source_.shards->AdmitKey(key); !admitted.ok()) {
+      reply_[i] = std::move(admitted);
+      continue;
+    }
+    if (KeyCopies* copies = copied_ ? copied_->Find(key) : nullptr) copies->CountStoreRead();
+    if (places.size() != i) queries_[places.size()] = std::move(queries_[i]);
+    places.push_back(i);
+  }
+  queries_.resize(places.size());
+  return places;
 }
 
 void Query::Read(Callback<absl::StatusOr<QueryReply>> done) {
-  keys_->Answer(std::move(queries_), std::move(ends_), bytes_max_, std::move(done));
+  {
+    const std::lock_guard lock(mutex_);
+    reading_ = true;  // A copy that has not come by now is too late.
+  }
+  std::vector<std::size_t> places = AdmitRest();
+  if (places.empty()) {
+    done(Finish());
+    return;
+  }
+  auto merge = [self = shared_from_this(), places = std::move(places),
+                done = std::move(done)](absl::StatusOr<QueryReply> pages) mutable {
+    for (std::size_t i = 0; pages.ok() && i < places.size(); ++i) {
+      absl::StatusOr<Buffer>& page = (*pages)[i];
+      if (page.ok()) self->source_.shards->ChargeKey(self->KeyOf(places[i]), ChargeOfPage(*page));
+      self->reply_[places[i]] = std::move(page);
+    }
+    done(pages.ok() ? self->Finish() : std::move(pages));
+  };
+  const std::size_t room = bytes_max_ - std::min(copied_bytes_, bytes_max_ - 1);
+  source_.keys->Answer(std::move(queries_), std::move(ends_), room, std::move(merge));
+}
+
+// A throttled query counts too: turning hot is what gets its key out of that.
+QueryReply Query::Finish() {
+  if (!heat_->tracked()) return std::move(reply_);
+  std::vector<CountedQuery> counted;
+  counted.reserve(reply_.size());
+  for (std::size_t i = 0; i < reply_.size(); ++i) {
+    const PageLoad load = reply_[i].ok() ? LoadOfPage(reply_[i]->view()) : PageLoad();
+    counted.push_back({KeyOf(i), source_.keys->HomeOf(KeyOf(i)).id(), load.events, load.bytes});
+  }
+  heat_->CountQueries(counted);
+  return std::move(reply_);
 }
 
 }  // namespace braid

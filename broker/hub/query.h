@@ -1,16 +1,20 @@
-// Answering a request's queries, once the key index has passed every write that was acknowledged before it.
+// Answering a request's queries with every write that was acknowledged before it: those of hot keys from their copies,
+// and the rest from the store, once the key index has passed those writes.
 #pragma once
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <vector>
 
+#include "broker/heat/index_wait.h"
+#include "broker/heat/key_copies.h"
 #include "broker/hub/hub.h"
 #include "broker/hub/hub_read.h"
 
 namespace braid {
 
-class Query final : public HubRead, public std::enable_shared_from_this<Query> {
+class Query final : public HubRead, public CopyReader, public std::enable_shared_from_this<Query> {
  public:
   static absl::StatusOr<std::shared_ptr<Query>> Start(const Hub& hub, std::vector<KeyQuery> queries,
                                                       std::size_t bytes_max);
@@ -19,24 +23,41 @@ class Query final : public HubRead, public std::enable_shared_from_this<Query> {
   std::size_t bytes_max() const override { return bytes_max_; }
   bool Wait(Job wake) override;
   void StopWaiting() override;
+  bool in_hand() const override;
 
-  // kUnavailable if the index has not got there.
+  // kUnavailable if the index has not got there. A query that its shard throttles has that error in place of a page.
   void Read(Callback<absl::StatusOr<QueryReply>> done);
 
  private:
-  Query(std::shared_ptr<HubKeys> keys, std::vector<KeyQuery> queries, std::size_t bytes_max);
+  Query(const Hub& hub, std::shared_ptr<HubKeys> keys, std::vector<KeyQuery> queries, std::size_t bytes_max);
 
+  absl::Status Begin(const Hub& hub);
+  void Take(std::size_t query, absl::StatusOr<Buffer> page) override;
   void Wake() override;
+  // Leaves in queries_ those that the store is to answer, and gives their places in the reply.
+  std::vector<std::size_t> AdmitRest();
+  std::string_view KeyOf(std::size_t query) const;
+  QueryReply Finish();
 
-  const std::shared_ptr<HubKeys> keys_;
+  const CopySource source_;
+  const std::shared_ptr<HubHeat> heat_;
+  const std::shared_ptr<const CopiedKeys> copied_;
+  const std::size_t bytes_max_;
   std::vector<KeyQuery> queries_;
   std::vector<FetchEntry> ends_;
-  const std::size_t bytes_max_;
-  const std::size_t entry_count_;
+  std::size_t entry_count_ = 0;
+  std::string keys_;  // End to end, for when the store has taken the queries.
+  std::vector<std::size_t> key_ends_;
 
   Job wake_;
-  std::vector<PartitionId> waiting_on_;
-  std::atomic<std::size_t> awaited_ = 1;  // Partitions, and one more until Wait() has asked them all.
+  std::shared_ptr<IndexWait> index_wait_;
+  std::atomic<std::size_t> awaited_ = 1;  // Copies, the index, and one more until Wait() has counted them all.
+
+  mutable std::mutex mutex_;  // For the rest, until Read().
+  bool reading_ = false;
+  QueryReply reply_;  // An empty buffer for each query that has no answer yet.
+  std::size_t unanswered_;
+  std::size_t copied_bytes_ = 0;
 };
 
 }  // namespace braid

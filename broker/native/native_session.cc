@@ -67,11 +67,12 @@ void NativeSession::Closed() {
   for (auto& [id, pending] : waiting_) pending.read->StopWaiting();
   waiting_.clear();
   ready_.clear();
+  in_hand_.clear();
 }
 
 void NativeSession::Advance() {
   if (transport_ == nullptr || std::exchange(advancing_, true)) return;
-  while (StartNextReply() || TakeFrame()) {
+  while (StartNextReply() || SendReplyInHand() || TakeFrame()) {
   }
   advancing_ = false;
   if (finishing_.ok()) {
@@ -271,8 +272,20 @@ void NativeSession::StartRead(PendingRead pending, Duration wait) {
     pending.timer = loop_.After(std::min(wait, kWaitMax), end_wait);
     waiting_.emplace(frames_taken_, std::move(pending));
   } else {
-    ready_.push_back(std::move(pending));
+    Enqueue(std::move(pending));
   }
+}
+
+void NativeSession::Enqueue(PendingRead pending) {
+  std::deque<PendingRead>& queue = pending.read->in_hand() ? in_hand_ : ready_;
+  queue.push_back(std::move(pending));
+}
+
+NativeSession::PendingRead NativeSession::Dequeue(std::deque<PendingRead>& queue) {
+  PendingRead pending = std::move(queue.front());
+  queue.pop_front();
+  read_entries_ -= pending.read->entry_count();
+  return pending;
 }
 
 void NativeSession::EndWait(std::uint64_t read) {
@@ -280,7 +293,7 @@ void NativeSession::EndWait(std::uint64_t read) {
   if (node.empty()) return;
   node.mapped().read->StopWaiting();
   node.mapped().timer.reset();
-  ready_.push_back(std::move(node.mapped()));
+  Enqueue(std::move(node.mapped()));
   Advance();
 }
 
@@ -300,11 +313,16 @@ bool NativeSession::StartNextReply() {
   return true;
 }
 
+bool NativeSession::SendReplyInHand() {
+  if (in_hand_.empty() || !finishing_.ok() || transport_->unsent_bytes() > kUnsentBytesMax) return false;
+  PendingRead pending = Dequeue(in_hand_);
+  pending.make_reply([&](absl::StatusOr<OutgoingBytes> body) { Reply(std::move(pending.request), std::move(body)); });
+  return true;
+}
+
 void NativeSession::MakeReply(Lease memory) {
   if (ready_.empty()) return;  // The connection has closed.
-  PendingRead pending = std::move(ready_.front());
-  ready_.pop_front();
-  read_entries_ -= pending.read->entry_count();
+  PendingRead pending = Dequeue(ready_);
   pending.make_reply([self = shared_from_this(), request = std::move(pending.request),
                       memory = std::move(memory)](absl::StatusOr<OutgoingBytes> body) mutable {
     memory.Resize(body.ok() ? body->size() : 0);

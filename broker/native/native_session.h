@@ -60,6 +60,7 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   // Each returns whether it did something.
   bool TakeFrame();
   bool StartNextReply();
+  bool SendReplyInHand();
 
   absl::Status CheckHeader(const FrameHeader& header) const;
   bool Admit(const FrameHeader& header);
@@ -73,6 +74,8 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   void AppendFrom(Producing rest);
   void StartRead(PendingRead pending, Duration wait);
   void EndWait(std::uint64_t read);
+  void Enqueue(PendingRead pending);
+  PendingRead Dequeue(std::deque<PendingRead>& queue);
   void MakeReply(Lease memory);
   // From any thread.
   void Reply(Request request, absl::StatusOr<OutgoingBytes> body, Lease reply_memory = {});
@@ -97,7 +100,8 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   std::size_t read_entries_ = 0;                  // Of the reads below.
   std::map<std::uint64_t, PendingRead> waiting_;  // Long polls, by frames_taken_.
   std::deque<PendingRead> ready_;
-  bool reading_ = false;  // One read at a time, so that a client that stops reading holds one reply at most.
+  std::deque<PendingRead> in_hand_;  // Answered from copies. They neither wait for the reads above nor hold them up.
+  bool reading_ = false;             // One read at a time, so that a client that stops reading holds one reply at most.
 };
 
 }  // namespace braid

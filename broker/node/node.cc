@@ -18,6 +18,7 @@ namespace braid {
 namespace {
 
 constexpr Duration kGroupTickInterval = std::chrono::milliseconds(50);
+constexpr Duration kHeatTickInterval = std::chrono::seconds(1);
 constexpr Duration kMemoryReleaseInterval = std::chrono::seconds(2);
 constexpr Duration kDrainTimeout = std::chrono::seconds(10);
 
@@ -131,7 +132,7 @@ class RunningNode final : public Node {
                    .threads = std::clamp(UsableCores(), 2U, 8U),
                    .warn = LogWarning,
                    .inform = [](const std::string& message) { spdlog::info("{}", message); }});
-    heat_ = std::make_unique<Heat>(config_.heat);
+    heat_ = std::make_unique<Heat>(config_.heat, static_cast<unsigned>(loops_.size()));
     shards_ = std::make_unique<Shards>(*catalog_);
     feeds_ = std::make_unique<Feeds>(*logs_);
     hubs_ = std::make_unique<Hubs>(HubStores{*catalog_, *logs_, *keys_, *heat_, *shards_}, *feeds_, ownership_,
@@ -199,6 +200,7 @@ class RunningNode final : public Node {
                                     .slot = std::move(slot.held)});
     });
     loops_[0]->Every(kGroupTickInterval, [this] { groups_->Tick(); });
+    loops_[0]->Every(kHeatTickInterval, [this] { heat_->Tick(); });
     loops_[0]->Every(kMemoryReleaseInterval, Buffer::ReleaseIdle);
   }
 
