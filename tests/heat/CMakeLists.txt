@@ -1,0 +1,1 @@
+braid_test(heat SOURCES copies_test.cc sketch_test.cc ../keys/key_rig.cc LINKS braid_log_rig braid::hub)
