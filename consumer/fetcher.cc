@@ -31,7 +31,8 @@ Fetcher::Fetcher(EventLoop& loop, Connection& connection, Mailbox& mailbox, cons
       hub_id_(hub.id),
       hub_name_(hub.settings.name),
       fetch_bytes_max_(static_cast<std::uint32_t>(std::min<std::size_t>(fetch_bytes_max, kFetchBytesMax))),
-      pause_(loop) {}
+      pause_(loop),
+      throttle_pause_(loop) {}
 
 void Fetcher::Apply(const FetchChanges& changes) {
   std::map<PartitionId, FetchRun> runs;
@@ -53,17 +54,32 @@ void Fetcher::Apply(const FetchChanges& changes) {
 
 void Fetcher::Refill() {
   if (failed_ || pause_.running()) return;
+  SteadyTime resume = SteadyTime::max();
   for (Lane& lane : lanes_) {
-    if (!lane.fetching && !lane.runs.empty() && unanswered_ < kUnansweredFetchesMax && mailbox_.HasRoom()) Fetch(lane);
+    if (!lane.fetching && !lane.runs.empty() && unanswered_ < kUnansweredFetchesMax && mailbox_.HasRoom()) {
+      resume = std::min(resume, Fetch(lane));
+    }
   }
+  if (resume != SteadyTime::max()) throttle_pause_.Start(resume - SteadyClock::now(), [this] { Refill(); });
   if (unanswered_ == 0) mailbox_.Report(Mailbox::Source::kFetches, absl::OkStatus());  // Nothing is being tried.
 }
 
-void Fetcher::Fetch(Lane& lane) {
+SteadyTime Fetcher::Fetch(Lane& lane) {
   // After trouble, ask for an answer at once, to learn that it is over.
   FetchRequest request{.hub = hub_id_, .wait = troubled_ ? Duration() : kLongPoll, .bytes_max = fetch_bytes_max_};
   request.entries.reserve(lane.runs.size());
-  for (const auto& [partition, run] : lane.runs) request.entries.push_back({partition, run.next});
+  const SteadyTime now = SteadyClock::now();
+  std::erase_if(throttled_until_, [&](const auto& entry) { return entry.second <= now; });
+  SteadyTime resume = SteadyTime::max();
+  for (const auto& [partition, run] : lane.runs) {
+    if (const auto throttled = throttled_until_.find(partition); throttled != throttled_until_.end()) {
+      resume = std::min(resume, throttled->second);
+      request.wait = std::min(request.wait, std::chrono::ceil<Duration>(resume - now));
+    } else {
+      request.entries.push_back({partition, run.next});
+    }
+  }
+  if (request.entries.empty()) return resume;
   std::ranges::rotate(request.entries,
                       std::ranges::lower_bound(request.entries, lane.first_turn, {}, &FetchEntry::partition));
   lane.fetching = true;
@@ -74,6 +90,7 @@ void Fetcher::Fetch(Lane& lane) {
                         if (layout == layout_) OnReply(lane, body);
                         Refill();
                       });
+  return SteadyTime::max();
 }
 
 void Fetcher::OnReply(Lane& lane, const absl::StatusOr<Buffer>& body) {
@@ -98,6 +115,11 @@ absl::Status Fetcher::Deliver(Lane& lane, FetchReply reply) {
   for (Fetched& fetched : reply) {
     const auto found = lane.runs.find(fetched.partition);
     if (found == lane.runs.end()) continue;
+    if (CodeOf(fetched.batches.status()) == ErrorCode::kThrottled) {
+      throttled_until_[fetched.partition] =
+          SteadyClock::now() + PauseAfterThrottle(DetailsOf(fetched.batches.status()));
+      continue;
+    }
     if (IsRetriable(fetched.batches.status())) {
       trouble = fetched.batches.status();
       continue;

@@ -40,7 +40,8 @@ class Fetcher {
     bool fetching = false;
   };
 
-  void Fetch(Lane& lane);
+  // Leaves out throttled partitions. If that is all of them, it sends nothing, and gives when the first may be read.
+  SteadyTime Fetch(Lane& lane);
   void OnReply(Lane& lane, const absl::StatusOr<Buffer>& body);
   absl::Status Deliver(Lane& lane, FetchReply reply);
 
@@ -56,6 +57,8 @@ class Fetcher {
   bool failed_ = false;
   Backoff backoff_;
   Timer pause_;
+  std::map<PartitionId, SteadyTime> throttled_until_;
+  Timer throttle_pause_;
 };
 
 }  // namespace braid::sdk

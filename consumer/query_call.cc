@@ -11,6 +11,10 @@ namespace braid::sdk {
 namespace {
 
 constexpr std::size_t kQueryFlightsMax = 4;
+// With this many waiting for throughput, sending more would only get more refused.
+constexpr std::size_t kThrottledQueriesMax = kQueriesMax;
+// So that queries whose turns come close together share a request.
+constexpr Duration kThrottledGathering{5};
 constexpr Duration kIndexWaitMax = std::chrono::seconds(60);
 // The broker's own answer at the deadline says more than our time-out would.
 constexpr Duration kAnswerGrace = std::chrono::seconds(1);
@@ -25,8 +29,11 @@ QueryCall::QueryCall(const QueryTarget& target, std::span<const KeyQuery> querie
 }
 
 std::vector<absl::StatusOr<Page>> QueryCall::Run() && {
-  while (!unsent_.empty() || !flights_.empty()) {
-    while (setback_.ok() && !unsent_.empty() && flights_.size() < kQueryFlightsMax) Send();
+  while (!unsent_.empty() || !flights_.empty() || !throttled_.empty()) {
+    ResumeThrottled();
+    while (setback_.ok() && !unsent_.empty() && flights_.size() < kQueryFlightsMax &&
+           throttled_.size() < kThrottledQueriesMax)
+      Send();
     if (!flights_.empty()) {
       Receive(std::move(flights_.front()));
       flights_.pop_front();
@@ -34,13 +41,26 @@ std::vector<absl::StatusOr<Page>> QueryCall::Run() && {
       std::this_thread::sleep_until(std::min(deadline_, SteadyClock::now() + backoff_.Next()));
       if (SteadyClock::now() >= deadline_) break;
       setback_ = absl::OkStatus();
+    } else if (!throttled_.empty()) {
+      std::this_thread::sleep_until(
+          std::min(deadline_, std::max(throttled_.begin()->first, SteadyClock::now() + kThrottledGathering)));
+      if (SteadyClock::now() >= deadline_) break;
     }
   }
+  for (const auto& [time, index] : throttled_) unsent_.push_back(index);
   if (unsent_.empty()) return std::move(results_);
-  const absl::Status timed_out = Error(ErrorCode::kTimedOut, "the query was not answered within {}: {}",
-                                       FormatDuration(target_.options.timeout), MessageOf(setback_));
+  const absl::Status timed_out =
+      Error(ErrorCode::kTimedOut, "the query was not answered within {}: {}", FormatDuration(target_.options.timeout),
+            MessageOf(setback_.ok() ? last_throttle_ : setback_));
   for (const std::size_t index : unsent_) results_[index] = timed_out;
   return std::move(results_);
+}
+
+void QueryCall::ResumeThrottled() {
+  if (throttled_.empty()) return;
+  const auto end = throttled_.upper_bound(SteadyClock::now());
+  for (auto each = end; each != throttled_.begin();) unsent_.push_front((--each)->second);
+  throttled_.erase(throttled_.begin(), end);
 }
 
 void QueryCall::Send() {
@@ -117,6 +137,8 @@ absl::Status QueryCall::ReadPage(std::size_t index, std::string_view encoded,
   Page& page = *results_[index];
   page.token = decoded.token;
   page.examined += decoded.examined;
+  page.charge += decoded.charge;
+  credits_.erase(index);
   if (page.partitions.empty()) {
     page.partitions = std::move(decoded.partitions);
   } else {
@@ -140,7 +162,13 @@ absl::Status QueryCall::ReadPage(std::size_t index, std::string_view encoded,
 }
 
 void QueryCall::Fail(std::size_t index, const absl::Status& failure, bool retriable) {
-  if (retriable) {
+  if (CodeOf(failure) == ErrorCode::kThrottled) {
+    const ErrorDetails refusal = DetailsOf(failure);
+    const SteadyTime now = SteadyClock::now();
+    throttled_.emplace(now + PauseAfterThrottle(refusal), index);
+    deadline_ = std::max(deadline_, credits_[index].Refused(refusal, now) + target_.options.timeout);
+    last_throttle_ = failure;
+  } else if (retriable) {
     setback_ = failure;
     unsent_.push_back(index);
   } else {
@@ -150,7 +178,7 @@ void QueryCall::Fail(std::size_t index, const absl::Status& failure, bool retria
 
 // Time counts from the last answer, so that a call of any size can finish.
 void QueryCall::RenewDeadline() {
-  deadline_ = SteadyClock::now() + target_.options.timeout;
+  deadline_ = std::max(deadline_, SteadyClock::now() + target_.options.timeout);
   backoff_.Reset();
 }
 

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <future>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -34,6 +35,7 @@ class QueryCall {
     std::future<absl::StatusOr<Buffer>> reply;
   };
 
+  void ResumeThrottled();
   void Send();
   QueryRequest TakeRequest(std::vector<std::size_t>& indexes);
   void Receive(Flight flight);
@@ -46,6 +48,9 @@ class QueryCall {
   std::vector<absl::StatusOr<Page>> results_;  // A query that must go on has the token and the counts so far.
   std::deque<std::size_t> unsent_;
   std::deque<Flight> flights_;
+  std::multimap<SteadyTime, std::size_t> throttled_;  // By when to ask again.
+  std::map<std::size_t, ThrottleCredit> credits_;
+  absl::Status last_throttle_;
   SteadyTime deadline_;
   Backoff backoff_;
   absl::Status setback_;  // The last retriable failure, until it has been paused for.

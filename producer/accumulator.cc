@@ -36,13 +36,15 @@ bool Accumulator::TryAdd(const AcceptedEvent& accepted, SendCallback& callback) 
   return true;
 }
 
-void Accumulator::CloseAll() {
+bool Accumulator::CloseAll(absl::FunctionRef<bool(PartitionId)> keep_filling) {
+  const std::size_t closed_before = closed_.size();
   for (const PartitionId partition : listed_) {
     Slot& slot = slots_[partition];
-    slot.listed = false;
-    if (slot.batch.added > 0) Close(slot, true);
+    slot.listed = keep_filling(partition);
+    if (!slot.listed && slot.batch.added > 0) Close(slot, true);
   }
-  listed_.clear();
+  std::erase_if(listed_, [this](PartitionId partition) { return !slots_[partition].listed; });
+  return closed_.size() > closed_before;
 }
 
 void Accumulator::Release(Ordinal first_ordinal, std::size_t charge) {

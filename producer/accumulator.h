@@ -1,6 +1,8 @@
 // Gathers events into one open batch for each partition, within a bound on memory. Not thread-safe.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -34,8 +36,8 @@ class Accumulator {
 
   // Copies the event and takes the callback, unless that would pass the bound. Any event fits in an empty memory.
   bool TryAdd(const AcceptedEvent& accepted, SendCallback& callback);
-  // Closes every open batch, as one wave.
-  void CloseAll();
+  // Closes the open batches as one wave, leaving those that are to `keep_filling`. False if it closed none.
+  bool CloseAll(absl::FunctionRef<bool(PartitionId)> keep_filling);
   // In order within each partition. They stay charged until Release().
   std::vector<OutgoingBatch> TakeClosed() { return std::exchange(closed_, {}); }
   void Release(Ordinal first_ordinal, std::size_t charge);

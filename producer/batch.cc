@@ -45,7 +45,7 @@ void OutgoingBatch::Notify(const absl::StatusOr<Appended>& result) {
       listener.callback(next_removed->second);
     } else if (result.ok()) {
       const Sequence sequence = result->first + static_cast<Sequence>(listener.index - removed_before);
-      listener.callback(Receipt{partition, sequence, result->enqueued});
+      listener.callback(Receipt{partition, sequence, result->enqueued, result->charge / static_cast<double>(count())});
     } else {
       listener.callback(result.status());
     }

@@ -23,6 +23,7 @@ bool IsClearRefusal(const absl::Status& failure) {
     case ErrorCode::kOutOfOrder:
     case ErrorCode::kProducerFenced:
     case ErrorCode::kDiskFull:
+    case ErrorCode::kThrottled:
       return true;
     default:
       return false;
@@ -35,8 +36,9 @@ void Delivery::Add(OutgoingBatch batch, SteadyTime now) {
   std::int32_t& next_number = next_numbers_[batch.partition];
   const std::int32_t first_number =
       std::exchange(next_number, AdvanceNumber(next_number, static_cast<std::int64_t>(batch.added)));
-  if (batch.in_wave) ++wave_batches_;
   Lane& lane = lanes_[batch.partition];
+  batch.in_wave = batch.in_wave && !lane.throttled();
+  if (batch.in_wave) ++wave_batches_;
   lane.entries.push_back({.batch = std::move(batch), .deadline = now + options_.timeout, .first_number = first_number});
 }
 
@@ -55,7 +57,7 @@ std::optional<Delivery::Request> Delivery::NextRequest(SteadyTime now) {
 
 // Adds what the lane may send. False if the request became full first.
 bool Delivery::Fill(Lane& lane, Request& request, std::size_t& bytes) {
-  const std::size_t window = std::min(lane.entries.size(), lane.probing ? 1 : kBatchesInFlightMax);
+  const std::size_t window = std::min(lane.entries.size(), lane.probing ? 1 : lane.window);
   for (std::size_t place = 0; place < window; ++place) {
     Entry& entry = lane.entries[place];
     OutgoingBatch& batch = entry.batch;
@@ -115,7 +117,7 @@ std::vector<Delivery::Outcome> Delivery::Advance(SteadyTime now) {
       while (!lane.entries.empty()) {
         std::optional<absl::StatusOr<Appended>> result = ResultOfFront(lane, now);
         if (!result) break;
-        outcomes.push_back(FinishFront(lane, *std::move(result)));
+        outcomes.push_back(FinishFront(lane, *std::move(result), now));
       }
     }
   } while (stop_before != first_failed_);
@@ -133,7 +135,7 @@ std::optional<absl::StatusOr<Appended>> Delivery::ResultOfFront(Lane& lane, Stea
     if (failure.ok() && IsPastStop(front)) failure = CancelPastStop(front);
     if (!failure.ok()) return failure;
   }
-  if (now >= front.deadline) return TimedOut(lane);
+  if (now >= DeadlineOfFront(lane)) return TimedOut(lane);
   return std::nullopt;
 }
 
@@ -142,7 +144,9 @@ absl::Status Delivery::Recover(Lane& lane, SteadyTime now) {
   Entry& front = lane.entries.front();
   absl::Status failure = front.answer ? front.answer->status() : absl::OkStatus();
   const ErrorDetails details = DetailsOf(failure);
-  if (details.retriable) {
+  if (details.code == ErrorCode::kThrottled) {
+    AwaitThroughput(lane, details, now);
+  } else if (details.retriable) {
     lane.paused_until = now + lane.backoff.Next();
   } else if (RemoveRefused(front, details.events)) {
     lane.probing = true;
@@ -156,6 +160,26 @@ absl::Status Delivery::Recover(Lane& lane, SteadyTime now) {
   }
   lane.recovering = false;
   return front.batch.count() == 0 ? failure : absl::OkStatus();
+}
+
+void Delivery::AwaitThroughput(Lane& lane, const ErrorDetails& refusal, SteadyTime now) {
+  ++throttled_count_;
+  lane.paused_until = now + PauseAfterThrottle(refusal);
+  lane.excused_until = lane.entries.front().throttle.Refused(refusal, now);
+  if (!lane.throttled()) {
+    for (Entry& entry : lane.entries) LeaveWave(entry.batch);
+  }
+  lane.window = 1;
+}
+
+SteadyTime Delivery::DeadlineOfFront(const Lane& lane) const {
+  const SteadyTime own = lane.entries.front().deadline;
+  return lane.excused_until ? std::max(own, *lane.excused_until + options_.timeout) : own;
+}
+
+bool Delivery::IsThrottled(PartitionId partition) const {
+  const auto found = lanes_.find(partition);
+  return found != lanes_.end() && found->second.throttled();
 }
 
 // False if the refusal names none of the batch's events.
@@ -216,7 +240,7 @@ absl::Status Delivery::TimedOut(const Lane& lane) const {
                cause.ok() ? "the broker has not answered" : MessageOf(cause));
 }
 
-Delivery::Outcome Delivery::FinishFront(Lane& lane, absl::StatusOr<Appended> result) {
+Delivery::Outcome Delivery::FinishFront(Lane& lane, absl::StatusOr<Appended> result, SteadyTime now) {
   Entry entry = std::move(lane.entries.front());
   lane.entries.pop_front();
   if (entry.in_flight) --lane.in_flight;
@@ -224,6 +248,8 @@ Delivery::Outcome Delivery::FinishFront(Lane& lane, absl::StatusOr<Appended> res
   if (result.ok()) {
     lane.backoff.Reset();
     if (entry.batch.removed.empty()) lane.probing = false;
+    if (lane.throttled() && !entry.throttle.used()) ++lane.window;
+    if (lane.excused_until) lane.excused_until = now;
     if (!lane.recovering) lane.last_failure = absl::OkStatus();
   } else {
     result = WithFate(result.status(), entry.may_be_stored || entry.in_flight);
@@ -241,7 +267,7 @@ void Delivery::NoteFailure(const OutgoingBatch& batch, std::size_t index, const 
 SteadyTime Delivery::NextAlarm(SteadyTime now) const {
   SteadyTime alarm = SteadyTime::max();
   for (const auto& [partition, lane] : lanes_) {
-    alarm = std::min(alarm, lane.entries.front().deadline);
+    alarm = std::min(alarm, DeadlineOfFront(lane));
     if (lane.paused_until > now) alarm = std::min(alarm, lane.paused_until);
   }
   return alarm;

@@ -65,6 +65,9 @@ class Delivery {
   bool empty() const { return lanes_.empty(); }
   // Whether any batch of a wave has yet to get its first answer.
   bool wave_pending() const { return wave_batches_ > 0; }
+  // Whether the partition has batches that are waiting for throughput. They are part of no wave.
+  bool IsThrottled(PartitionId partition) const;
+  std::uint64_t throttled_count() const { return throttled_count_; }
   // When a pause or a deadline next ends.
   SteadyTime NextAlarm(SteadyTime now) const;
   // With stop_on_failure: the earliest event that failed.
@@ -78,6 +81,7 @@ class Delivery {
     std::int32_t first_number = 0;
     bool in_flight = false;
     bool may_be_stored = false;
+    ThrottleCredit throttle;
     std::optional<absl::StatusOr<Appended>> answer;  // Not yet acted on.
   };
 
@@ -91,18 +95,25 @@ class Delivery {
     Backoff backoff;
     SteadyTime paused_until;
     absl::Status last_failure;
+    // Throttling wastes the batches behind one too. It narrows this to 1, and each that passes at once widens it.
+    std::size_t window = kBatchesInFlightMax;
+    std::optional<SteadyTime> excused_until;  // Once it has been throttled: no batch's time counts from before this.
+
+    bool throttled() const { return window < kBatchesInFlightMax; }
   };
 
   bool Fill(Lane& lane, Request& request, std::size_t& bytes);
   void Record(const Ticket& ticket, const absl::StatusOr<Appended>& answer);
   std::optional<absl::StatusOr<Appended>> ResultOfFront(Lane& lane, SteadyTime now);
   absl::Status Recover(Lane& lane, SteadyTime now);
+  void AwaitThroughput(Lane& lane, const ErrorDetails& refusal, SteadyTime now);
+  SteadyTime DeadlineOfFront(const Lane& lane) const;
   bool RemoveRefused(Entry& entry, std::span<const RefusedEvent> refused);
   absl::Status CancelPastStop(Entry& entry);
   bool IsPastStop(const Entry& entry) const;
   bool StartsBeforeStop(const Entry& entry) const;
   absl::Status TimedOut(const Lane& lane) const;
-  Outcome FinishFront(Lane& lane, absl::StatusOr<Appended> result);
+  Outcome FinishFront(Lane& lane, absl::StatusOr<Appended> result, SteadyTime now);
   void NoteFailure(const OutgoingBatch& batch, std::size_t index, const absl::Status& failure);
   void LeaveWave(OutgoingBatch& batch) { wave_batches_ -= std::exchange(batch.in_wave, false) ? 1 : 0; }
 
@@ -110,6 +121,7 @@ class Delivery {
   std::vector<std::int32_t> next_numbers_;
   std::map<PartitionId, Lane> lanes_;  // Only those with batches.
   std::size_t wave_batches_ = 0;
+  std::uint64_t throttled_count_ = 0;
   absl::Status outage_;
   bool aborted_ = false;
   std::optional<Ordinal> first_failed_;

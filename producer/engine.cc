@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "protocol/error.h"
+#include "protocol/request_units.h"
 
 namespace braid::sdk {
 namespace {
@@ -17,14 +18,25 @@ absl::Status RefuseToWait(std::string_view call) {
   return Error(ErrorCode::kInvalidArgument, "{} cannot wait inside one of the producer's own callbacks", call);
 }
 
+// On a hub with a throughput, a batch costs a small part of a second of its shard's budget. Then a throttled one is
+// little to send again, and others do not wait long behind it, even if many partitions have one in line.
+std::size_t BatchBytesForThroughput(const HubSettings& hub) {
+  if (!hub.throughput) return SIZE_MAX;
+  const std::size_t bytes_a_second = std::min(*hub.throughput, kShardThroughput) * kKiB / kWriteUnitsPerKiB;
+  const std::size_t batches_a_second = std::clamp<std::size_t>(hub.partitions, 8, 64);
+  // Whole KiB, and several, since each batch's charge is rounded up.
+  return std::max<std::size_t>(bytes_a_second / batches_a_second / kKiB, 4) * kKiB;
+}
+
 Accumulator::Options AccumulatorOptions(const ProducerGrant& grant, const ProducerOptions& options) {
   const HubSettings& hub = grant.hub.settings;
-  return {.partitions = hub.partitions,
-          .batch_bytes_max = std::min({options.batch_bytes_max, options.memory_bytes_max / 4,
-                                       grant.limits.batch_bytes_max, grant.limits.frame_bytes_max - kKiB}),
-          .memory_bytes_max = options.memory_bytes_max,
-          .keep_ordinals = options.stop_on_failure,
-          .batch_events_max = hub.keys.table || hub.key_bytes_max ? kRefusableBatchEventsMax : SIZE_MAX};
+  return {
+      .partitions = hub.partitions,
+      .batch_bytes_max = std::min({options.batch_bytes_max, options.memory_bytes_max / 4, BatchBytesForThroughput(hub),
+                                   grant.limits.batch_bytes_max, grant.limits.frame_bytes_max - kKiB}),
+      .memory_bytes_max = options.memory_bytes_max,
+      .keep_ordinals = options.stop_on_failure,
+      .batch_events_max = hub.keys.table || hub.key_bytes_max ? kRefusableBatchEventsMax : SIZE_MAX};
 }
 
 Delivery::Options DeliveryOptions(const ProducerGrant& grant, const ProducerOptions& options) {
@@ -234,9 +246,11 @@ bool ProducerEngine::AnsweredBefore(Ordinal ordinal) const {
 }
 
 void ProducerEngine::Account(const std::vector<Settled>& settled) {
+  progress_.throttled = delivery_.throttled_count();
   for (const Settled& batch : settled) {
     accumulator_.Release(batch.first_ordinal, batch.charge);
     progress_.acknowledged += batch.acknowledged;
+    progress_.charge += batch.request_units;
     progress_.failed += batch.events - batch.acknowledged;
     unreported_.Update(batch.failure);
     if (!batch.failure.ok() && delivery_.first_failed()) unreported_ = delivery_.stop_cause();
@@ -284,6 +298,7 @@ ProducerEngine::Settled ProducerEngine::Settle(Delivery::Outcome outcome) {
           .charge = batch.charge,
           .events = batch.added,
           .acknowledged = outcome.result.ok() ? batch.count() : 0,
+          .request_units = outcome.result.ok() ? outcome.result->charge : 0,
           .failure = batch.removed.empty() ? outcome.result.status() : batch.removed.begin()->second};
 }
 
@@ -295,9 +310,10 @@ std::vector<OutgoingBatch> ProducerEngine::Exchange(const std::vector<Settled>& 
   while (!waiters_.empty() && accumulator_.TryAdd(waiters_.front().accepted, waiters_.front().callback)) {
     waiters_.pop_front();
   }
-  const bool wave = WaveIsDue(now);
+  bool wave = WaveIsDue(now);
   if (wave) {
-    accumulator_.CloseAll();
+    // A throttled partition would gain nothing from small batches, each with its charge rounded up.
+    wave = accumulator_.CloseAll([this](PartitionId partition) { return delivery_.IsThrottled(partition); });
     linger_until_.reset();
   }
   if (wave || now >= last_wave_ + wave_wait_max_) last_wave_ = now;

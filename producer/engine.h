@@ -73,6 +73,7 @@ class ProducerEngine {
     std::size_t charge;
     std::size_t events;
     std::size_t acknowledged;
+    std::uint32_t request_units;
     absl::Status failure;
   };
 

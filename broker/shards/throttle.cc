@@ -6,7 +6,8 @@
 namespace braid {
 namespace {
 
-constexpr auto kTurnKept = std::chrono::seconds(5);  // After it was due.
+// After it was due. The SDKs ask again within half of this.
+constexpr auto kTurnKept = std::chrono::seconds(10);
 constexpr double kRoundingUnits = 1e-6;
 
 double TotalUnits(const ShardCosts& costs) {

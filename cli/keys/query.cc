@@ -24,6 +24,7 @@ struct QueryTally {
   std::uint64_t examined = 0;
   std::uint64_t returned = 0;
   std::uint64_t pages = 0;
+  std::uint64_t charge = 0;
   std::string token;
 };
 
@@ -58,6 +59,7 @@ absl::StatusOr<QueryTally> PrintPages(const QueryClient& client, KeyQuery query,
     tally.examined += page.examined;
     tally.returned += page.events.size();
     ++tally.pages;
+    tally.charge += page.charge;
     query.token = page.token;
   } while (!query.token.empty() && tally.returned < limit);
   tally.token = std::move(query.token);
@@ -69,6 +71,7 @@ json::object TallyToJson(const QueryTally& tally) {
           {"examined", tally.examined},
           {"returned", tally.returned},
           {"pages", tally.pages},
+          {"charge", tally.charge},
           {"token", tally.token.empty() ? json::value() : json::value(tally.token)}};
 }
 
@@ -76,10 +79,11 @@ std::string DescribeTally(const QueryTally& tally, const HubSettings& hub) {
   const std::string examined = hub.keys.table ? Counted(tally.examined, "row")
                                               : fmt::format("{} index {}", FormatCount(tally.examined),
                                                             tally.examined == 1 ? "entry" : "entries");
-  return fmt::format("read {} of {}{}, examined {}, and returned {} in {}",
+  return fmt::format("read {} of {}{}, examined {}, and returned {} in {}, for {}",
                      Counted(tally.partitions.size(), "partition"), hub.partitions,
                      tally.partitions.empty() ? "" : fmt::format(" ({})", fmt::join(tally.partitions, ", ")), examined,
-                     Counted(tally.returned, hub.keys.table ? "row" : "event"), Counted(tally.pages, "page"));
+                     Counted(tally.returned, hub.keys.table ? "row" : "event"), Counted(tally.pages, "page"),
+                     Counted(tally.charge, "request unit"));
 }
 
 absl::Status QueryKey(Arguments& arguments) {
@@ -152,7 +156,8 @@ Command QueryCommand() {
                    .help = "Print at most N, and say how to go on if there are more (all)",
                    .other_names = {{"--count"}}},
                   {"--token", "T", "Go on from where the same query stopped"},
-                  {"--explain", "", "Say on standard error which partitions and how many rows were read"},
+                  {"--explain", "",
+                   "Say on standard error which partitions and how many rows were read, and the charge"},
                   RawOption(),
                   {"--broker-timeout", "D",
                    "Fail if the broker is lost, or its index trails, for this long (1m). If given, also wait this long "

@@ -180,7 +180,8 @@ Command SendCommand() {
            {"--if-sequence", "N", "On a table, for one row: refuse it unless it was last written at this sequence"},
            {"--compression", "CODEC", "none (the default), gzip, snappy, lz4 or zstd"},
            {"--broker-timeout", "D",
-            "Stop if an event is not acknowledged in this time (1m). If given, also wait this long for a broker at the "
+            "Stop if an event is not acknowledged in this time (1m), not counting throttling. If given, also wait this "
+            "long for a broker at the "
             "start"}},
       .examples = {{"Send one event with a key", "echo hello | braid send orders --key customer-7"},
                    {"Send a CSV file, keyed by a column", "braid send flights flights.csv --key-path /tailnum"},

@@ -47,6 +47,7 @@ class Sender {
     producer_.Close().IgnoreError();  // The ledger has every failure, with its place.
     watcher = {};
     SayRefusalReasons();
+    SayIfThrottled();
 
     SendOutcome outcome{ledger_.acknowledged(), routing_.without_key(), producer_.hub().durability,
                         events_read_,           reader_->lines_read(),  ledger_.refusals()};
@@ -123,6 +124,14 @@ class Sender {
     }
   }
 
+  void SayIfThrottled() {
+    if (producer_.progress().throttled == 0 || std::exchange(said_throttled_, true)) return;
+    Say(
+        fmt::format("hub {} is throttling this send, which goes on at the rate allowed; to raise that: braid hub "
+                    "update {} --throughput RU",
+                    Quote(plan_.hub), ShellWord(plan_.hub)));
+  }
+
   // Has a thread of its own, because the sending one can be held up by the input or by the broker.
   void Watch(const std::stop_token& done) {
     ProgressBar bar("Sending", plan_.file != "-" || ::isatty(STDIN_FILENO) == 0);
@@ -132,6 +141,7 @@ class Sender {
     for (Duration since_signal{0};
          !never.wait_for(lock, done, kWatchInterval, [&] { return done.stop_requested(); });) {
       SayRefusalReasons();
+      SayIfThrottled();
       const double fraction = fraction_;
       bar.Update(ledger_.acknowledged(), fraction < 0 ? std::nullopt : std::optional(fraction));
       if (StopRequested()) since_signal += kWatchInterval;
@@ -146,6 +156,7 @@ class Sender {
   std::optional<HeldRow> held_;
   EventRouting routing_;
   std::uint64_t events_read_ = 0;
+  bool said_throttled_ = false;
   std::atomic<double> fraction_ = -1;  // Negative while unknown.
   std::atomic<bool> aborted_ = false;
 };

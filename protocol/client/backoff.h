@@ -4,7 +4,9 @@
 #include <chrono>
 #include <utility>
 
+#include "braid/error.h"
 #include "braid/types.h"
+#include "protocol/steady_time.h"
 
 namespace braid::sdk {
 
@@ -19,6 +21,30 @@ class Backoff {
   static constexpr Duration kPauseMax = std::chrono::seconds(1);
 
   Duration next_{};
+};
+
+// How long to leave a throttled request. A long wait is broken up, since the hub's throughput may be raised meanwhile.
+inline Duration PauseAfterThrottle(const ErrorDetails& refusal) {
+  return std::clamp<Duration>(refusal.retry_after.value_or(std::chrono::seconds(1)), Duration(1),
+                              std::chrono::seconds(5));
+}
+
+// Keeps the time for which the broker tells one request to wait from counting toward its time-out. The broker admits
+// a request at its second turn, so one that is put off again and again is making no headway, and does time out.
+class ThrottleCredit {
+ public:
+  // Gives the moment from which the time-out counts.
+  SteadyTime Refused(const ErrorDetails& refusal, SteadyTime now) {
+    if (now >= turn_ && ++turns_ <= kTurnsMax) turn_ = now + refusal.retry_after.value_or(Duration());
+    return turn_;
+  }
+  bool used() const { return turns_ > 0; }
+
+ private:
+  static constexpr int kTurnsMax = 4;
+
+  SteadyTime turn_;
+  int turns_ = 0;
 };
 
 }  // namespace braid::sdk

@@ -106,7 +106,7 @@ class Simulation {
 
   void Step(bool faults) {
     while (faults && !delivery_.first_failed() && !OneIn(3)) AddEvent();
-    if (OneIn(4)) accumulator_.CloseAll();
+    if (OneIn(4)) accumulator_.CloseAll([&](PartitionId partition) { return delivery_.IsThrottled(partition); });
     for (OutgoingBatch& batch : accumulator_.TakeClosed()) delivery_.Add(std::move(batch), now_);
     for (Delivery::Outcome& outcome : delivery_.Advance(now_)) {
       outcome.batch.Notify(outcome.result);
@@ -244,7 +244,7 @@ TEST_CASE("refusals cause no pause, and the batches behind them are not sent aga
     SendCallback none;
     REQUIRE(accumulator.TryAdd({{"0"}, whole || ordinal % 2 == 0 ? "full" : "good", 32, 0, ordinal}, none));
   }
-  accumulator.CloseAll();
+  accumulator.CloseAll([&](PartitionId partition) { return delivery_.IsThrottled(partition); });
   Delivery delivery({.partitions = 1, .frame_bytes_max = kMiB, .timeout = std::chrono::hours(1)});
   const SteadyTime now;
   for (OutgoingBatch& batch : accumulator.TakeClosed()) delivery.Add(std::move(batch), now);

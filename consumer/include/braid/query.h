@@ -21,6 +21,7 @@ namespace braid {
 struct QueryOptions {
   ConnectionOptions connection;
   // A lost broker, or an index that trails, is waited for this long. Then the query fails with kTimedOut.
+  // Waiting its turn at a throttled shard does not count.
   Duration timeout = std::chrono::seconds(30);
   std::size_t reply_bytes_max = 4UL * 1024 * 1024;  // Shared by the pages of one request. At most 8 MiB count.
 };
@@ -30,6 +31,7 @@ struct Page {
   std::string token;                    // For KeyQuery::token. Empty on the last page.
   std::vector<PartitionId> partitions;  // Those whose key data was read.
   std::uint64_t examined = 0;           // Rows or index entries that were read.
+  std::uint64_t charge = 0;             // In request units.
 };
 
 // A table's row, which keeps its own bytes alive.

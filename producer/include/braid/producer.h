@@ -50,6 +50,7 @@ struct Receipt {
   PartitionId partition = 0;
   Sequence sequence = 0;
   Timestamp enqueued;
+  double charge = 0;  // In request units: an even share of what its batch cost.
 };
 
 using SendResult = absl::StatusOr<Receipt>;
@@ -68,7 +69,8 @@ struct ProducerOptions {
   std::size_t memory_bytes_max = 128UL * 1024 * 1024;  // For unanswered events. When it is full, senders wait.
   // How long a batch waits for more events. Even at 0, batches grow while earlier ones are in flight.
   Duration linger{0};
-  // An event is retried for this long, and then fails with kTimedOut.
+  // An event is retried for this long, and then fails with kTimedOut. Waiting its turn at a throttled shard does not
+  // count, for as long as its partition's events keep being stored.
   Duration delivery_timeout = std::chrono::minutes(2);
   // After an event fails, those accepted later fail too unless they are already on their way, and new ones are refused.
   // Earlier ones are still delivered. ProducerProgress::first_failed then says where to resume.
@@ -82,6 +84,8 @@ struct ProducerProgress {
   std::uint64_t acknowledged = 0;
   std::uint64_t failed = 0;
   std::size_t memory_bytes = 0;
+  std::uint64_t charge = 0;     // The request units of all that is acknowledged.
+  std::uint64_t throttled = 0;  // How many times a partition has had to wait for throughput.
   // With stop_on_failure: the earliest accepted event that failed, counting from 0. After a Flush(), all before it are
   // stored, or refused as `go_on_after` allows. Some after it may be stored too.
   std::optional<std::uint64_t> first_failed;
