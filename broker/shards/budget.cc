@@ -15,8 +15,8 @@ double SecondsFrom(SteadyTime from, SteadyTime to) {
 
 }  // namespace
 
-double Budget::Balance(Allowance allowance) {
-  const auto [now, rate] = allowance;
+double Budget::Balance(BudgetTerms terms) {
+  const auto [now, rate] = terms;
   if (now >= deposits_end_) {
     balance_ += std::exchange(deposits_, 0);
     deposits_end_ = now + std::chrono::seconds(1);
@@ -26,10 +26,10 @@ double Budget::Balance(Allowance allowance) {
   return balance_;
 }
 
-void Budget::Pay(double units, Allowance allowance) { balance_ = Balance(allowance) - units; }
+void Budget::Pay(double units, BudgetTerms terms) { balance_ = Balance(terms) - units; }
 
-void Budget::Settle(double units, Allowance allowance) {
-  Balance(allowance);
+void Budget::Settle(double units, BudgetTerms terms) {
+  Balance(terms);
   const double covered = std::min(units, deposits_);
   deposits_ -= covered;
   balance_ -= units - covered;

@@ -5,7 +5,7 @@
 namespace braid {
 
 // A moment, and each shard's request units a second as of then.
-struct Allowance {
+struct BudgetTerms {
   SteadyTime now;
   double rate = 0;
 };
@@ -13,13 +13,13 @@ struct Allowance {
 // One shard's token bucket. It starts full, holds a second's worth, and can be in debt. Not thread-safe.
 class Budget {
  public:
-  double Balance(Allowance allowance);
+  double Balance(BudgetTerms terms);
   // A negative amount is a refund.
-  void Pay(double units, Allowance allowance);
+  void Pay(double units, BudgetTerms terms);
   // Marks what was just paid as a deposit toward charges that are not yet known. Within a second, Settle() uses it or
   // it is returned.
   void CountAsDeposit(double units) { deposits_ += units; }
-  void Settle(double units, Allowance allowance);
+  void Settle(double units, BudgetTerms terms);
 
   // For the report, whether or not there is a limit.
   void NoteSpent(double units, SteadyTime now);

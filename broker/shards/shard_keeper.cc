@@ -9,15 +9,13 @@ namespace braid {
 namespace {
 
 constexpr auto kScanSlice = std::chrono::milliseconds(1);
-constexpr auto kReportWaitMax = std::chrono::milliseconds(1500);
-constexpr std::size_t kReportsWaitingMax = 256;
 constexpr auto kShardRetryPause = std::chrono::seconds(1);
-// A shard that may have only just reached its limit is measured again after this many times what that last took.
-constexpr int kRestFactor = 20;
 constexpr auto kRestMin = std::chrono::seconds(1);
+
 // A survey looks at every shard, so it is not made for every write.
-constexpr auto kSurveyPause = std::chrono::milliseconds(20);
-constexpr auto kSurveyPausePerShard = std::chrono::microseconds(20);
+SteadyClock::duration SurveyPause(const ShardMap& map) {
+  return std::chrono::milliseconds(20) + (std::chrono::microseconds(20) * map.size());
+}
 
 }  // namespace
 
@@ -105,7 +103,7 @@ ShardKeeper::NextStep ShardKeeper::Step() {
   }
   if (now >= next_survey_) {  // A scan can take minutes.
     splits_.SaveEstimates(SaveStepFor(limit_));
-    next_survey_ = now + kSurveyPause + (kSurveyPausePerShard * ledger_->map()->size());
+    next_survey_ = now + SurveyPause(*ledger_->map());
   }
   return {Advance(backlog_) == ScanState::kHeldUp ? now + kShardRetryPause : now};
 }
@@ -114,7 +112,7 @@ ShardKeeper::NextStep ShardKeeper::Step() {
 SteadyTime ShardKeeper::Survey(SteadyTime now) {
   Provision();
   const std::shared_ptr<const ShardMap> map = ledger_->map();
-  next_survey_ = now + kSurveyPause + (kSurveyPausePerShard * map->size());
+  next_survey_ = now + SurveyPause(*map);
   const std::uint64_t limit = limit_;
   const std::uint64_t save_step = SaveStepFor(limit);
   splits_.SaveEstimates(splits_.stale() ? 1 : save_step);
@@ -234,76 +232,6 @@ std::string ShardKeeper::WarningOf(const Shard& shard, std::size_t shard_count) 
           : fmt::format("the hub has {} shards, which is the most that it can;", kHubShardsMax);
   return fmt::format("shard {} of hub '{}' holds {} and cannot split at its limit of {}: {} raise --shard-bytes-max",
                      shard.id, ledger_->hub_name(), FormatSize(shard.size.bytes), FormatSize(limit), cause);
-}
-
-void ShardKeeper::Report(ReportCallback done) {
-  std::vector<ReportCallback> at_once;
-  std::unique_lock lock(reports_mutex_);
-  const bool waits = !closed_ && indexed_ && next_round_.reports.size() < kReportsWaitingMax;
-  if (next_round_.reports.empty()) next_round_.deadline = options_.clock() + kReportWaitMax;
-  (waits ? next_round_.reports : at_once).push_back(std::move(done));
-  lock.unlock();
-  if (waits) waker_->Wake();
-  Answer(std::move(at_once), SteadyTime::max());
-}
-
-void ShardKeeper::BeginRound(SteadyTime now) {
-  {
-    const std::lock_guard lock(reports_mutex_);
-    if (next_round_.reports.empty()) return;
-    round_ = std::exchange(next_round_, {});
-  }
-  round_.began = now;
-  if (!keys_) return;
-  Sequence expired = 0;
-  for (const auto& log : logs_) expired += keys_->hub().schema.table ? 0 : log->bounds().first;
-  const bool shrank = std::exchange(expired_, expired) != expired;
-
-  const std::shared_ptr<const ShardMap> map = ledger_->map();
-  const std::unique_lock lock = ledger_->Lock();
-  for (const auto& shard : map->shards()) {
-    if (shrank) shard->measured.reset();
-    const bool changed = !shard->measured || shard->size.growth_max() > 0;
-    const bool splits = map->size() < kHubShardsMax && MeasureDue(*shard) <= now;
-    if ((changed || splits) && (!shard->slow || now >= shard->rested)) round_.shards.push_back(shard);
-  }
-  // So that a large shard does not use up the time that the small ones need.
-  std::ranges::sort(round_.shards, {}, [](const auto& shard) { return shard->size.bytes + shard->size.written; });
-}
-
-void ShardKeeper::EndRound() {
-  Round round = std::exchange(round_, {});
-  if (!round.shards.empty()) {
-    const std::shared_ptr<Shard>& shard = round.shards.front();
-    // It goes on at the usual pace, for a later report.
-    if (const auto found = measurements_.find(shard->id); found != measurements_.end()) {
-      if (std::ranges::count(backlog_, shard) == 0) backlog_.push_back(shard);
-      const std::unique_lock lock = ledger_->Lock();
-      shard->size.keys = std::max(shard->size.keys, found->second.scan.found().total().keys);
-      if (found->second.cost > kReportWaitMax) {
-        shard->slow = true;
-        shard->rested = options_.clock() + (found->second.cost * kRestFactor);
-      }
-    }
-  }
-  Answer(std::move(round.reports), round.began);
-}
-
-void ShardKeeper::Answer(std::vector<ReportCallback> reports, SteadyTime fresh) const {
-  if (reports.empty()) return;
-  const std::shared_ptr<const ShardMap> map = ledger_->map();
-  const SteadyTime now = options_.clock();
-  std::vector<ShardInfo> shards;
-  shards.reserve(map->size());
-  for (const auto& shard : map->shards()) {
-    const std::unique_lock lock = ledger_->Lock();
-    ShardInfo& info = shards.emplace_back(ledger_->Describe(*shard, now));
-    if (!indexed_) continue;
-    info.bytes = shard->size.bytes + (shard->measured >= fresh ? 0 : shard->size.written);
-    info.keys = shard->size.keys;
-    info.warning = WarningOf(*shard, map->size());
-  }
-  for (ReportCallback& done : reports) done(shards);
 }
 
 }  // namespace braid

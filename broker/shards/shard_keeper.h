@@ -35,6 +35,10 @@ class ShardKeeper {
   void Close(bool save);
 
  private:
+  static constexpr auto kReportWaitMax = std::chrono::milliseconds(1500);
+  // Unless it has grown a lot, a shard is not measured again for this many times what that last took.
+  static constexpr int kRestFactor = 20;
+
   enum class ScanState : std::uint8_t { kGoesOn, kHeldUp, kOver };
 
   struct Measurement {

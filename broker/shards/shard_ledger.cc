@@ -46,25 +46,25 @@ std::shared_ptr<const ShardMap> ShardLedger::map() const {
 void ShardLedger::SetThroughput(std::optional<std::uint32_t> throughput) {
   const std::lock_guard lock(mutex_);
   if (throughput == throughput_) return;
-  throttle_.Reset(AllowanceNow());
+  throttle_.Reset(TermsNow());
   throughput_ = throughput;
   limited_ = throughput.has_value();
 }
 
-Allowance ShardLedger::AllowanceNow() const {
+BudgetTerms ShardLedger::TermsNow() const {
   return {clock_(), throughput_.value_or(0) / static_cast<double>(map_->size())};
 }
 
-absl::Status ShardLedger::Admit(std::uint64_t caller, const ShardCosts& costs, Allowance allowance) {
+absl::Status ShardLedger::Admit(std::uint64_t caller, const ShardCosts& costs, BudgetTerms terms) {
   if (!throughput_) return absl::OkStatus();
-  const std::optional<Throttle::Refusal> refusal = throttle_.Admit(caller, costs, allowance);
+  const std::optional<Throttle::Refusal> refusal = throttle_.Admit(caller, costs, terms);
   if (!refusal) return absl::OkStatus();
   ++refusal->shard->throttled;
-  const Duration wait = std::chrono::ceil<Duration>(refusal->due - allowance.now);
+  const Duration wait = std::chrono::ceil<Duration>(refusal->due - terms.now);
   return MakeError({.code = ErrorCode::kThrottled, .retry_after = wait},
                    fmt::format("shard {} of hub '{}' is over its share of the throughput, {:.5g} of {} request units a "
                                "second; retry after {}",
-                               refusal->shard->id, hub_name_, allowance.rate, *throughput_, FormatDuration(wait)));
+                               refusal->shard->id, hub_name_, terms.rate, *throughput_, FormatDuration(wait)));
 }
 
 WriteBill ShardLedger::BeginWrite(PartitionId partition) const {
@@ -97,27 +97,27 @@ absl::Status ShardLedger::AdmitWrite(const WriteBill& bill) {
   if (!bill.limited_) return absl::OkStatus();
   const ShardCosts costs = CostsOf(bill);
   const std::lock_guard lock(mutex_);
-  return Admit(bill.caller_, costs, AllowanceNow());
+  return Admit(bill.caller_, costs, TermsNow());
 }
 
 void ShardLedger::ChargeWrite(const WriteBill& bill) {
   if (!bill.limited_) return;
   const ShardCosts costs = CostsOf(bill);
   const std::lock_guard lock(mutex_);
-  const Allowance allowance = AllowanceNow();
-  for (const ShardCost& cost : costs) cost.shard->budget.Pay(cost.units, allowance);
+  const BudgetTerms terms = TermsNow();
+  for (const ShardCost& cost : costs) cost.shard->budget.Pay(cost.units, terms);
 }
 
 void ShardLedger::EndWrite(const WriteBill& bill, bool stored) {
   const ShardCosts costs = CostsOf(bill);
   std::unique_lock lock(mutex_);
-  const Allowance allowance = AllowanceNow();
+  const BudgetTerms terms = TermsNow();
   if (!stored) {
     if (!bill.limited_) return;
-    for (const ShardCost& cost : costs) cost.shard->budget.Pay(-cost.units, allowance);
+    for (const ShardCost& cost : costs) cost.shard->budget.Pay(-cost.units, terms);
     return;
   }
-  for (const ShardCost& cost : costs) cost.shard->budget.NoteSpent(cost.units, allowance.now);
+  for (const ShardCost& cost : costs) cost.shard->budget.NoteSpent(cost.units, terms.now);
   bool wake = !bill.divided_ && NoteWritten(*costs.front().shard, bill.bytes_ - bill.keyless_bytes_);
   for (const auto& [index, bytes] : bill.keyed_bytes_) wake = NoteWritten(*bill.map_->shards()[index], bytes) || wake;
   lock.unlock();
@@ -144,18 +144,18 @@ bool ShardLedger::NoteWritten(Shard& shard, std::uint64_t bytes) {
 }
 
 // A read's cost is known only afterwards. Its deposit keeps thousands from all being admitted on one unit.
-absl::Status ShardLedger::AdmitRead(std::uint64_t caller, const ShardCosts& deposit, Allowance allowance) {
+absl::Status ShardLedger::AdmitRead(std::uint64_t caller, const ShardCosts& deposit, BudgetTerms terms) {
   if (!throughput_) return absl::OkStatus();
-  BRAID_RETURN_IF_ERROR(Admit(caller, deposit, allowance));
+  BRAID_RETURN_IF_ERROR(Admit(caller, deposit, terms));
   for (const ShardCost& cost : deposit) cost.shard->budget.CountAsDeposit(cost.units);
   return absl::OkStatus();
 }
 
 void ShardLedger::ChargeRead(const ShardCosts& costs) {
-  const Allowance allowance = AllowanceNow();
+  const BudgetTerms terms = TermsNow();
   for (const ShardCost& cost : costs) {
-    if (throughput_) cost.shard->budget.Settle(cost.units, allowance);
-    cost.shard->budget.NoteSpent(cost.units, allowance.now);
+    if (throughput_) cost.shard->budget.Settle(cost.units, terms);
+    cost.shard->budget.NoteSpent(cost.units, terms.now);
   }
 }
 
@@ -167,7 +167,7 @@ absl::Status ShardLedger::AdmitKey(std::string_view key) {
   if (!limited_) return absl::OkStatus();
   const KeyPoint point = HomePoint(key);
   const std::lock_guard lock(mutex_);
-  return AdmitRead(HashOf(point), {{map_->shards()[map_->IndexOf(point)], 1}}, AllowanceNow());
+  return AdmitRead(HashOf(point), {{map_->shards()[map_->IndexOf(point)], 1}}, TermsNow());
 }
 
 void ShardLedger::ChargeKey(std::string_view key, std::uint32_t charge) {
@@ -181,12 +181,12 @@ absl::StatusOr<std::size_t> ShardLedger::AdmitFetch(PartitionId partition, Seque
   const std::lock_guard lock(mutex_);
   if (!throughput_) return kFetchBytesMax;
   const ShardCosts shares = SpreadOverPartition(*map_, partition, 1);
-  const Allowance allowance = AllowanceNow();
-  BRAID_RETURN_IF_ERROR(AdmitRead(absl::HashOf(partition, from), shares, allowance));
+  const BudgetTerms terms = TermsNow();
+  BRAID_RETURN_IF_ERROR(AdmitRead(absl::HashOf(partition, from), shares, terms));
   double bytes = kFetchBytesMax;
   for (const auto& [shard, share] : shares) {
     const PartitionId partitions = PartitionOf(shard->span.last) - PartitionOf(shard->span.first) + 1;
-    const double units = std::max(shard->budget.Balance(allowance), allowance.rate * kFetchSecondsMin / partitions);
+    const double units = std::max(shard->budget.Balance(terms), terms.rate * kFetchSecondsMin / partitions);
     bytes = std::min(bytes, units / share * kKiB);
   }
   return static_cast<std::size_t>(std::ceil(bytes));

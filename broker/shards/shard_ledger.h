@@ -43,9 +43,9 @@ class ShardLedger {
   KeyPoint HomePoint(std::string_view key) const;
 
   // These need the lock.
-  Allowance AllowanceNow() const;
-  absl::Status Admit(std::uint64_t caller, const ShardCosts& costs, Allowance allowance);
-  absl::Status AdmitRead(std::uint64_t caller, const ShardCosts& deposit, Allowance allowance);
+  BudgetTerms TermsNow() const;
+  absl::Status Admit(std::uint64_t caller, const ShardCosts& costs, BudgetTerms terms);
+  absl::Status AdmitRead(std::uint64_t caller, const ShardCosts& deposit, BudgetTerms terms);
   void ChargeRead(const ShardCosts& costs);
   // True if the keeper should look.
   bool NoteWritten(Shard& shard, std::uint64_t bytes);

@@ -18,26 +18,26 @@ double TotalUnits(const ShardCosts& costs) {
 
 }  // namespace
 
-std::optional<Throttle::Refusal> Throttle::Admit(std::uint64_t caller, const ShardCosts& costs, Allowance allowance) {
-  ForgetAbsent(allowance);
+std::optional<Throttle::Refusal> Throttle::Admit(std::uint64_t caller, const ShardCosts& costs, BudgetTerms terms) {
+  ForgetAbsent(terms);
   if (const auto found = turns_.find(caller); found != turns_.end() && !found->second.paid.empty()) {
     Turn& turn = found->second;
-    if (allowance.now < turn.refusal.due) return turn.refusal;
+    if (terms.now < turn.refusal.due) return turn.refusal;
     if (std::abs(TotalUnits(turn.paid) - TotalUnits(costs)) < kRoundingUnits) {
-      turn = {.refusal = {.due = allowance.now}};  // It is known to come back, so its next request can have a place.
+      turn = {.refusal = {.due = terms.now}};  // It is known to come back, so its next request can have a place.
       --places_;
       return std::nullopt;
     }
-    Vacate(turn, allowance);
+    Vacate(turn, terms);
   }
-  return AdmitOrQueue(caller, costs, allowance);
+  return AdmitOrQueue(caller, costs, terms);
 }
 
 std::optional<Throttle::Refusal> Throttle::AdmitOrQueue(std::uint64_t caller, const ShardCosts& costs,
-                                                        Allowance allowance) {
-  const auto shortfall = [&](const ShardCost& cost) { return cost.units - cost.shard->budget.Balance(allowance); };
+                                                        BudgetTerms terms) {
+  const auto shortfall = [&](const ShardCost& cost) { return cost.units - cost.shard->budget.Balance(terms); };
   const auto pay = [&] {
-    for (const ShardCost& cost : costs) cost.shard->budget.Pay(cost.units, allowance);
+    for (const ShardCost& cost : costs) cost.shard->budget.Pay(cost.units, terms);
   };
   const ShardCost& worst = *std::ranges::max_element(costs, {}, shortfall);
   const double missing = shortfall(worst);
@@ -50,17 +50,17 @@ std::optional<Throttle::Refusal> Throttle::AdmitOrQueue(std::uint64_t caller, co
     absl::erase_if(turns_, [](const auto& each) { return each.second.paid.empty(); });
   const auto [entry, is_new] = turns_.try_emplace(caller);
   Turn& turn = entry->second;
-  const bool came_back = !is_new && allowance.now >= turn.refusal.due;
+  const bool came_back = !is_new && terms.now >= turn.refusal.due;
   // No amount of waiting fills a bucket that far, so it need not prove itself unless others are in line.
-  const double excess = std::max(worst.units - allowance.rate, 0.0);
+  const double excess = std::max(worst.units - terms.rate, 0.0);
   const bool first_in_line = is_new && excess > 0 && missing <= worst.units;
   const bool placed = (came_back || first_in_line) && places_ < kPlacesMax;
 
-  const double awaited = placed ? missing : std::max(missing - excess, std::min(missing, allowance.rate));
-  const std::chrono::duration<double> wait(awaited / allowance.rate);
+  const double awaited = placed ? missing : std::max(missing - excess, std::min(missing, terms.rate));
+  const std::chrono::duration<double> wait(awaited / terms.rate);
   // A sliver of a small throughput can owe for longer than the clock can count.
   const auto bounded = std::min<std::chrono::duration<double>>(wait, std::chrono::days(30));
-  Refusal refusal{worst.shard, allowance.now + std::chrono::ceil<SteadyClock::duration>(bounded)};
+  Refusal refusal{worst.shard, terms.now + std::chrono::ceil<SteadyClock::duration>(bounded)};
   if (is_new || came_back) turn.refusal = refusal;
   if (placed) {
     pay();
@@ -70,26 +70,26 @@ std::optional<Throttle::Refusal> Throttle::AdmitOrQueue(std::uint64_t caller, co
   return refusal;
 }
 
-void Throttle::Vacate(Turn& turn, Allowance allowance) {
+void Throttle::Vacate(Turn& turn, BudgetTerms terms) {
   if (turn.paid.empty()) return;
-  for (const ShardCost& cost : turn.paid) cost.shard->budget.Pay(-cost.units, allowance);
+  for (const ShardCost& cost : turn.paid) cost.shard->budget.Pay(-cost.units, terms);
   turn.paid.clear();
   --places_;
 }
 
-void Throttle::ForgetAbsent(Allowance allowance) {
-  if (turns_.empty() || allowance.now < next_sweep_) return;
-  next_sweep_ = allowance.now + std::chrono::seconds(1);
-  const auto absent = [&](const auto& each) { return allowance.now > each.second.refusal.due + kTurnKept; };
+void Throttle::ForgetAbsent(BudgetTerms terms) {
+  if (turns_.empty() || terms.now < next_sweep_) return;
+  next_sweep_ = terms.now + std::chrono::seconds(1);
+  const auto absent = [&](const auto& each) { return terms.now > each.second.refusal.due + kTurnKept; };
   for (auto& each : turns_) {
-    if (absent(each)) Vacate(each.second, allowance);
+    if (absent(each)) Vacate(each.second, terms);
   }
   absl::erase_if(turns_, absent);
   if (turns_.empty()) turns_.rehash(0);
 }
 
-void Throttle::Reset(Allowance allowance) {
-  for (auto& [caller, turn] : turns_) Vacate(turn, allowance);
+void Throttle::Reset(BudgetTerms terms) {
+  for (auto& [caller, turn] : turns_) Vacate(turn, terms);
   turns_.clear();
 }
 

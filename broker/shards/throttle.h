@@ -33,9 +33,9 @@ class Throttle {
   };
 
   // Nothing if it is admitted, and then every cost is paid. `caller` is the same for a request and its retries.
-  std::optional<Refusal> Admit(std::uint64_t caller, const ShardCosts& costs, Allowance allowance);
+  std::optional<Refusal> Admit(std::uint64_t caller, const ShardCosts& costs, BudgetTerms terms);
   // Refunds every place, for when the rate changes.
-  void Reset(Allowance allowance);
+  void Reset(BudgetTerms terms);
 
  private:
   struct Turn {
@@ -43,9 +43,9 @@ class Throttle {
     ShardCosts paid;  // Empty unless it has a place.
   };
 
-  std::optional<Refusal> AdmitOrQueue(std::uint64_t caller, const ShardCosts& costs, Allowance allowance);
-  void Vacate(Turn& turn, Allowance allowance);
-  void ForgetAbsent(Allowance allowance);
+  std::optional<Refusal> AdmitOrQueue(std::uint64_t caller, const ShardCosts& costs, BudgetTerms terms);
+  void Vacate(Turn& turn, BudgetTerms terms);
+  void ForgetAbsent(BudgetTerms terms);
 
   absl::flat_hash_map<std::uint64_t, Turn> turns_;
   std::size_t places_ = 0;

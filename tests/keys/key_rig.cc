@@ -44,7 +44,7 @@ absl::Status KeyRig::Start() {
   BRAID_RETURN_IF_ERROR(logs.Start());
   store = std::make_unique<KeyStore>(options);
   hub = std::make_unique<Hub>(HubRecord{kHub, created, settings()}, logs.logs.at(kHub), heat_.OpenHub(kHub, settings()),
-                              std::make_shared<HubShards>(), limits_, ownership_);
+                              open_shards(), limits_, ownership_);
   if (settings().index) hub->SetKeys(store->OpenHub(kHub, created, settings(), hub->logs()));
   store->FinishRecovery();
   return absl::OkStatus();

@@ -77,6 +77,8 @@ class KeyRig {
   LogRig logs;
   KeyOptions options;
   Timestamp created = logs.now;
+  // Called by Start(), once the logs are open.
+  std::function<std::shared_ptr<HubShards>()> open_shards = [] { return std::make_shared<HubShards>(); };
   std::unique_ptr<KeyStore> store;
   std::unique_ptr<Hub> hub;
 

@@ -17,6 +17,10 @@ using sdk::OutgoingBatch;
 
 constexpr std::uint32_t kModelPartitions = 3;
 
+absl::Status Throttled(Duration wait) {
+  return MakeError({.code = ErrorCode::kThrottled, .retry_after = wait}, "over its share");
+}
+
 // The table under "Retries" in docs/protocol.md, for one producer.
 class ModelPartition {
  public:
@@ -148,6 +152,8 @@ class Simulation {
     for (const ProduceEntry& entry : request.entries) {
       if (faults && OneIn(25)) {
         reply.emplace_back(Error(ErrorCode::kDiskFull, "full"));
+      } else if (faults && OneIn(12)) {
+        reply.emplace_back(Throttled(Duration(random_() % 100)));
       } else if (faults && OneIn(25)) {
         if (OneIn(2)) partitions.at(entry.partition).Append(entry).IgnoreError();
         reply.emplace_back(Error(ErrorCode::kStorageFailed, "failed"));
@@ -244,7 +250,7 @@ TEST_CASE("refusals cause no pause, and the batches behind them are not sent aga
     SendCallback none;
     REQUIRE(accumulator.TryAdd({{"0"}, whole || ordinal % 2 == 0 ? "full" : "good", 32, 0, ordinal}, none));
   }
-  accumulator.CloseAll([&](PartitionId partition) { return delivery_.IsThrottled(partition); });
+  accumulator.CloseAll([](PartitionId /*partition*/) { return false; });
   Delivery delivery({.partitions = 1, .frame_bytes_max = kMiB, .timeout = std::chrono::hours(1)});
   const SteadyTime now;
   for (OutgoingBatch& batch : accumulator.TakeClosed()) delivery.Add(std::move(batch), now);
@@ -261,6 +267,51 @@ TEST_CASE("refusals cause no pause, and the batches behind them are not sent aga
   CHECK(delivery.empty());
   CHECK(partition.log.size() == (whole ? 0 : kBatches));
   CHECK(batches_sent < (whole ? 1 : 2) * kBatches + kBatchesInFlightMax);
+}
+
+TEST_CASE("a throttled batch waits as it is told and goes alone, and only one that makes no headway times out") {
+  constexpr Ordinal kBatches = 40;
+  const bool headway = GENERATE(false, true);
+  const Duration wait = GENERATE(Duration(300), Duration(12'000));
+  Accumulator accumulator({.partitions = 1, .batch_bytes_max = kMiB, .memory_bytes_max = kMiB, .batch_events_max = 1});
+  for (Ordinal ordinal = 0; ordinal < kBatches; ++ordinal) {
+    SendCallback none;
+    REQUIRE(accumulator.TryAdd({{std::to_string(ordinal)}, "good", 32, 0, ordinal}, none));
+  }
+  accumulator.CloseAll([](PartitionId /*partition*/) { return false; });
+  Delivery delivery({.partitions = 1, .frame_bytes_max = kMiB, .timeout = std::chrono::seconds(1)});
+  SteadyTime now;
+  for (OutgoingBatch& batch : accumulator.TakeClosed()) delivery.Add(std::move(batch), now);
+
+  ModelPartition partition;
+  SteadyTime turn = now + wait;
+  std::size_t batches_sent = 0;
+  while (!delivery.empty() && batches_sent < 10 * kBatches) {
+    if (const std::optional<Delivery::Request> request = delivery.NextRequest(now)) {
+      ProduceReply reply;
+      for (const ProduceEntry& entry : request->produce.entries) {
+        const bool its_turn = now >= turn;
+        if (its_turn) turn = now + wait;
+        reply.push_back(its_turn && headway ? partition.Append(entry)
+                                            : Throttled(std::chrono::ceil<Duration>(turn - now)));
+      }
+      batches_sent += reply.size();
+      delivery.OnReply(request->tickets, reply);
+    } else {
+      CHECK(!delivery.wave_pending());
+      now = delivery.NextAlarm(now);
+    }
+    for (const Delivery::Outcome& outcome : delivery.Advance(now)) {
+      if (!headway)
+        CheckError(outcome.result.status(), ErrorCode::kTimedOut, "over its share; the event was not stored");
+    }
+  }
+  CHECK(delivery.empty());
+  CHECK(partition.log.size() == (headway ? kBatches : 0));
+  CHECK(std::ranges::is_sorted(partition.log));
+  const std::size_t sends_each = wait < std::chrono::seconds(5) ? 2 : 4;  // The throughput may be raised meanwhile.
+  CHECK(batches_sent < (sends_each * kBatches) + kBatchesInFlightMax);
+  if (headway) CHECK(batches_sent >= sends_each * kBatches);
 }
 
 }  // namespace braid::testing
