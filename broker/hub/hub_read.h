@@ -8,7 +8,7 @@ namespace braid {
 // Used from one thread, in the order Wait (optional), StopWaiting, and its own Read (once).
 class HubRead : public LogWaiter {
  public:
-  // How many partitions or queries it holds in memory.
+  // How many partitions or queries it holds in memory. It may grow while the read waits.
   virtual std::size_t entry_count() const = 0;
   // Of its reply, which the last batch or event may overshoot.
   virtual std::size_t bytes_max() const = 0;

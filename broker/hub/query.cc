@@ -32,6 +32,7 @@ Query::Query(const Hub& hub, std::shared_ptr<HubKeys> keys, std::vector<KeyQuery
       copied_(heat_->copied_keys()),
       bytes_max_(std::clamp<std::size_t>(bytes_max, 1, kFetchBytesMax)),
       queries_(std::move(queries)),
+      query_bytes_(BytesOfQueries(queries_)),
       reply_(queries_.size(), Buffer()),
       unanswered_(queries_.size()) {}
 
@@ -58,9 +59,13 @@ absl::Status Query::Begin(const Hub& hub) {
   const std::lock_guard lock(mutex_);
   if (unanswered_ > 0) ends_ = source_.keys->EndsFor(queries_);
   for (const FetchEntry& end : ends_) BRAID_RETURN_IF_ERROR(hub.CheckPartition(end.partition));
-  // In entries of a fetch, by the memory that they take.
-  entry_count_ = ends_.size() + ((BytesOfQueries(queries_) + copied_bytes_) / sizeof(FetchEntry));
   return absl::OkStatus();
+}
+
+// In entries of a fetch, by the memory that they take.
+std::size_t Query::entry_count() const {
+  const std::lock_guard lock(mutex_);
+  return ends_.size() + ((query_bytes_ + copied_bytes_) / sizeof(FetchEntry));
 }
 
 void Query::Take(std::size_t query, absl::StatusOr<Buffer> page) {

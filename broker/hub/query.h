@@ -19,7 +19,7 @@ class Query final : public HubRead, public CopyReader, public std::enable_shared
   static absl::StatusOr<std::shared_ptr<Query>> Start(const Hub& hub, std::vector<KeyQuery> queries,
                                                       std::size_t bytes_max);
 
-  std::size_t entry_count() const override { return entry_count_; }
+  std::size_t entry_count() const override;
   std::size_t bytes_max() const override { return bytes_max_; }
   bool Wait(Job wake) override;
   void StopWaiting() override;
@@ -45,7 +45,7 @@ class Query final : public HubRead, public CopyReader, public std::enable_shared
   const std::size_t bytes_max_;
   std::vector<KeyQuery> queries_;
   std::vector<FetchEntry> ends_;
-  std::size_t entry_count_ = 0;
+  const std::size_t query_bytes_;
   std::string keys_;  // End to end, for when the store has taken the queries.
   std::vector<std::size_t> key_ends_;
 

@@ -264,11 +264,11 @@ absl::Status NativeSession::StartQuery(Request request, const Buffer& body) {
 
 void NativeSession::StartRead(PendingRead pending, Duration wait) {
   pending.request.memory = {};  // A long wait must not keep producers waiting. kReadEntriesMax bounds it instead.
-  read_entries_ += pending.read->entry_count();
   const auto end_wait = [weak = weak_from_this(), id = frames_taken_] {
     if (const auto self = weak.lock()) self->EndWait(id);
   };
   if (wait > Duration(0) && pending.read->Wait([&loop = loop_, end_wait] { loop.Post(end_wait); })) {
+    CountEntries(pending);
     pending.timer = loop_.After(std::min(wait, kWaitMax), end_wait);
     waiting_.emplace(frames_taken_, std::move(pending));
   } else {
@@ -276,7 +276,13 @@ void NativeSession::StartRead(PendingRead pending, Duration wait) {
   }
 }
 
+void NativeSession::CountEntries(PendingRead& pending) {
+  read_entries_ -= std::exchange(pending.entries, pending.read->entry_count());
+  read_entries_ += pending.entries;
+}
+
 void NativeSession::Enqueue(PendingRead pending) {
+  CountEntries(pending);
   std::deque<PendingRead>& queue = pending.read->in_hand() ? in_hand_ : ready_;
   queue.push_back(std::move(pending));
 }
@@ -284,7 +290,7 @@ void NativeSession::Enqueue(PendingRead pending) {
 NativeSession::PendingRead NativeSession::Dequeue(std::deque<PendingRead>& queue) {
   PendingRead pending = std::move(queue.front());
   queue.pop_front();
-  read_entries_ -= pending.read->entry_count();
+  read_entries_ -= pending.entries;
   return pending;
 }
 

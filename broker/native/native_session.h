@@ -53,6 +53,7 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
     std::shared_ptr<HubRead> read;
     absl::AnyInvocable<void(Callback<absl::StatusOr<OutgoingBytes>>)> make_reply;
     std::unique_ptr<Loop::Timer> timer;
+    std::size_t entries = 0;  // Its part of read_entries_.
   };
 
   // Does whatever has become possible. Everything that changes the session's state ends by calling it.
@@ -74,6 +75,7 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   void AppendFrom(Producing rest);
   void StartRead(PendingRead pending, Duration wait);
   void EndWait(std::uint64_t read);
+  void CountEntries(PendingRead& pending);
   void Enqueue(PendingRead pending);
   PendingRead Dequeue(std::deque<PendingRead>& queue);
   void MakeReply(Lease memory);

@@ -171,6 +171,7 @@ TEST_CASE("copies and ordinary keys share a reply, in order, and within its byte
   const std::string large(1000, 'x');
   rig.Put(large);
   rig.Put("plain", "cold");
+  rig.CatchUp();
   rig.Hammer();
   std::vector<KeyQuery> queries(10, Newest());
   queries[1] = Newest("cold");
@@ -218,6 +219,13 @@ TEST_CASE("a reply too large for the copies' memory is served, and not kept") {
   rig.Hammer();
   CHECK(rig.Get().size() == 20'000);
   CHECK(rig.heat.copy_bytes() == 0);
+
+  // So that a connection cannot pile up such pages without limit.
+  rig.Put(std::string(20'000, 'y'));
+  const auto query = rig.Ask();
+  const std::size_t entries = query->entry_count();
+  rig.CatchUp();
+  CHECK(query->entry_count() >= entries + (20'000 / sizeof(FetchEntry)));
 }
 
 TEST_CASE("a page's load is what decoding it finds") {
