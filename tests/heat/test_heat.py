@@ -98,6 +98,8 @@ def test_a_hammered_key_is_served_from_a_copy_for_each_thread_and_is_never_stale
     broker.run("hub", "create", "users", *kind)
     broker.run("send", "users", "--key", "star", input="0\n")
     with reader(broker, "users") as read:
+        for _ in range(100):
+            read("star")
         for version in range(1, 11):
             read("star", 300)
             broker.run("send", "users", "--key", "star", input=f"{version}\n")
@@ -109,7 +111,7 @@ def test_a_hammered_key_is_served_from_a_copy_for_each_thread_and_is_never_stale
     assert (nobody["class"], nobody["copies"], nobody["events_out"]) == ("ordinary", 0, 0)
     assert star["events_out"] >= star["rate"] > 0
     served = sum(star["copy_reads"])
-    assert served > 2700 and star["store_reads"] < 30
+    assert served >= 3000 and star["store_reads"] < 30
     assert star["copy_reads"] == pytest.approx([served / 5] * 5, rel=0.1)
     (hot,) = show(broker, "users")["hot_keys"]
     assert hot["class"] == "hot_read" and "5 copies serve" in hot["advice"]
