@@ -3,6 +3,7 @@ add_subdirectory(shell)
 add_subdirectory(serve)
 add_subdirectory(bench)
 add_subdirectory(advisor)
+add_subdirectory(feed)
 
 braid_library(connection SOURCES connection.cc LINKS braid::shell braid::client)
 braid_library(client_commands
@@ -15,5 +16,5 @@ braid_library(client_commands
 
 braid_program(braid
   SOURCES advisor/advisor_command.cc keys.cc main.cc
-  LINKS braid::advisor braid::bench braid::client_commands braid::serve)
+  LINKS braid::advisor braid::bench braid::client_commands braid::feed_commands braid::serve)
 set_target_properties(braid PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

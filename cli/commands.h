@@ -16,6 +16,7 @@ Command DeleteCommand();
 Command KeysCommand();
 Command KeysTopCommand();
 Command KeysTestCommand();
+Command FeedCommand();
 
 Command BenchCommand();
 

@@ -24,6 +24,7 @@ int main(int argc, char** argv) {
               cli::QueryCommand(),
               cli::DeleteCommand(),
               cli::KeysCommand(),
+              cli::FeedCommand(),
               cli::BenchCommand(),
           },
   };

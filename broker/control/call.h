@@ -42,5 +42,7 @@ struct CallDefinition {
 std::vector<CallDefinition> HubCalls();
 std::vector<CallDefinition> GroupCalls();
 std::vector<CallDefinition> KeyCalls();
+std::vector<CallDefinition> FeedCalls();
+std::vector<CallDefinition> NodeCalls();
 
 }  // namespace braid

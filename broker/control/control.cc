@@ -12,9 +12,10 @@ namespace {
 
 const std::vector<CallDefinition>& AllCalls() {
   static const std::vector<CallDefinition> kCalls = [] {
-    std::vector<CallDefinition> calls = HubCalls();
-    std::ranges::move(GroupCalls(), std::back_inserter(calls));
-    std::ranges::move(KeyCalls(), std::back_inserter(calls));
+    std::vector<CallDefinition> calls;
+    for (const auto list : {HubCalls, GroupCalls, KeyCalls, FeedCalls, NodeCalls}) {
+      std::ranges::move(list(), std::back_inserter(calls));
+    }
     return calls;
   }();
   return kCalls;

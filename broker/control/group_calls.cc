@@ -17,6 +17,7 @@ struct NamedGroup {
 absl::StatusOr<NamedGroup> FindGroup(ControlCall& call) {
   NamedGroup group{.name = call.arguments.String("group")};
   BRAID_ASSIGN_OR_RETURN(group.hub, call.FindHub());
+  BRAID_RETURN_IF_ERROR(group.hub->CheckNotFeed());
   BRAID_RETURN_IF_ERROR(CheckGroupName(group.name));
   return group;
 }
@@ -32,6 +33,7 @@ Grant ReadGrant(JsonFields& fields) {
 
 absl::Status ListGroups(ControlCall& call) {
   BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
+  BRAID_RETURN_IF_ERROR(hub->CheckNotFeed());
   json::object reply;
   json::array& groups = reply["groups"].emplace_array();
   for (const std::string& name : call.services.groups.Names(hub->id())) {

@@ -16,6 +16,7 @@ namespace {
 // A request of many queries is shared among threads.
 constexpr std::size_t kRequestPartsMax = 4;
 constexpr std::size_t kPartQueriesMin = 100;
+constexpr int kEndLooksMax = 4;
 // After this, a request's other queries get empty pages with tokens, and the next request has its turn.
 constexpr Duration kRequestTimeMax = std::chrono::milliseconds(500);
 
@@ -34,6 +35,7 @@ absl::StatusOr<Buffer> ReadPage(PageWork& work, const KeyQuery& query) {
   const KeyedHub& hub = work.keys.hub();
   BRAID_ASSIGN_OR_RETURN(const std::string position, PositionOfToken(hub, query));
   if (work.spent()) return work.Finish(MakeToken(hub, query, position), {}, 0);
+  if (const PageSource* source = work.keys.page_source()) return source->ReadPage(work, query, position);
   return hub.schema.table ? ReadRowPage(work, query, position) : ReadHistoryPage(work, query, position);
 }
 
@@ -67,9 +69,19 @@ std::vector<FetchEntry> HubKeys::EndsFor(std::span<const KeyQuery> queries) cons
   if (hub_.schema.table) {
     for (const KeyQuery& query : queries) needed[HomeOf(query.key).id()] = true;
   }
+  if (page_source_) page_source_->MarkPartitions(needed);
   std::vector<FetchEntry> ends;
   for (const auto& each : partitions_) {
     if (needed[each->id()]) ends.push_back({each->id(), each->log().bounds().next});
+  }
+  // A page that merges partitions wants their ends at one moment, and they were if a second look finds them the same.
+  for (int looks = 0; page_source_ && ends.size() > 1 && looks < kEndLooksMax; ++looks) {
+    bool moved = false;
+    for (FetchEntry& end : ends) {
+      const Sequence next = partition(end.partition).log().bounds().next;
+      moved = std::exchange(end.from, next) != next || moved;
+    }
+    if (!moved) break;
   }
   return ends;
 }
@@ -117,7 +129,7 @@ absl::StatusOr<QueryReply> HubKeys::AnswerNow(std::span<const KeyQuery> queries,
   for (std::size_t i = 0; i < queries.size(); ++i) {
     if (absl::Status refusal = CheckQuery(hub_, queries[i]); !refusal.ok()) reply[i] = std::move(refusal);
   }
-  if (hub_.schema.table) BRAID_RETURN_IF_ERROR(ReadSingleRows(work, queries, reply));
+  if (hub_.schema.table && !page_source_) BRAID_RETURN_IF_ERROR(ReadSingleRows(work, queries, reply));
   for (std::size_t i = 0; i < queries.size(); ++i) {
     if (!reply[i].ok() || !reply[i]->empty()) continue;
     if (work.bytes > 0 && SteadyClock::now() > deadline) work.bytes_max = 0;

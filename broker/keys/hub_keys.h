@@ -25,6 +25,18 @@ struct TracedPage {
   std::vector<std::string> other_keys;
 };
 
+struct PageWork;
+
+// Answers a table's queries in place of its rows. Safe to call from any thread.
+class PageSource {
+ public:
+  virtual ~PageSource() = default;
+  // Sets those that a page may read besides its key's home. It does not wait for the disk.
+  virtual void MarkPartitions(std::vector<bool>& needed) const = 0;
+  // As those of pages.h.
+  virtual absl::StatusOr<Buffer> ReadPage(PageWork& work, const KeyQuery& query, std::string_view position) const = 0;
+};
+
 // Safe to call from any thread, and no call waits for the disk unless it says so.
 class HubKeys : public std::enable_shared_from_this<HubKeys> {
  public:
@@ -36,6 +48,9 @@ class HubKeys : public std::enable_shared_from_this<HubKeys> {
   std::span<const std::shared_ptr<KeyPartition>> partitions() const { return partitions_; }
   KeyPartition& partition(PartitionId id) const { return *partitions_.at(id); }
   KeyPartition& HomeOf(std::string_view key) const;
+  // Before the first query.
+  void SetPageSource(std::shared_ptr<const PageSource> source) { page_source_ = std::move(source); }
+  const PageSource* page_source() const { return page_source_.get(); }
 
   // The present end of each partition that the queries may read, in order of partition.
   std::vector<FetchEntry> EndsFor(std::span<const KeyQuery> queries) const;
@@ -56,6 +71,7 @@ class HubKeys : public std::enable_shared_from_this<HubKeys> {
   KeyContext& context_;
   const KeyedHub hub_;
   const std::vector<std::shared_ptr<KeyPartition>> partitions_;
+  std::shared_ptr<const PageSource> page_source_;
 };
 
 }  // namespace braid

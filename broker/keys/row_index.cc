@@ -33,7 +33,8 @@ void PutRowTally(rocksdb::WriteBatch& writes, std::string_view name, Tally tally
 
 Tally TallyOf(const StoredRow& row) { return {row.bytes, row.bytes > 0 ? 1U : 0U}; }
 
-// Cuts `text` at each of `ends`.
+}  // namespace
+
 std::vector<std::string_view> CutAt(std::string_view text, std::span<const std::size_t> ends) {
   std::vector<std::string_view> pieces;
   pieces.reserve(ends.size());
@@ -43,8 +44,6 @@ std::vector<std::string_view> CutAt(std::string_view text, std::span<const std::
   }
   return pieces;
 }
-
-}  // namespace
 
 absl::Status RowIndex::Add(std::span<const OpenedBatch> batches, const IndexingRules& rules, IndexProgress& progress,
                            rocksdb::WriteBatch& writes) {
@@ -145,12 +144,16 @@ absl::Status RowIndex::UpdateTallies(std::span<const Change> changes, const Inde
 }
 
 absl::StatusOr<std::uint64_t> RowIndex::BytesOf(std::string_view key, Sequence /*first_retained*/) {
+  BRAID_ASSIGN_OR_RETURN(const Tally size, SizeOf(key));
+  return size.bytes;
+}
+
+absl::StatusOr<Tally> RowIndex::SizeOf(std::string_view key) {
   const std::string name = KeyPrefix(place_, size_kind(), key);
   std::string value;
   BRAID_ASSIGN_OR_RETURN(const bool found, database_.Get(name, value));
-  if (!found) return 0;
-  BRAID_ASSIGN_OR_RETURN(const Tally size, DecodeSize(name, value));
-  return size.bytes;
+  if (!found) return Tally();
+  return DecodeSize(name, value);
 }
 
 absl::Status RowIndex::VisitSizes(HashRange hashes, Sequence /*first_retained*/, SizeVisitor visit) {

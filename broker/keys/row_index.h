@@ -14,6 +14,9 @@ struct StoredRow {
   std::string_view record;
 };
 
+// Cuts `text` at each of `ends`.
+std::vector<std::string_view> CutAt(std::string_view text, std::span<const std::size_t> ends);
+
 class RowIndex final : public PartitionIndex {
  public:
   RowIndex(KeyDatabase& database, PartitionName place, const KeySchema& schema)
@@ -24,6 +27,7 @@ class RowIndex final : public PartitionIndex {
   absl::StatusOr<std::uint64_t> BytesOf(std::string_view key, Sequence first_retained) override;
   absl::Status VisitSizes(HashRange hashes, Sequence first_retained, SizeVisitor visit) override;
 
+  absl::StatusOr<Tally> SizeOf(std::string_view key);
   // `sort_key` is canonical, and empty if the table has none.
   std::string RowName(std::string_view key, std::string_view sort_key) const;
   // The row points into `value`.

@@ -17,6 +17,11 @@ void Committer::Schedule(std::shared_ptr<LocalPartition> partition) {
   changed_.notify_one();
 }
 
+void Committer::HoldDuring(absl::FunctionRef<void()> schedule) {
+  const std::lock_guard hold(hold_mutex_);
+  schedule();
+}
+
 void Committer::AwaitRound() { const std::lock_guard lock(round_mutex_); }
 
 void Committer::Stop() {
@@ -35,6 +40,7 @@ bool Committer::WaitForWork() {
 
 // No more than can stay open from their write to their sync.
 Committer::Partitions Committer::TakeScheduled() {
+  const std::lock_guard hold(hold_mutex_);
   const std::lock_guard lock(mutex_);
   const auto end =
       scheduled_.begin() + static_cast<int>(std::min(scheduled_.size(), context_.options().open_files_max));
@@ -113,6 +119,7 @@ void Committer::Journalise(const Partitions& partitions, std::vector<PartitionWr
     return;
   }
   const absl::Status synced = journal_.Sync();
+  ++journal_syncs_;
   for (const std::size_t i : small) {
     writes[i].failure = synced;
     partitions[i]->Publish(std::move(writes[i]));

@@ -21,11 +21,14 @@ class Committer {
 
   // From any thread.
   void Schedule(std::shared_ptr<LocalPartition> partition);
+  // No round takes its partitions while `schedule` runs.
+  void HoldDuring(absl::FunctionRef<void()> schedule);
   // Returns once the round that is under way, if any, has ended.
   void AwaitRound();
   // Makes WaitForWork() return false once nothing is scheduled.
   void Stop();
   std::uint64_t bytes_written() const { return bytes_written_; }
+  std::uint64_t journal_syncs() const { return journal_syncs_; }
 
   // From one thread.
   bool WaitForWork();
@@ -50,7 +53,9 @@ class Committer {
   Journal& journal_;
   WorkerPool syncers_;
   std::atomic<std::uint64_t> bytes_written_ = 0;
+  std::atomic<std::uint64_t> journal_syncs_ = 0;
   std::mutex round_mutex_;
+  std::mutex hold_mutex_;  // Taken after round_mutex_, and before mutex_.
   bool was_full_ = false;
 
   std::mutex mutex_;

@@ -25,6 +25,8 @@ class LocalStore final : public LogStore {
   absl::StatusOr<std::vector<std::shared_ptr<PartitionLog>>> OpenHub(HubId hub, const HubSettings& settings) override;
   void UpdateHub(HubId hub, const HubSettings& settings) override;
   absl::Status RemoveHub(HubId hub) override;
+  void AppendTogether(absl::FunctionRef<void()> append) override { committer_->HoldDuring(append); }
+  std::uint64_t journal_syncs() const override { return committer_->journal_syncs(); }
 
   // Removes the files of deleted hubs, and starts taking appends. Files of a hub from `first_unused` on mean that the
   // catalog is not this log's own, and are an error.

@@ -1,6 +1,7 @@
 // The seam between hubs and wherever their bytes live.
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include <cstdint>
@@ -86,6 +87,12 @@ class LogStore {
   virtual void UpdateHub(HubId hub, const HubSettings& settings) = 0;
   // The hub's logs answer kUnknownHub from now on, and their space is freed.
   virtual absl::Status RemoveHub(HubId hub) = 0;
+
+  // These two are safe from any thread at any time, and do not wait for the disk.
+  // What `append` gives to the logs is committed in one round. It holds up all commits, so it must be quick.
+  virtual void AppendTogether(absl::FunctionRef<void()> append) = 0;
+  // Since the start.
+  virtual std::uint64_t journal_syncs() const = 0;
 };
 
 }  // namespace braid

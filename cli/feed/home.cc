@@ -1,0 +1,79 @@
+// braid feed home.
+#include <set>
+
+#include "cli/feed/feed_access.h"
+#include "cli/input/json_text.h"
+#include "cli/shell/output.h"
+#include "protocol/text.h"
+#include "protocol/units.h"
+
+namespace braid::cli {
+namespace {
+
+constexpr std::uint64_t kHomePagePosts = 1000;
+
+std::string HomeLine(const HomePost& post, bool as_json) {
+  const std::string time = FormatTime(post.enqueued);
+  if (!as_json) return fmt::format("{}  {}  {}: {}\n", post.id, time, Printable(post.author), Printable(post.body));
+  json::object line{{"id", post.id}, {"author", post.author}, {"enqueued", time}, {"mode", NameOf(post.mode)}};
+  PutBytes(line, "body", post.body);
+  return AsJsonText(line) + "\n";
+}
+
+absl::Status PrintHome(Arguments& arguments) {
+  const std::string viewer = UserNameFrom(arguments, "viewer");
+  const auto limit = static_cast<std::uint64_t>(arguments.Integer("--limit", 1).value_or(INT64_MAX));
+  std::string token = arguments.Text("--token");
+  if (arguments.Has("--token") && token.empty()) arguments.Fail("--token", "the token is empty");
+  BRAID_ASSIGN_OR_RETURN(const FeedClient feed, OpenFeed(arguments));
+
+  std::set<PartitionId> partitions;
+  std::uint64_t examined = 0;
+  std::uint64_t posts = 0;
+  std::uint64_t pages = 0;
+  do {
+    const auto wanted = static_cast<std::uint32_t>(std::min(kHomePagePosts, limit - posts));
+    BRAID_ASSIGN_OR_RETURN(const HomePage page, feed.Home(viewer, wanted, token));
+    std::string text;
+    for (const HomePost& post : page.posts) text += HomeLine(post, arguments.json());
+    BRAID_RETURN_IF_ERROR(Print(text));
+    partitions.insert(page.partitions.begin(), page.partitions.end());
+    examined += page.examined;
+    posts += page.posts.size();
+    ++pages;
+    token = page.token;
+  } while (!token.empty() && posts < limit);
+
+  if (arguments.Has("--explain") && arguments.json()) {
+    const json::object report{{"partitions", json::array(partitions.begin(), partitions.end())},
+                              {"examined", examined},
+                              {"returned", posts},
+                              {"pages", pages},
+                              {"token", token.empty() ? json::value() : json::value(token)}};
+    WriteToStandardError(json::serialize(report) + "\n");
+    return absl::OkStatus();
+  }
+  if (arguments.Has("--explain")) {
+    Say(fmt::format("read {} of {} ({}), examined {}, and returned {} in {}", Counted(partitions.size(), "partition"),
+                    feed.queries().hub().partitions, fmt::join(partitions, ", "), Counted(examined, "row"),
+                    Counted(posts, "post"), Counted(pages, "page")));
+  }
+  if (!token.empty()) Say(fmt::format("there is more: go on with --token {}", token));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command FeedHomeCommand() {
+  return {.name = "home",
+          .summary = "Print a viewer's home timeline, newest first",
+          .details = "It shows every post that was acknowledged before it. An unknown viewer has an empty home.",
+          .options = FeedOptions({{.name = "--viewer", .value = "V", .help = "The viewer's name", .required = true},
+                                  {"--limit", "N", "Print at most N, and say how to go on if there are more (all)"},
+                                  {"--token", "T", "Go on from where the same home stopped"},
+                                  {"--explain", "", "Say on standard error which partitions and rows were read"}}),
+          .examples = {{"The latest twenty posts", "braid feed home social --viewer ann --limit 20"}},
+          .run = PrintHome};
+}
+
+}  // namespace braid::cli

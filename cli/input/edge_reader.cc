@@ -1,0 +1,159 @@
+#include "cli/input/edge_reader.h"
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+
+#include "cli/input/csv_layout.h"
+#include "cli/input/decoding.h"
+#include "protocol/feed_rules.h"
+
+namespace braid::cli {
+namespace {
+
+constexpr std::size_t kEdgeRowBytesMax = 64 * kKiB;
+constexpr int kRowsAboveHeaderMax = 10;
+
+enum class Heading : std::uint8_t { kNone, kViewer, kAuthor, kEither };
+
+Heading HeadingOf(std::string_view cell) {
+  static const absl::flat_hash_map<std::string, Heading> kHeadings{
+      {"viewer", Heading::kViewer},    {"follower", Heading::kViewer}, {"author", Heading::kAuthor},
+      {"followee", Heading::kAuthor},  {"followed", Heading::kAuthor}, {"follows", Heading::kEither},
+      {"following", Heading::kEither}, {"user", Heading::kEither},     {"from", Heading::kEither},
+      {"to", Heading::kEither},        {"source", Heading::kEither},   {"target", Heading::kEither},
+      {"src", Heading::kEither},       {"dst", Heading::kEither}};
+  std::string word;
+  for (const char c : cell) {
+    if (absl::ascii_isdigit(c)) return Heading::kNone;
+    if (std::string_view(" \t_-#").find(c) == std::string_view::npos) word += absl::ascii_tolower(c);
+  }
+  for (const std::string_view ending : {"id", "name"}) {
+    if (word.ends_with(ending)) word.erase(word.size() - ending.size());
+  }
+  const auto found = kHeadings.find(word);
+  return found == kHeadings.end() ? Heading::kNone : found->second;
+}
+
+// Spreadsheets and web pages pad with no-break spaces too.
+std::string_view TrimName(std::string_view cell) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  for (cell = TrimCell(cell); cell.starts_with(kNoBreakSpace);) cell = TrimCell(cell.substr(kNoBreakSpace.size()));
+  while (cell.ends_with(kNoBreakSpace)) cell = TrimCell(cell.substr(0, cell.size() - kNoBreakSpace.size()));
+  return cell;
+}
+
+}  // namespace
+
+absl::StatusOr<EdgeReader> EdgeReader::Open(std::unique_ptr<ByteSource> source, const InputOptions& options) {
+  BRAID_ASSIGN_OR_RETURN(source, Decode(std::move(source), options.encoding, true));
+  EdgeReader reader(std::move(source), options.csv);
+  TextInput& input = reader.input_;
+  while (input.line() < options.from.line && !input.exhausted()) BRAID_RETURN_IF_ERROR(input.SkipLine());
+  while (!input.ended() && input.text().size() < kEdgeRowBytesMax &&
+         std::ranges::count(input.text(), '\n') <= kRowsAboveHeaderMax) {
+    BRAID_RETURN_IF_ERROR(input.ReadMore());
+  }
+  const std::string delimiters = options.csv.delimiter ? std::string(1, *options.csv.delimiter) : ",;\t|";
+  for (const char delimiter : options.csv.no_header ? std::string() : delimiters) {
+    BRAID_ASSIGN_OR_RETURN(const bool found, reader.TakeHeader({delimiter, !options.csv.no_quotes, true}));
+    if (found) return reader;
+  }
+  CsvOptions headless = options.csv;
+  headless.no_header = true;
+  BRAID_ASSIGN_OR_RETURN(reader.dialect_, FindCsvDialect(input, headless, kEdgeRowBytesMax));
+  reader.dialect_.padded = true;
+  return reader;
+}
+
+std::optional<EdgeReader::Columns> EdgeReader::AsHeader(const CsvRow& row) {
+  const auto viewer = std::ranges::find(row.cells(), Heading::kViewer, HeadingOf);
+  if (viewer == row.cells().end()) return std::nullopt;
+  const auto author = std::ranges::find(row.cells(), Heading::kAuthor, HeadingOf);
+  if (author == row.cells().end()) return std::nullopt;
+  return Columns{static_cast<std::size_t>(viewer - row.cells().begin()),
+                 static_cast<std::size_t>(author - row.cells().begin()), row.cells().size()};
+}
+
+// Consumes a header that is among the first rows, with the title above it.
+absl::StatusOr<bool> EdgeReader::TakeHeader(CsvDialect dialect) {
+  bool edges_above = false;
+  std::size_t offset = 0;
+  for (int rows = 0; rows <= kRowsAboveHeaderMax && offset < input_.text().size(); ++rows, offset += row_.size()) {
+    if (row_.Parse(input_.text().substr(offset), input_.ended(), dialect) != CsvRow::Outcome::kWhole) break;
+    if (!(header_ = AsHeader(row_))) {
+      edges_above = edges_above || row_.filled() == 2;
+      continue;
+    }
+    input_.Consume(offset);
+    if (edges_above) {
+      return Error(ErrorCode::kInvalidArgument,
+                   "line {0} looks like a header, but what is above it could be edges; leave that out with "
+                   "--from-line {0}, or take every line as an edge with --no-header",
+                   input_.line());
+    }
+    input_.Consume(row_.size());
+    dialect_ = dialect;
+    return true;
+  }
+  return false;
+}
+
+absl::StatusOr<bool> EdgeReader::TakeRow() {
+  while (!input_.exhausted()) {
+    line_ = input_.line();
+    const CsvRow::Outcome outcome = row_.Parse(input_.text(), input_.ended(), dialect_);
+    const bool too_long = input_.text().size() > kEdgeRowBytesMax;
+    if (outcome == CsvRow::Outcome::kWhole) {
+      input_.Consume(row_.size());
+      if (!row_.blank()) return true;
+    } else if (outcome == CsvRow::Outcome::kTextAfterQuote ||
+               (outcome == CsvRow::Outcome::kOpenQuote && (input_.ended() || too_long))) {
+      return Error(ErrorCode::kInvalidArgument,
+                   "a quote is out of place or not closed; double each quote inside a quoted name, or use --no-quotes");
+    } else if (too_long) {
+      return Error(ErrorCode::kLimitExceeded, "the line is over the limit of {}", FormatSize(kEdgeRowBytesMax));
+    } else {
+      BRAID_RETURN_IF_ERROR(input_.ReadMore());
+    }
+  }
+  return false;
+}
+
+absl::StatusOr<std::optional<FollowEdge>> EdgeReader::Next() {
+  for (;; first_row_ = false) {
+    BRAID_ASSIGN_OR_RETURN(const bool found, TakeRow());
+    if (!found) return std::nullopt;
+    if (header_ && AsHeader(row_) == header_) continue;  // Files that were joined repeat it.
+    absl::StatusOr<FollowEdge> edge = EdgeOfRow();
+    if (!std::exchange(first_row_, false) || header_) return edge;
+    const auto refuse = [&](std::string_view fault, std::string_view advice) {
+      return Error(ErrorCode::kInvalidArgument,
+                   "{}; if it is a title or a header, start below it with --from-line {}{}", fault, line_ + 1, advice);
+    };
+    if (!edge.ok()) return row_.filled() == 2 ? edge.status() : refuse(MessageOf(edge.status()), "");
+    if (options_.no_header || HeadingOf(edge->viewer) == Heading::kNone || HeadingOf(edge->author) == Heading::kNone) {
+      return edge;
+    }
+    return refuse(fmt::format("{} and {} look like the names of columns, of which the first must be the viewer",
+                              Quote(edge->viewer), Quote(edge->author)),
+                  ", and if it is an edge, use --no-header");
+  }
+}
+
+absl::StatusOr<FollowEdge> EdgeReader::EdgeOfRow() const {
+  const Columns columns = header_.value_or(Columns());
+  std::span cells = row_.cells();
+  while (cells.size() > columns.count && TrimCell(cells.back()).empty()) cells = cells.first(cells.size() - 1);
+  if (cells.size() > columns.count || cells.size() <= std::max(columns.viewer, columns.author)) {
+    return Error(ErrorCode::kInvalidArgument, "expected viewer{0}author, but found {1} field{2}: {3}",
+                 Printable({&dialect_.delimiter, 1}), cells.size(), cells.size() == 1 ? "" : "s",
+                 Quote(fmt::to_string(fmt::join(cells, std::string_view(&dialect_.delimiter, 1)))));
+  }
+  FollowEdge edge{std::string(TrimName(cells[columns.viewer])), std::string(TrimName(cells[columns.author]))};
+  const absl::Status fault = CheckEdge(edge);
+  if (fault.ok()) return edge;
+  return IsUtf8(edge.viewer) && IsUtf8(edge.author) ? fault : NotUtf8();
+}
+
+}  // namespace braid::cli

@@ -1,0 +1,79 @@
+#include "consumer/feed_calls.h"
+
+#include <deque>
+#include <numeric>
+#include <thread>
+
+#include "protocol/error.h"
+
+namespace braid::sdk {
+namespace {
+
+constexpr std::size_t kFeedFlightsMax = 32;
+// The broker is silent while it copies a post to millions, or works through the calls before it.
+constexpr Duration kFeedCallWait = std::chrono::minutes(10);
+
+struct FeedFlight {
+  std::size_t index = 0;
+  std::future<absl::StatusOr<Buffer>> reply;
+};
+
+FeedFlight SendFeedCall(Client& client, std::size_t index, OutgoingBytes body) {
+  std::promise<absl::StatusOr<Buffer>> promise;
+  FeedFlight flight{index, promise.get_future()};
+  client.loop().Post([&client, body = std::move(body), promise = std::move(promise)]() mutable {
+    client.connection().Request(
+        FrameType::kControl, std::move(body), kFeedCallWait,
+        [promise = std::move(promise)](absl::StatusOr<Buffer> reply) mutable { promise.set_value(std::move(reply)); });
+  });
+  return flight;
+}
+
+}  // namespace
+
+absl::Status RunFeedCalls(Client& client, const FeedCallPlan& plan,
+                          absl::FunctionRef<json::object(std::size_t)> arguments_of,
+                          absl::FunctionRef<absl::Status(const json::object&)> use) {
+  std::deque<std::size_t> unsent(plan.count);
+  std::iota(unsent.begin(), unsent.end(), 0);
+  std::deque<FeedFlight> flights;
+  std::size_t flights_max = kFeedFlightsMax;
+  SteadyTime deadline = SteadyClock::now() + plan.timeout;
+  Backoff backoff;
+  absl::Status setback;
+  while (!unsent.empty() || !flights.empty()) {
+    for (; setback.ok() && !unsent.empty() && flights.size() < flights_max; unsent.pop_front()) {
+      flights.push_back(SendFeedCall(client, unsent.front(), EncodeCall(plan.name, arguments_of(unsent.front()))));
+    }
+    if (flights.empty()) {
+      // A shard's debt is paid off in time however large it is, so being throttled is not held against the timeout.
+      const std::optional<Duration> pause = DetailsOf(setback).retry_after;
+      if (CodeOf(setback) == ErrorCode::kThrottled) deadline += pause.value_or(Duration(0));
+      if (SteadyClock::now() >= deadline) {
+        return Error(ErrorCode::kTimedOut, "{} did not succeed within {}: {}", plan.name, FormatDuration(plan.timeout),
+                     MessageOf(setback));
+      }
+      std::this_thread::sleep_for(pause ? *pause : backoff.Next());
+      setback = absl::OkStatus();
+      continue;
+    }
+    const std::size_t index = flights.front().index;
+    const absl::StatusOr<Buffer> reply = flights.front().reply.get();
+    flights.pop_front();
+    if (reply.ok()) {
+      BRAID_ASSIGN_OR_RETURN(const json::object object, ParseJsonObject(reply->view()));
+      BRAID_RETURN_IF_ERROR(use(object));
+      deadline = SteadyClock::now() + plan.timeout;
+      backoff.Reset();
+      continue;
+    }
+    const ErrorDetails details = DetailsOf(reply.status());
+    if (!details.retriable || !(plan.idempotent || details.retry_after)) return reply.status();
+    if (details.code == ErrorCode::kThrottled) flights_max = 1;
+    setback = reply.status();
+    unsent.push_back(index);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace braid::sdk
