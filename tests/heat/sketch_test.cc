@@ -1,5 +1,6 @@
 #include <malloc.h>
 
+#include <cmath>
 #include <random>
 
 #include "broker/heat/flow.h"
@@ -100,7 +101,7 @@ TEST_CASE("a uniform load has no hot key, however few keys there are") {
     const HeatView view = rig.hub->View();
     CHECK(HotKeysOf(view.writes).empty());
     CHECK(HotKeysOf(view.reads).empty());
-    CHECK(ShareOfTopKey(view.writes) < (1.1 / keys) + 0.002);
+    CHECK(ShareOfTopKey(view.writes) < (1.0 / keys) + (7 * std::sqrt(1.0 / keys / 4000)) + 0.001);  // Chance alone.
   }
 }
 
