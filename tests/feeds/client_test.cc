@@ -1,9 +1,12 @@
 // The SDK against the real binary.
+#include <future>
+#include <numeric>
 #include <random>
 #include <thread>
 
 #include "braid/feed.h"
 #include "protocol/feed_rules.h"
+#include "protocol/steady_time.h"
 #include "tests/feeds/feed_model.h"
 #include "tests/support/broker_process.h"
 #include "tests/support/testing.h"
@@ -187,6 +190,69 @@ TEST_CASE("under concurrent posts, follows and reads, a home has each author's a
     });
   }
   for (std::future<absl::Status>& task : tasks) CHECK(task.get() == absl::OkStatus());
+}
+
+TEST_CASE("a hammered home is served from copies, and is never stale after a write") {
+  const BrokerProcess broker;
+  const FeedClient feed = MakeFeed(broker, 2);
+  const Admin admin = broker.admin();
+  const auto copy_reads = [&] {
+    const KeyRanking ranking = Unwrap(admin.TopKeys("social", {.by = KeyMeasure::kReads}));
+    return ranking.keys.empty() ? 0UL : std::reduce(ranking.keys[0].copy_reads.begin(), ranking.keys[0].copy_reads.end());
+  };
+  const std::jthread hammer([&](const std::stop_token& stop) {
+    const std::vector<KeyQuery> queries(20, {.key = "v0", .limit = 1000});
+    while (!stop.stop_requested()) feed.queries().QueryAll(queries);
+  });
+  FeedModel model;
+  // Each write finds a copy that it must drop.
+  const auto check = [&] {
+    REQUIRE(Unwrap(WholeHome(feed, "v0")) == model.Home("v0"));
+    const SteadyTime deadline = SteadyClock::now() + std::chrono::minutes(1);
+    for (const std::uint64_t before = copy_reads(); copy_reads() < before + 100;) {
+      if (SteadyClock::now() > deadline) FAIL("the home is not served from copies");
+    }
+  };
+  const auto post = [&](const SeenPost& made, PostMode mode) {
+    const PostReceipt receipt = Unwrap(feed.Post(made.author, made.body));
+    CHECK(receipt.mode == mode);
+    model.Post(made);
+    check();
+    return receipt.id;
+  };
+  for (int round = 0; round < 5; ++round) {
+    const std::string author = fmt::format("a{}", round);
+    Unwrap(feed.Follow(Fans(author, 0, 1)));
+    model.Follow(Fans(author, 0, 1));
+    check();
+    const PostId copied = post({author, "copied"}, PostMode::kFannedOut);
+    Unwrap(feed.Follow(Fans(author, 1, 3)));  // Which writes nothing under the viewer's key.
+    check();
+    const PostId once = post({author, "once"}, PostMode::kStoredOnce);
+    post({author, "twice"}, PostMode::kStoredOnce);
+    for (const auto& [id, body] : {std::pair(once, "once"), std::pair(copied, "copied")}) {
+      Unwrap(feed.Delete(author, id));
+      model.Delete({author, body});
+      check();
+    }
+    Unwrap(feed.Unfollow(Fans(author, 0, 1)));
+    model.Unfollow(Fans(author, 0, 1));
+    check();
+  }
+}
+
+TEST_CASE("a post is charged for all its copies, and the client waits out the throttling") {
+  const BrokerProcess broker;
+  const FeedClient feed = MakeFeed(broker, 1000, 5000);
+  Unwrap(feed.Follow(Fans("ann", 0, 100)));
+  const std::string body(4 * kKiB, 'x');
+  std::size_t posts = 0;
+  for (; Unwrap(broker.admin().InspectHub("social")).shards.at(0).throttled == 0; ++posts) {
+    REQUIRE(posts < 50);
+    const std::uint64_t charge = Unwrap(feed.Post("ann", body)).charge;
+    CHECK((charge >= 101 * 4 * 5 && charge < 110 * 4 * 5));
+  }
+  CHECK(Unwrap(WholeHome(feed, "v0")).size() == posts);
 }
 
 TEST_CASE("edges of any number and length are cut into calls that fit, and a body may be any bytes") {
