@@ -12,16 +12,17 @@ from pathlib import Path
 
 from load_test import report
 from load_test.experiments import EXPERIMENTS, GB, Experiment, Samples
+from load_test.hot_key_experiments import HOT_KEY_EXPERIMENTS
 from load_test.key_experiments import KEY_EXPERIMENTS
 from load_test.processes import LoadTestError, Setup
-from load_test.rows import ROWS
+from load_test.rows import ROWS, SCENARIOS
 
 ROOT = Path(__file__).resolve().parents[2]
 SPARE_DISK_BYTES = 2 * GB  # For the broker's journal and reserve.
 
 
 def parse_options() -> argparse.Namespace:
-    names = [row.name for row in ROWS]
+    names = [*SCENARIOS, *(row.name for row in ROWS)]
     parser = argparse.ArgumentParser(prog="scripts/load-test", description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=names, default=names, metavar="ROW", help=", ".join(names))
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size, from 0.001 to 10 (1)")
@@ -62,9 +63,10 @@ def measure(experiments: list[Experiment], setup: Setup) -> Samples:
 
 
 def run(options: argparse.Namespace) -> None:
-    rows = [row for row in ROWS if row.name in options.rows]
+    chosen = {row.name for name in options.rows for row in SCENARIOS.get(name, [])} | set(options.rows)
+    rows = [row for row in ROWS if row.name in chosen]
     needed = {name for row in rows for name in row.experiments + row.basis.experiments}
-    experiments = [experiment for experiment in EXPERIMENTS + KEY_EXPERIMENTS if experiment.name in needed]
+    experiments = [each for each in EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS if each.name in needed]
     binary = Path(os.environ.get("BRAID_BINARY") or ROOT / "build" / "braid").resolve()
     with tempfile.TemporaryDirectory(prefix="load-test-", dir=options.directory) as directory:
         setup = Setup(binary, Path(directory), options.scale, options.repeats)

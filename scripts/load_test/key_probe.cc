@@ -1,9 +1,13 @@
-// Loads and times histories and tables through the SDKs, and bare RocksDB beside them. It checks every answer.
+// Loads and times histories, tables and feeds through the SDKs, and bare RocksDB beside them. It checks every answer.
+#include <absl/strings/str_split.h>
+
 #include <cstdlib>
 #include <iostream>
 
 #include "protocol/error.h"
+#include "scripts/load_test/feed_probe.h"
 #include "scripts/load_test/history_probe.h"
+#include "scripts/load_test/steady_writes.h"
 #include "scripts/load_test/table_probe.h"
 
 namespace braid::probe {
@@ -14,6 +18,9 @@ constexpr const char* kKeyProbeUsage = R"(usage: braid-key-probe COMMAND, which 
   newest BROKER HUB EVENTS KEYS COUNT SEED    median seconds to query a key's newest 20 events
   scan BROKER HUB EVENTS KEYS SEED            seconds to find them by reading the hub
   indexed BROKER HUB                          waits for the index
+  steady BROKER HUB EVENTS KEYS               writes until its input ends, and starts a phase at each byte
+  posts BROKER FEED COUNT AUTHOR+AUTHOR...    times posts
+  homes BROKER FEED VIEWERS RATE MS hot|spread    reads homes at a steady rate
   table BROKER HUB WRITES                     upserts and reads, on a table keyed by /key and sorted by /sort
   rocksdb DIRECTORY MEMORY_BYTES WRITES       the same on bare RocksDB)";
 
@@ -25,6 +32,11 @@ absl::StatusOr<std::string> AsProbeOutput(const absl::Status& status) {
 absl::StatusOr<std::string> AsProbeOutput(const absl::StatusOr<double>& seconds) {
   BRAID_RETURN_IF_ERROR(seconds.status());
   return fmt::to_string(*seconds);
+}
+
+absl::StatusOr<std::string> AsProbeOutput(const absl::StatusOr<json::object>& figures) {
+  BRAID_RETURN_IF_ERROR(figures.status());
+  return json::serialize(*figures);
 }
 
 absl::StatusOr<std::string> ProbeRows(absl::StatusOr<std::unique_ptr<RowStore>> store, std::size_t writes) {
@@ -43,9 +55,17 @@ absl::StatusOr<std::string> RunKeyProbe(std::vector<std::string> words) {
   if (command == "indexed" && !hub.name.empty()) return AsProbeOutput(AwaitIndex(hub));
   if (command == "table" && number(3) > 0) return ProbeRows(OpenTableRows(hub), number(3));
   if (command == "rocksdb" && number(3) > 0) return ProbeRows(OpenRocksDbRows(words[1], number(2)), number(3));
+  if (command == "posts" && number(3) > 0) {
+    const std::vector<std::string> authors = absl::StrSplit(words[4], '+');
+    return AsProbeOutput(MeasurePosts(hub, authors, number(3)));
+  }
+  if (command == "homes" && number(3) > 1 && number(4) > 0) {
+    return AsProbeOutput(MeasureHomes(hub, {number(3), number(4), Duration(number(5)), words[6] == "hot"}));
+  }
   if (stream.keys > 0 && stream.keys <= stream.events) {
     if (command == "fill") return AsProbeOutput(FillStream(stream, number(5)));
     if (command == "newest" && number(5) > 0) return AsProbeOutput(MedianQuerySeconds(stream, number(5), number(6)));
+    if (command == "steady") return AsProbeOutput(MeasureSteadyWrites(stream));
     if (command == "scan") return AsProbeOutput(ScanSeconds(stream, number(5)));
   }
   return Error(ErrorCode::kInvalidArgument, "{}", kKeyProbeUsage);

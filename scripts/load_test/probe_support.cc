@@ -29,6 +29,11 @@ void AppendFiller(std::string& text, std::size_t size, std::uint64_t seed) {
   }
 }
 
+double MedianOf(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values.at(values.size() / 2);
+}
+
 absl::StatusOr<double> SecondsFor(absl::FunctionRef<absl::Status()> work) {
   const SteadyTime start = SteadyClock::now();
   BRAID_RETURN_IF_ERROR(work());
@@ -40,8 +45,7 @@ absl::StatusOr<double> MedianSecondsFor(std::size_t count, absl::FunctionRef<abs
   for (std::size_t i = 0; i < count; ++i) {
     BRAID_ASSIGN_OR_RETURN(times[i], SecondsFor([&] { return work(i); }));
   }
-  std::ranges::sort(times);
-  return times.at(count / 2);
+  return MedianOf(std::move(times));
 }
 
 absl::Status AwaitIndex(const ProbedHub& hub) {

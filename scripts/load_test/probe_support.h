@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "braid/connection.h"
 
@@ -23,6 +24,7 @@ std::string KeyNumbered(std::uint64_t number);
 // Letters and digits that depend only on `seed`.
 void AppendFiller(std::string& text, std::size_t size, std::uint64_t seed);
 
+double MedianOf(std::vector<double> values);
 absl::StatusOr<double> SecondsFor(absl::FunctionRef<absl::Status()> work);
 // Of `count` calls, each with its number.
 absl::StatusOr<double> MedianSecondsFor(std::size_t count, absl::FunctionRef<absl::Status(std::size_t)> work);

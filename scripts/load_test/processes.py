@@ -47,15 +47,16 @@ def running(*command: object, stderr: int = subprocess.PIPE) -> Iterator[subproc
     # Without the caller's BRAID_* variables, so that what is measured is the defaults, on loopback.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("BRAID_")}
     words = [str(word) for word in command]
-    with subprocess.Popen(words, env=environment, text=True, stdout=subprocess.PIPE, stderr=stderr) as process:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(words, env=environment, text=True, stdin=pipe, stdout=pipe, stderr=stderr) as process:
         try:
             yield process
         finally:
             process.kill()
 
 
-def output_of(process: subprocess.Popen[str]) -> str:
-    output, messages = process.communicate(timeout=RUN_SECONDS_MAX)
+def output_of(process: subprocess.Popen[str], text: str = "") -> str:
+    output, messages = process.communicate(text, timeout=RUN_SECONDS_MAX)
     if process.returncode != 0:
         raise LoadTestError(f"{process.args!r} exited {process.returncode}:\n{output}{messages}")
     return output
@@ -94,7 +95,7 @@ class Broker:
             self.process = self.cleanup.enter_context(running(*command, *self.options, stderr=messages.fileno()))
         while not ready.exists():
             if self.process.poll() is not None or time.monotonic() - started > START_SECONDS_MAX:
-                raise LoadTestError(f"the broker did not start:\n{log.read_text()}")
+                raise LoadTestError(f"the broker did not start:\n{self.messages()}")
             time.sleep(0.002)
         seconds = time.monotonic() - started
         self.address = json.loads(ready.read_text())["native"]
@@ -103,7 +104,10 @@ class Broker:
     def stop(self) -> None:
         self.process.terminate()
         if self.process.wait(START_SECONDS_MAX) != 0:
-            raise LoadTestError(f"the broker did not stop cleanly:\n{(self.directory / 'log').read_text()}")
+            raise LoadTestError(f"the broker did not stop cleanly:\n{self.messages()}")
+
+    def messages(self) -> str:
+        return (self.directory / "log").read_text()
 
     def kill(self) -> None:
         self.process.kill()
@@ -144,5 +148,5 @@ class Broker:
     def _status_bytes(self, field: str) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         if f"{field}:" not in status:
-            raise LoadTestError(f"the broker has ended:\n{(self.directory / 'log').read_text()}")
+            raise LoadTestError(f"the broker has ended:\n{self.messages()}")
         return int(status.partition(f"{field}:")[2].split()[0]) * 1024

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from load_test.experiments import GB, Samples
+from load_test.hot_key_experiments import followers_at
 from load_test.key_experiments import DISTINCT_KEYS, HISTORY_EVENTS, HISTORY_KEYS
 from load_test.processes import Setup
 from load_test.rows import LIMITS, Row, Unit
@@ -26,8 +27,10 @@ def describe_machine(directory: Path) -> str:
 def format_value(value: float, unit: Unit) -> str:
     if unit is Unit.TIME:
         return f"{value:.2f} s" if value >= 0.1 else f"{value * 1000:.3f} ms"
-    if unit is Unit.ROW_RATE:
-        return f"{value:,.0f} rows/s"
+    if unit is Unit.SHARE:
+        return f"{value:.2%}"
+    if (noun := {Unit.ROW_RATE: " rows/s", Unit.READ_RATE: " reads/s", Unit.COUNT: ""}.get(unit)) is not None:
+        return f"{value:,.0f}{noun}"
     digits = 0 if value >= 10**8 else 1
     return f"{value / 10**6:,.{digits}f} {'MB/s' if unit is Unit.RATE else 'MB'}"
 
@@ -49,7 +52,7 @@ def format_target(row: Row, samples: Samples) -> str:
         )
     value = format_value(row.bound * row.basis.value(samples), row.unit)
     if not row.basis.name:
-        return f"under {value}"
+        return f"{'at most' if row.unit is Unit.COUNT else 'under'} {value}"
     share = f"{format_share(row.bound, row)} {'' if row.unit is Unit.TIME else 'of '}{row.basis.name}: {value}"
     return f"under {share}" if row.unit is Unit.SIZE else share
 
@@ -58,6 +61,8 @@ def title_of(row: Row, setup: Setup) -> str:
     return row.work.format(
         stored=f"{setup.scaled(10 * GB) / GB:g} GB",
         many=f"{setup.scaled(HISTORY_KEYS) * HISTORY_EVENTS['many']:,}",
+        followers=f"{followers_at(setup):,}",
+        shard=f"{setup.scaled(GB) / GB:g} GB",
         distinct=f"{setup.scaled(DISTINCT_KEYS):,}",
     )
 

@@ -1,4 +1,4 @@
-"""The speed table. To add a row, add it here, and any experiment that it needs to (key_)experiments.py."""
+"""The speed table. To add a row, add it here, and any experiment that it needs to a file of those."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,12 +6,16 @@ from enum import Enum
 from statistics import median
 
 from load_test.experiments import Samples
+from load_test.hot_key_experiments import COPIES, HOME_READS_PER_SECOND
 from load_test.key_experiments import DISTINCT_KEYS_BUDGET, MB
 
 
 class Unit(Enum):
     RATE = "bytes_per_second"
     ROW_RATE = "rows_per_second"
+    READ_RATE = "reads_per_second"
+    COUNT = "count"
+    SHARE = "share"
     TIME = "seconds"
     SIZE = "bytes"
 
@@ -137,7 +141,7 @@ def restart_rows(after: str, event: str) -> list[Row]:
 
 FULL_LOADS = ("produce_1k", "produce_100", "produce_256", "large_log")
 
-ROWS = [
+LOG_ROWS = [
     rate_row("produce-1k", "Produce 1 KiB events, 10,000 keys, 4 partitions", "produce_1k", BANDWIDTH, 0.5),
     rate_row("produce-100", "Produce 100-byte events, the same", "produce_100", BANDWIDTH, 0.2),
     rate_row("partitions", "The 1 KiB work on 256 partitions", "produce_256", ON_FOUR, 0.8),
@@ -158,6 +162,9 @@ ROWS = [
     memory_row("idle-after-load", "The same, after full load", ("large_log",), "idle_memory_after_load", 40 * MB),
     memory_row("full-load", "Resident memory, peak at full load", FULL_LOADS, "peak_memory", 512 * MB),
     Row("ready", "Ready after kill -9 with {stored} stored", ("large_log",), "ready", Unit.TIME, fixed(2)),
+]
+
+KEY_ROWS = [
     rate_row(
         "index",
         "Produce and index 1 KiB events, 100,000 keys",
@@ -197,3 +204,66 @@ ROWS = [
     *restart_rows("stop", "a clean stop"),
     *restart_rows("kill", "kill -9"),
 ]
+
+
+def hot_row(name: str, work: str, experiment: str, sample: str, unit: Unit, most: float | None) -> Row:
+    """With a fixed bound, the worst sample counts."""
+    if most is None:
+        return Row(name, work, (experiment,), sample, unit, fixed(1), None)
+    return Row(name, work, (experiment,), sample, unit, fixed(most), summarise=max)
+
+
+def twice_row(name: str, work: str, experiment: str, sample: str, basis: tuple[str, str]) -> Row:
+    return Row(name, work, (experiment,), sample, Unit.TIME, median_of(*basis, experiment), 2)
+
+
+HOT_KEY_ROWS = [
+    hot_row("follows", "Loading {followers} followers", "posts", "follows", Unit.ROW_RATE, None),
+    hot_row("star-rows", "A post to them: rows written", "posts", "post_star_rows", Unit.COUNT, 1),
+    twice_row("star-time", "Its median time", "posts", "post_star_seconds", ("a post to one", "post_one_seconds")),
+    hot_row("fanout-rows", "A post to 100 followers: timeline rows", "posts", "post_hundred_rows", Unit.COUNT, 100),
+    hot_row(
+        "fanout-syncs", "Its syncs: one for the post, one for the rows", "posts", "post_hundred_syncs", Unit.COUNT, 2
+    ),
+    hot_row("fanout-time", "Its median time", "posts", "post_hundred_seconds", Unit.TIME, None),
+    Row(
+        "hot-home",
+        "One 2 KiB home, written 10 times a second",
+        ("homes",),
+        "hot_home_rate",
+        Unit.READ_RATE,
+        Basis("the rate asked", lambda _: HOME_READS_PER_SECOND),
+        0.99,
+        min,
+        at_least=True,
+    ),
+    hot_row("copies", "Its reads on the busiest of five copies", "homes", "busiest_copy", Unit.SHARE, 1.1 / COPIES),
+    hot_row("store", "Its reads that reach the store", "homes", "store_share", Unit.SHARE, 0.01),
+    twice_row(
+        "beside-hot",
+        "Ordinary homes meanwhile, p99",
+        "homes",
+        "beside_hot_p99",
+        ("with the load spread", "beside_spread_p99"),
+    ),
+    hot_row("spread-homes", "The rate that the spread load reached", "homes", "spread_home_rate", Unit.READ_RATE, None),
+    rate_row(
+        "heat",
+        "Produce 100-byte events, tracking heat",
+        "heat_cost",
+        median_of("the rate without", "heat_off", "heat_cost"),
+        0.97,
+        sample="heat_on",
+    ),
+    twice_row(
+        "splitting",
+        "Writes while a {shard} shard splits, p99",
+        "split",
+        "splitting_p99",
+        ("undisturbed", "undisturbed_p99"),
+    ),
+    hot_row("split", "Finding its median and splitting", "split", "split", Unit.TIME, None),
+]
+
+SCENARIOS = {"log": LOG_ROWS, "keys": KEY_ROWS, "hot-keys": HOT_KEY_ROWS}
+ROWS = [row for rows in SCENARIOS.values() for row in rows]

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from load_test.experiments import EXPERIMENTS
+from load_test.hot_key_experiments import HOT_KEY_EXPERIMENTS
 from load_test.key_experiments import KEY_EXPERIMENTS
 from load_test.rows import ROWS
 from support.commands import BINARY, ROOT
@@ -47,6 +48,21 @@ def test_the_rows_on_keys_cut_the_right_way():
     assert verdicts == [(0.69, False), (2, True), (99, False), (0.6, True), (8, None), (0.3, False)]
 
 
+def test_the_rows_on_hot_keys_cut_the_right_way():
+    samples = {
+        "post_star_rows": [1, 1, 2],
+        "post_star_seconds": [3],
+        "post_one_seconds": [2],
+        "hot_home_rate": [50_000, 50_000, 40_000],
+        "store_share": [0.005],
+        "heat_on": [96],
+        "heat_off": [100],
+    }
+    names = ["star-rows", "star-time", "hot-home", "store", "heat"]
+    verdicts = [(row.ratio(samples), row.is_met(samples)) for row in ROWS if row.name in names]
+    assert verdicts == [(2, False), (1.5, True), (0.8, False), (0.5, True), (0.96, False)]
+
+
 def test_the_key_probe_fails_on_a_wrong_history(broker):
     def probe(command, *numbers):
         words = [BINARY.with_name("braid-key-probe"), command, broker.address, "h", *map(str, numbers)]
@@ -61,7 +77,7 @@ def test_the_key_probe_fails_on_a_wrong_history(broker):
 
 def test_every_row_names_real_experiments():
     needed = {name for row in ROWS for name in row.experiments + row.basis.experiments}
-    assert needed == {experiment.name for experiment in EXPERIMENTS + KEY_EXPERIMENTS}
+    assert needed == {experiment.name for experiment in EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS}
 
 
 @pytest.mark.slow
