@@ -203,7 +203,7 @@ ShardList ShardKeeper::Conclude(Shard& shard, const Measurement& measurement) {
   const std::string warning = WarningOf(shard, map->size());
   lock.unlock();
 
-  const ShardList unchanged{map->shards()[map->IndexOf(shard.span.first)]};
+  ShardList unchanged{map->shards()[map->IndexOf(shard.span.first)]};
   if (total.bytes < limit_) return unchanged;
   if (!warning.empty()) {
     // A key is named once, whichever shard has it. A hub can have no more such keys than shards.
