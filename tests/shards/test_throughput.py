@@ -35,7 +35,7 @@ def test_overloading_one_key_throttles_its_shard_alone_at_the_rate_provisioned(b
     assert sender.wait() == 0
     elapsed = time.monotonic() - started
 
-    assert 5 * 5000 * 1000 / 1024 <= 25000 / 3 * (elapsed + 1)
+    assert elapsed >= 5 * 5000 * 1000 / 1024 / (25000 / 3) - 1  # Its charge at one share, less the burst.
     assert sender.stderr.count("throttling") == 1
     throttled = [shard["throttled"] for shard in shards_of(broker)]
     assert 0 < throttled[0] < 100
