@@ -10,7 +10,7 @@ namespace {
 
 constexpr Duration kLiveHalfLife = std::chrono::milliseconds(1500);
 // The traffic of the last few seconds has about this many samples, which puts a share within a third of a point.
-constexpr double kLiveSamples = 16384;
+constexpr double kLiveSamples = 8192;
 constexpr double kStrideMax = 1024;
 // A short burst is hot only if it is worth this many seconds at the hot rate.
 constexpr double kEvidenceSeconds = 5;

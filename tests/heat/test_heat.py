@@ -204,3 +204,23 @@ def test_copies_are_served_while_their_shard_throttles_other_keys(broker):
             return found if "throttled" in found else None
 
         assert wait_until(throttled_reply, "the shard to throttle")[-1] == "charge 0"
+
+
+def test_a_copied_home_sees_each_post_of_a_stored_once_author_who_is_listed_first(broker):
+    broker.run("feed", "create", "social", "--fanout-max", 2)
+    broker.run("feed", "follow", "social", input="ann,star\nbob,star\ncat,star\nann,bob\n")
+    with reader(broker, "social") as read:
+        for _ in range(100):
+            read("ann")
+        for posts, author in enumerate(["star", "bob", "star", "star"], 1):
+            broker.run("feed", "post", "social", "--author", author, input="hello\n")
+            assert len(read("ann")) == len(read("ann", 50)) == posts
+        broker.run("feed", "unfollow", "social", input="ann,bob\n")
+        assert len(read("ann")) == 3
+
+    (home,) = top(broker, "social", "--by", "reads")
+    assert (home["key"], home["class"]) == ("ann", "hot_read") and sum(home["copy_reads"]) >= 200
+    star, *others = top(broker, "social")
+    assert (star["key"], star["class"], star["fanout"]) == ("star", "hot_write", 3)
+    assert sorted(key["key"] for key in others) == ["ann", "bob", "cat"]
+    assert "stored once" in show(broker, "social")["hot_keys"][0]["advice"]
