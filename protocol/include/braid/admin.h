@@ -17,7 +17,7 @@
 
 namespace braid {
 
-// Each a second, with a past that halves in about a minute (docs/hot-keys.md).
+// Each a second. A rise shows within seconds, and the past halves in about a minute (docs/hot-keys.md).
 struct TrafficRates {
   double events_in = 0;
   double bytes_in = 0;
