@@ -74,6 +74,20 @@ Buffer FreeCopyOfPage(const Buffer& page) {
   return copy;
 }
 
+PageLoad LoadOfPage(std::string_view page) {
+  ByteReader reader(page);
+  reader.Bytes(2 * sizeof(std::uint32_t));  // The charge, and how many were examined.
+  reader.Bytes(reader.Read<std::uint16_t>() * sizeof(PartitionId));
+  reader.Sized();  // The token.
+  PageLoad load;
+  for (Record record; reader.ok() && !reader.finished(); ++load.events) {
+    reader.Bytes(kPageEventHeadBytes);
+    if (!RecordReader(reader.rest()).Next(record)) break;
+    load.bytes += reader.Bytes(record.encoded.size()).size();
+  }
+  return load;
+}
+
 std::size_t TextBytes(const KeyQuery& query) {
   const SortKeyRange& range = query.sort_keys;
   return query.key.size() + query.token.size() + (range.lower ? range.lower->value.size() : 0) +

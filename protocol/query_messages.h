@@ -57,7 +57,13 @@ class PageBuilder {
   std::uint32_t count_ = 0;
 };
 
-// These two need a page that PageBuilder made.
+struct PageLoad {
+  std::size_t events = 0;
+  std::size_t bytes = 0;  // Of their records.
+};
+
+// These three need a page that PageBuilder made.
+PageLoad LoadOfPage(std::string_view page);
 std::uint32_t ChargeOfPage(const Buffer& page);
 // The same page in memory of its own, with a charge of 0.
 Buffer FreeCopyOfPage(const Buffer& page);

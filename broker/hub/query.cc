@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "broker/heat/page_load.h"
 #include "broker/keys/page_token.h"
 #include "protocol/error.h"
 

@@ -1,7 +1,6 @@
 #include <numeric>
 #include <thread>
 
-#include "broker/heat/page_load.h"
 #include "tests/heat/heat_rig.h"
 #include "tests/keys/key_rig.h"
 
