@@ -163,11 +163,29 @@ KeyPoint ShardLedger::HomePoint(std::string_view key) const {
   return PointOf(HomePartition(partitioner_, key, partitions_), StoreHash(key));
 }
 
-absl::Status ShardLedger::AdmitKey(std::string_view key) {
+absl::Status ShardLedger::AdmitKey(std::string_view key, std::uint64_t asker) {
   if (!limited_) return absl::OkStatus();
   const KeyPoint point = HomePoint(key);
   const std::lock_guard lock(mutex_);
-  return AdmitRead(HashOf(point), {{map_->shards()[map_->IndexOf(point)], 1}}, TermsNow());
+  return AdmitRead(absl::HashOf(point, asker), {{map_->shards()[map_->IndexOf(point)], 1}}, TermsNow());
+}
+
+absl::Status ShardLedger::AdmitKeys(std::span<const std::string> keys) {
+  if (!limited_ || keys.empty()) return absl::OkStatus();
+  std::vector<KeyPoint> points;
+  points.reserve(keys.size());
+  for (const std::string& key : keys) points.push_back(HomePoint(key));
+  std::ranges::sort(points);
+  const std::uint64_t caller = absl::HashOf(points);
+
+  const std::lock_guard lock(mutex_);
+  ShardCosts deposit;
+  for (auto next = points.begin(); next != points.end();) {
+    const std::shared_ptr<Shard>& shard = map_->shards()[map_->IndexOf(*next)];
+    deposit.push_back({shard, 1});
+    next = std::upper_bound(next, points.end(), shard->span.last);
+  }
+  return AdmitRead(caller, deposit, TermsNow());
 }
 
 void ShardLedger::ChargeKey(std::string_view key, std::uint32_t charge) {

@@ -23,7 +23,8 @@ class ShardLedger {
   absl::Status AdmitWrite(const WriteBill& bill);
   void ChargeWrite(const WriteBill& bill);
   void EndWrite(const WriteBill& bill, bool stored);
-  absl::Status AdmitKey(std::string_view key);
+  absl::Status AdmitKey(std::string_view key, std::uint64_t asker = 0);
+  absl::Status AdmitKeys(std::span<const std::string> keys);
   void ChargeKey(std::string_view key, std::uint32_t charge);
   absl::StatusOr<std::size_t> AdmitFetch(PartitionId partition, Sequence from);
   void ChargeFetch(PartitionId partition, std::uint32_t charge);

@@ -35,7 +35,8 @@ WriteBill HubShards::BeginWrite(PartitionId partition) { return ledger_->BeginWr
 absl::Status HubShards::AdmitWrite(const WriteBill& bill) { return ledger_->AdmitWrite(bill); }
 void HubShards::ChargeWrite(const WriteBill& bill) { ledger_->ChargeWrite(bill); }
 void HubShards::EndWrite(const WriteBill& bill, bool stored) { ledger_->EndWrite(bill, stored); }
-absl::Status HubShards::AdmitKey(std::string_view key) { return ledger_->AdmitKey(key); }
+absl::Status HubShards::AdmitKey(std::string_view key, std::uint64_t asker) { return ledger_->AdmitKey(key, asker); }
+absl::Status HubShards::AdmitKeys(std::span<const std::string> keys) { return ledger_->AdmitKeys(keys); }
 void HubShards::ChargeKey(std::string_view key, std::uint32_t charge) { ledger_->ChargeKey(key, charge); }
 void HubShards::ChargeFetch(PartitionId partition, std::uint32_t charge) { ledger_->ChargeFetch(partition, charge); }
 

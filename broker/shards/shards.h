@@ -34,8 +34,11 @@ class HubShards {
   void EndWrite(const WriteBill& bill, bool stored);
 
   // For a request whose cost is known only afterwards. kThrottled if the key's shard is over its share.
-  // Either call may be made without the other.
-  absl::Status AdmitKey(std::string_view key);
+  // Admission and the charge may each come without the other. `asker` is the same for a request and its retries, and
+  // gives it a place in line apart from the key's other requests.
+  absl::Status AdmitKey(std::string_view key, std::uint64_t asker = 0);
+  // Admits one request for all of `keys`, or none, with one place in line.
+  absl::Status AdmitKeys(std::span<const std::string> keys);
   void ChargeKey(std::string_view key, std::uint32_t charge);
 
   // The same for a partition's log. Gives about how many bytes its shards can pay for.

@@ -198,7 +198,8 @@ TEST_CASE("a hammered home is served from copies, and is never stale after a wri
   const Admin admin = broker.admin();
   const auto copy_reads = [&] {
     const KeyRanking ranking = Unwrap(admin.TopKeys("social", {.by = KeyMeasure::kReads}));
-    return ranking.keys.empty() ? 0UL : std::reduce(ranking.keys[0].copy_reads.begin(), ranking.keys[0].copy_reads.end());
+    return ranking.keys.empty() ? 0UL
+                                : std::reduce(ranking.keys[0].copy_reads.begin(), ranking.keys[0].copy_reads.end());
   };
   const std::jthread hammer([&](const std::stop_token& stop) {
     const std::vector<KeyQuery> queries(20, {.key = "v0", .limit = 1000});
