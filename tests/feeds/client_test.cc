@@ -177,11 +177,12 @@ TEST_CASE("under concurrent posts, follows and reads, a home has each author's a
       for (bool last = false; !last;) {
         last = posting == 0;
         const std::vector<int> due(acknowledged.begin(), acknowledged.end());
-        BRAID_ASSIGN_OR_RETURN(const std::vector<SeenPost> home, WholeHome(feed, viewer, 50));
+        BRAID_ASSIGN_OR_RETURN(std::vector<SeenPost> oldest_first, WholeHome(feed, viewer, 50));
+        std::ranges::reverse(oldest_first);
         std::vector<int> seen(kAuthors);
-        for (auto post = home.rbegin(); post != home.rend(); ++post) {
-          if (std::stoi(post->body) != ++seen.at(std::stoi(post->author))) {
-            return Error(ErrorCode::kInternal, "post {} of {} is out of turn", post->body, post->author);
+        for (const SeenPost& post : oldest_first) {
+          if (std::stoi(post.body) != ++seen.at(std::stoi(post.author))) {
+            return Error(ErrorCode::kInternal, "post {} of {} is out of turn", post.body, post.author);
           }
         }
         if (!std::ranges::equal(seen, due, std::greater_equal())) return Error(ErrorCode::kInternal, "a stale home");

@@ -150,7 +150,7 @@ TEST_CASE("a fan-out of several rounds that a crash interrupts is finished after
   auto answer = rig.StartPost(post);
   rig.WorkUntil([&] { return rig.EventsWritten() > before + 10; });
   rig.keys.logs.disk.CutPowerAfter(0);
-  REQUIRE(!rig.Finish(std::move(answer)).ok());
+  REQUIRE(!rig.Finish(answer).ok());
   REQUIRE(rig.EventsWritten() < before + kFollowers);
 
   rig.Restart(FakeDisk::Loss::kAll);
@@ -171,10 +171,10 @@ TEST_CASE("a full timeline makes a post stored once, and a full author refuses i
   auto crowded = rig.StartPost(large);
   auto refused = rig.StartPost({"bob", std::string(2000, 'B')});
   auto plain = rig.StartPost({"cy", "hello"});
-  Unwrap(rig.Finish(std::move(first)));
-  CHECK(Unwrap(rig.Finish(std::move(crowded))).mode == PostMode::kStoredOnce);
-  CheckError(rig.Finish(std::move(refused)).status(), ErrorCode::kKeyFull, "key 'bob'");
-  CHECK(Unwrap(rig.Finish(std::move(plain))).mode == PostMode::kFannedOut);
+  Unwrap(rig.Finish(first));
+  CHECK(Unwrap(rig.Finish(crowded)).mode == PostMode::kStoredOnce);
+  CheckError(rig.Finish(refused).status(), ErrorCode::kKeyFull, "key 'bob'");
+  CHECK(Unwrap(rig.Finish(plain)).mode == PostMode::kFannedOut);
   for (int start = 0; start < 2; ++start) {
     CHECK(rig.Home("v3") == std::vector{large, filler});
     CHECK(rig.Home("v4") == std::vector{SeenPost{"cy", "hello"}, large});

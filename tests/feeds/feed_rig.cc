@@ -34,7 +34,8 @@ void FeedRig::Start() {
 }
 
 void FeedRig::StopFeeds() {
-  if (feeds) Finish(std::async(std::launch::async, [this] { feeds.reset(); }));
+  auto stopped = std::async(std::launch::async, [this] { feeds.reset(); });
+  Finish(stopped);
 }
 
 void FeedRig::Restart(FakeDisk::Loss loss) {
@@ -63,7 +64,7 @@ std::future<absl::StatusOr<PostReceipt>> FeedRig::StartPost(const SeenPost& post
 absl::StatusOr<ChangeReceipt> FeedRig::Change(FeedCall call) {
   auto answer = FutureOf(call.changed);
   feeds->Submit(*keys.hub, Limits(), std::move(call));
-  return Finish(std::move(answer));
+  return Finish(answer);
 }
 
 absl::StatusOr<ChangeReceipt> FeedRig::Follow(std::vector<FollowEdge> edges) {

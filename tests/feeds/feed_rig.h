@@ -28,13 +28,16 @@ class FeedRig {
   void Restart(FakeDisk::Loss loss);
 
   std::future<absl::StatusOr<PostReceipt>> StartPost(const SeenPost& post);
-  absl::StatusOr<PostReceipt> Post(const SeenPost& post) { return Finish(StartPost(post)); }
+  absl::StatusOr<PostReceipt> Post(const SeenPost& post) {
+    auto answer = StartPost(post);
+    return Finish(answer);
+  }
   absl::StatusOr<ChangeReceipt> Follow(std::vector<FollowEdge> edges);
   absl::StatusOr<ChangeReceipt> Unfollow(std::vector<FollowEdge> edges);
   absl::StatusOr<ChangeReceipt> Delete(const std::string& author, PostId id);
 
   template <typename T>
-  T Finish(std::future<T> answer) {
+  T Finish(std::future<T>& answer) {
     WorkUntil([&] { return answer.wait_for(Duration(0)) == std::future_status::ready; });
     return answer.get();
   }
