@@ -42,8 +42,9 @@ absl::StatusOr<std::optional<std::uint32_t>> ParseCountOrNone(std::string_view t
   if (std::uint32_t count = 0; absl::SimpleAtoi(ToAbsl(text), &count) && count >= min && count <= max) {
     return std::optional(count);
   }
-  return Error(ErrorCode::kInvalidArgument, "{} is not a number of {} from {} to {}, or none for no limit", Quote(text),
-               what, min, max);
+  return Error(ErrorCode::kInvalidArgument,
+               "{} is not a number of {} from {} to {} in plain digits, or none for no limit", Quote(text), what, min,
+               max);
 }
 
 absl::Status CheckSchemaPath(const std::string& path) {
@@ -80,10 +81,11 @@ absl::Status CheckKeySettings(const HubSettings& settings) {
     return Error(ErrorCode::kInvalidArgument, "hub '{}' {}", settings.name, reason);
   };
   BRAID_RETURN_IF_ERROR(WithContext(CheckKeySchema(settings.keys), fmt::format("hub '{}'", settings.name)));
+  const std::string_view kind = settings.keys.feed ? "feed" : "table";
   if (settings.keys.table && !settings.index)
-    return refuse("is a table, which keeps its rows in the key index, so that cannot be off");
+    return refuse(fmt::format("is a {}, which keeps its rows in the key index, so that cannot be off", kind));
   if (settings.keys.table && settings.durability != Durability::kDurable)
-    return refuse("is a table, and tables are always durable");
+    return refuse(fmt::format("is a {0}, and {0}s are always durable", kind));
   if (settings.key_bytes_max && !settings.index) return refuse("cannot limit the size of a key without the key index");
   if (settings.key_bytes_max == 0) return refuse("cannot limit a key to 0 bytes: use 1 or more");
   if (!settings.keys.feed && settings.fanout_max != kFanoutDefault)

@@ -27,17 +27,20 @@ HeatReport::HeatReport(const Services& services, const Hub& hub)
       authors_(services.feeds.StoredOnceAuthors(hub.id())) {
   for (const KeyHeat& each : heat_.writes.keys) levels_[{each.key, each.partition}].writes = each.level;
   for (const KeyHeat& each : heat_.reads.keys) levels_[{each.key, each.partition}].reads = each.level;
+  for (const StoredOnceAuthor& each : authors_) levels_[{each.name, each.partition}].fanout = each.followers;
 }
 
 RankedKey HeatReport::Describe(const std::string& key, PartitionId partition, KeyMeasure by) const {
   RankedKey ranked{.key = key, .partition = partition};
   const auto found = levels_.find({key, partition});
   if (found == levels_.end()) return ranked;
-  const auto& [writes, reads] = found->second;
+  const auto& [writes, reads, fanout] = found->second;
+  ranked.fanout = fanout;
   ranked.rate = by == KeyMeasure::kReads ? reads.rate : writes.rate;
   ranked.rates = RatesOf(writes, reads);
-  if (writes.hot) ranked.key_class = KeyClass::kHotWrite;
-  if (reads.hot && (by == KeyMeasure::kReads || !writes.hot)) ranked.key_class = KeyClass::kHotRead;
+  const bool hot_write = writes.hot || fanout;
+  if (hot_write) ranked.key_class = KeyClass::kHotWrite;
+  if (reads.hot && (by == KeyMeasure::kReads || !hot_write)) ranked.key_class = KeyClass::kHotRead;
   if (const auto copies = heat_.copies.find(key); reads.hot && copies != heat_.copies.end()) {
     ranked.copy_reads = copies->second.copy_reads;
     ranked.store_reads = copies->second.store_reads;
@@ -54,19 +57,19 @@ KeyRanking HeatReport::Busiest(KeyMeasure by, std::optional<PartitionId> partiti
     total += flow.partitions[id].weight;
     ranking.rate += flow.partitions[id].rate;
   }
-  std::set<std::string_view> listed_authors;
+  std::set<std::pair<std::string_view, PartitionId>> listed;
   const auto add = [&](const std::string& key, PartitionId home, double weight) {
-    if (ranking.keys.size() == count || partition.value_or(home) != home || listed_authors.contains(key)) return false;
+    if (ranking.keys.size() == count || partition.value_or(home) != home || !listed.emplace(key, home).second) return;
     ranking.keys.push_back(Describe(key, home, by));
     ranking.keys.back().share = total > 0 ? std::min(weight / total, 1.0) : 0;
-    return true;
   };
-  for (const StoredOnceAuthor& author : std::span(authors_).first(by == KeyMeasure::kWrites ? authors_.size() : 0)) {
-    const auto found = levels_.find({author.name, author.partition});
-    if (!add(author.name, author.partition, found == levels_.end() ? 0 : found->second.writes.weight)) continue;
-    ranking.keys.back().key_class = KeyClass::kHotWrite;
-    ranking.keys.back().fanout = author.followers;
-    listed_authors.insert(author.name);
+  if (by == KeyMeasure::kWrites && !authors_.empty()) {
+    for (const KeyHeat& each : flow.keys) {
+      if (each.level.hot) add(each.key, each.partition, each.level.weight);
+    }
+    for (const StoredOnceAuthor& each : authors_) {
+      add(each.name, each.partition, levels_.at({each.name, each.partition}).writes.weight);
+    }
   }
   for (const KeyHeat& each : flow.keys) add(each.key, each.partition, each.level.weight);
   return ranking;
@@ -77,7 +80,9 @@ std::vector<RankedKey> HeatReport::HotKeys() const {
   for (const auto& [by, key_class] :
        {std::pair(KeyMeasure::kWrites, KeyClass::kHotWrite), std::pair(KeyMeasure::kReads, KeyClass::kHotRead)}) {
     for (RankedKey& key : Busiest(by, std::nullopt, SIZE_MAX).keys) {
-      if (key.key_class != key_class || (key.fanout && hot.size() == kHotAuthorsListedMax)) continue;
+      if (key.key_class != key_class ||
+          (key_class == KeyClass::kHotWrite && key.fanout && hot.size() >= kHotAuthorsListedMax))
+        continue;
       key.advice = AdviceFor(key);
       hot.push_back(std::move(key));
     }
@@ -114,7 +119,7 @@ std::string HeatReport::AdviceFor(const RankedKey& key) const {
   return fmt::format(
       "All of a key's events go to one partition. To spread them, make a new hub with a composite key, such as {}, "
       "where FIELD varies among these events. That costs order: events then stay in order only within each composite "
-      "key, and not across this key.",
+      "key, and not across this key. 'braid keys test' compares candidates on a sample.",
       CompositeKeyOptions(settings_.keys));
 }
 

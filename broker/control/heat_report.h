@@ -15,7 +15,7 @@ class HeatReport {
   HeatReport(const Services& services, const Hub& hub);
   HeatReport(HeatReport&&) = default;  // A copy would point into the original.
 
-  // By writes or by reads, without the keys' sizes.
+  // By writes or by reads, without the keys' sizes. By writes, stored-once authors come after the hot keys.
   KeyRanking Busiest(KeyMeasure by, std::optional<PartitionId> partition, std::size_t count) const;
   // All but its share and size. A key that is hot in both ways gets the class that goes with `by`.
   RankedKey Describe(const std::string& key, PartitionId partition, KeyMeasure by) const;
@@ -27,6 +27,7 @@ class HeatReport {
   struct Levels {
     HeatLevel writes;
     HeatLevel reads;
+    std::optional<std::uint64_t> fanout;
   };
 
   std::string AdviceFor(const RankedKey& key) const;
@@ -34,7 +35,7 @@ class HeatReport {
   HubSettings settings_;
   HeatView heat_;
   std::vector<StoredOnceAuthor> authors_;
-  std::map<std::pair<std::string_view, PartitionId>, Levels> levels_;  // Points into heat_.
+  std::map<std::pair<std::string_view, PartitionId>, Levels> levels_;  // Points into the two above.
 };
 
 // Adds rates to the `partitions` of `shown`, and its `hot_keys`.

@@ -30,9 +30,8 @@ std::string DescribeCure(const RankedKey& key) {
   if (!key.copy_reads.empty()) {
     std::vector<std::string> reads(key.copy_reads.size());
     std::ranges::transform(key.copy_reads, reads.begin(), FormatCount);
-    parts.push_back(fmt::format("{} {} served {} reads, and the store {}", reads.size(),
-                                reads.size() == 1 ? "copy" : "copies", fmt::join(reads, " + "),
-                                FormatCount(key.store_reads)));
+    parts.push_back(
+        fmt::format("reads by copy: {}; from the store: {}", fmt::join(reads, ", "), FormatCount(key.store_reads)));
   }
   return fmt::to_string(fmt::join(parts, "; "));
 }
@@ -73,8 +72,8 @@ std::string RenderBusiest(const KeyRanking& ranking, const HubSettings& hub, con
                FormatByteRate(reads ? key.rates.bytes_out : key.rates.bytes_in),
                key.bytes ? FormatSize(*key.bytes) : "-", std::string(NameOf(key.key_class)), DescribeCure(key)});
   }
-  return fmt::format("{} has had {} {} of late.\n\n{}", RankedPlace(hub, options), FormatRate(ranking.rate),
-                     reads ? "of queries" : "of writes", table.Render());
+  return fmt::format("{} is being {} at {}.\n\n{}", RankedPlace(hub, options), reads ? "queried" : "written",
+                     FormatRate(ranking.rate), table.Render());
 }
 
 }  // namespace

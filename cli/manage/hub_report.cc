@@ -43,6 +43,7 @@ std::string KeysInBrief(const HubSettings& settings) {
 
 std::string DescribeFanout(const HubSettings& settings) {
   if (!settings.fanout_max) return "no limit (every post is copied to each follower)";
+  if (settings.fanout_max == 0U) return "0 (every post to a follower is stored once)";
   return fmt::format("up to {} (with more, a post is stored once)", Counted(*settings.fanout_max, "follower"));
 }
 
@@ -119,7 +120,7 @@ std::string RenderHubSettings(const HubSettings& settings) {
   table.Add(
       {"  Durability", fmt::format("{} ({})", NameOf(settings.durability), DurabilityMeaning(settings.durability))});
   table.Add({"  Partitioner", std::string(NameOf(settings.partitioner))});
-  table.Add({"  Keys", DescribeKeySchema(settings.keys)});
+  table.Add({"  Keys", settings.keys.feed ? "the names of a feed's users" : DescribeKeySchema(settings.keys)});
   table.Add({"  Key index", settings.index ? "on" : "off (keys cannot be queried)"});
   if (settings.index) table.Add({"  Key limit", DescribeKeyLimit(settings)});
   if (settings.keys.feed) table.Add({"  Fan-out", DescribeFanout(settings)});
@@ -178,7 +179,7 @@ std::string RenderHubList(std::span<const HubInfo> hubs) {
   }
   const bool has_table = std::ranges::any_of(hubs, [](const HubInfo& hub) { return hub.settings.keys.table; });
   return table.Render() +
-         (has_table ? "\nA table's events are its changes, counting any that were compacted away.\n" : "");
+         (has_table ? "\nA table's or a feed's events are its changes, counting any that were compacted away.\n" : "");
 }
 
 }  // namespace braid::cli

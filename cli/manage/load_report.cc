@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cli/keys/ranking_text.h"
+#include "cli/shell/help.h"
 #include "cli/shell/output.h"
 #include "cli/shell/table.h"
 #include "protocol/load_json.h"
@@ -40,11 +41,21 @@ std::string RenderShards(const HubInfo& hub) {
 
 std::string RenderHotKeys(const HubInfo& hub) {
   std::string text;
+  std::vector<std::string> authors;
   for (const RankedKey& key : hub.hot_keys) {
+    if (key.fanout && key.key_class == KeyClass::kHotWrite) {
+      authors.push_back(fmt::format("  {}, with {}\n", Quote(key.key), Counted(*key.fanout, "follower")));
+      continue;
+    }
     text += fmt::format("\nKey {} in partition {} is {}: {} of the hub's {}, at {}.\n  {}\n", Quote(key.key),
                         key.partition, NameOf(key.key_class), FormatPercent(key.share),
                         key.key_class == KeyClass::kHotRead ? "reads" : "writes", FormatRate(key.rate),
-                        Printable(key.advice));
+                        WrapText(Printable(key.advice), 2));
+  }
+  if (!authors.empty()) {
+    text += fmt::format(
+        "\nThese authors are hot_write by their fan-out. Their posts are stored once, so there is nothing to do:\n{}",
+        fmt::join(authors, ""));
   }
   for (const PartitionInfo& partition : hub.partitions) {
     if (!partition.hot || std::ranges::count(hub.hot_keys, partition.id, &RankedKey::partition) > 0) continue;

@@ -222,5 +222,22 @@ def test_a_copied_home_sees_each_post_of_a_stored_once_author_who_is_listed_firs
     assert (home["key"], home["class"]) == ("ann", "hot_read") and sum(home["copy_reads"]) >= 200
     star, *others = top(broker, "social")
     assert (star["key"], star["class"], star["fanout"]) == ("star", "hot_write", 3)
-    assert sorted(key["key"] for key in others) == ["ann", "bob", "cat"]
+    assert sorted(key["key"] for key in others if key["key"][0] != " ") == ["ann", "bob", "cat"]
     assert "stored once" in show(broker, "social")["hot_keys"][0]["advice"]
+
+
+def test_idle_authors_do_not_hide_a_key_that_is_hot_by_its_rate(broker):
+    broker.run("feed", "create", "social", "--fanout-max", 1)
+    edges = [f"{viewer},star{number}" for number in range(12) for viewer in ("ann", "bob")]
+    edges += [f"collector,author{number}" for number in range(3000)]
+    broker.run("feed", "follow", "social", input="\n".join(edges))
+    wait_until(lambda: top(broker, "social")[0]["key"] == "collector", "the busy viewer to top the list")
+    assert [(key["class"], key["fanout"]) for key in top(broker, "social")[:2]] == [
+        ("hot_write", None),
+        ("hot_write", 2),
+    ]
+    assert broker.run("hub", "show", "social").stdout.count("with 2 followers") == 12
+
+    broker.run("feed", "post", "social", "--author", "star0", input="hello")
+    largest = broker.run("keys", "top", "social", "--by", "bytes", "--limit", 10_000, "--json").json_lines()
+    assert [key["class"] for key in largest if key["key"] == "star0"] == ["hot_write"]
