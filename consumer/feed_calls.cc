@@ -21,10 +21,25 @@ struct FeedFlight {
 FeedFlight SendFeedCall(Client& client, std::size_t index, OutgoingBytes body) {
   std::promise<absl::StatusOr<Buffer>> promise;
   FeedFlight flight{index, promise.get_future()};
-  client.loop().Post([&client, body = std::move(body), promise = std::move(promise)]() mutable {
-    client.connection().Request(
-        FrameType::kControl, std::move(body), kFeedCallWait,
-        [promise = std::move(promise)](absl::StatusOr<Buffer> reply) mutable { promise.set_value(std::move(reply)); });
+  auto send = [&client, body = std::move(body), promise = std::move(promise)](const absl::Status& connected) mutable {
+    if (IsRetriable(connected)) {
+      // As the broker marks a call that it has not begun, which even a post may repeat.
+      promise.set_value(MakeError({.code = CodeOf(connected), .retry_after = Duration(0)}, MessageOf(connected)));
+    } else if (!connected.ok()) {
+      promise.set_value(connected);
+    } else {
+      client.connection().Request(FrameType::kControl, std::move(body), kFeedCallWait,
+                                  [promise = std::move(promise)](absl::StatusOr<Buffer> reply) mutable {
+                                    promise.set_value(std::move(reply));
+                                  });
+    }
+  };
+  client.loop().Post([&client, send = std::move(send)]() mutable {
+    if (client.connection().ready()) {
+      send(absl::OkStatus());
+    } else {
+      client.connection().Connect(std::move(send));
+    }
   });
   return flight;
 }
@@ -47,13 +62,17 @@ absl::Status RunFeedCalls(Client& client, const FeedCallPlan& plan,
     }
     if (flights.empty()) {
       // A shard's debt is paid off in time however large it is, so being throttled is not held against the timeout.
-      const std::optional<Duration> pause = DetailsOf(setback).retry_after;
-      if (CodeOf(setback) == ErrorCode::kThrottled) deadline += pause.value_or(Duration(0));
+      const ErrorDetails details = DetailsOf(setback);
+      const bool throttled = details.code == ErrorCode::kThrottled;
+      const Duration pause =
+          throttled ? PauseAfterThrottle(details) : std::max(details.retry_after.value_or(Duration(0)), backoff.Next());
+      if (throttled) deadline += pause;
+      if (throttled && plan.on_throttled) plan.on_throttled();
       if (SteadyClock::now() >= deadline) {
         return Error(ErrorCode::kTimedOut, "{} did not succeed within {}: {}", plan.name, FormatDuration(plan.timeout),
                      MessageOf(setback));
       }
-      std::this_thread::sleep_for(pause ? *pause : backoff.Next());
+      std::this_thread::sleep_for(pause);
       setback = absl::OkStatus();
       continue;
     }

@@ -3,6 +3,8 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <functional>
+
 #include "protocol/client/client.h"
 
 namespace braid::sdk {
@@ -12,6 +14,7 @@ struct FeedCallPlan {
   std::size_t count = 1;
   bool idempotent = true;
   Duration timeout{};  // Without any call succeeding.
+  std::function<void()> on_throttled;
 };
 
 // Gives `use` each call's reply, in any order. Stops at the first failure that cannot be waited out.

@@ -52,7 +52,7 @@ struct FeedClient::Session {
       total = {total.changed + part.changed, total.charge + part.charge};
       return absl::OkStatus();
     };
-    BRAID_RETURN_IF_ERROR(sdk::RunFeedCalls(*writes, {call, count, true, timeout}, arguments_of, add));
+    BRAID_RETURN_IF_ERROR(sdk::RunFeedCalls(*writes, {call, count, true, timeout, on_throttled}, arguments_of, add));
     return total;
   }
 
@@ -77,14 +77,17 @@ struct FeedClient::Session {
   std::unique_ptr<sdk::Client> writes;
   Limits limits;
   Duration timeout;
+  std::function<void()> on_throttled;
 };
 
-absl::StatusOr<FeedClient> FeedClient::Open(std::string_view feed, const QueryOptions& options) {
+absl::StatusOr<FeedClient> FeedClient::Open(std::string_view feed, const QueryOptions& options,
+                                            std::function<void()> on_throttled) {
   BRAID_ASSIGN_OR_RETURN(QueryClient queries, QueryClient::Open(feed, options));
   BRAID_RETURN_IF_ERROR(CheckIsFeed(queries.hub()));
   BRAID_ASSIGN_OR_RETURN(std::unique_ptr<sdk::Client> writes, sdk::Client::Connect(options.connection));
   const Limits limits = writes->connection().limits();
-  return FeedClient(std::make_shared<Session>(Session{std::move(queries), std::move(writes), limits, options.timeout}));
+  return FeedClient(std::make_shared<Session>(
+      Session{std::move(queries), std::move(writes), limits, options.timeout, std::move(on_throttled)}));
 }
 
 absl::StatusOr<ChangeReceipt> FeedClient::Follow(std::span<const FollowEdge> edges) const {
@@ -108,7 +111,8 @@ absl::StatusOr<PostReceipt> FeedClient::Post(std::string_view author, std::strin
   }
   absl::StatusOr<PostReceipt> receipt;
   BRAID_RETURN_IF_ERROR(sdk::RunFeedCalls(
-      *session_->writes, {"feed.post", 1, false, session_->timeout}, [&](std::size_t /*index*/) { return arguments; },
+      *session_->writes, {"feed.post", 1, false, session_->timeout, session_->on_throttled},
+      [&](std::size_t /*index*/) { return arguments; },
       [&](const json::object& reply) { return (receipt = sdk::ReadReply(reply, ReadPostReceipt)).status(); }));
   return receipt;
 }

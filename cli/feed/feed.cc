@@ -62,7 +62,14 @@ absl::StatusOr<FeedClient> OpenFeed(Arguments& arguments) {
                              .timeout = arguments.Interval("--broker-timeout", Duration(1)).value_or(kFeedTimeout)};
   BRAID_RETURN_IF_ERROR(arguments.status());
   BRAID_RETURN_IF_ERROR(AwaitBroker(options.connection));
-  absl::StatusOr<FeedClient> feed = FeedClient::Open(name, options);
+  const auto say_once = [name, said = std::make_shared<std::atomic<bool>>()] {
+    if (said->exchange(true)) return;
+    Say(
+        fmt::format("feed '{0}' is throttling this, which goes on at the rate allowed; to raise that: braid hub update "
+                    "{0} --throughput RU",
+                    name));
+  };
+  absl::StatusOr<FeedClient> feed = FeedClient::Open(name, options, say_once);
   if (CodeOf(feed.status()) != ErrorCode::kUnknownHub) return WithAdvice(std::move(feed));
   return Error(ErrorCode::kUnknownHub, "{} (create it with: braid feed create {})", MessageOf(feed.status()), name);
 }
@@ -91,6 +98,7 @@ std::string FeedInputLine(const Arguments& arguments, std::uint64_t line) {
 Command FeedCommand() {
   return {.name = "feed",
           .summary = "Create a feed, follow authors, post, and read home timelines",
+          .details = "A feed is a hub, so 'hub list' and 'hub show' list and show feeds.",
           .examples = {{"Make a feed with one follower",
                         "braid feed create social && echo ann,bob | braid feed follow social"},
                        {"Post, and read it",

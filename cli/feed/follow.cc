@@ -25,7 +25,7 @@ struct EdgeTotals {
 class EdgeLoad {
  public:
   EdgeLoad(const FeedClient& feed, bool follow)
-      : feed_(feed), follow_(follow), bar_(follow ? "Following" : "Unfollowing") {}
+      : feed_(feed), follow_(follow), bar_(follow ? "Following" : "Unfollowing", true, "edge") {}
 
   void Send(std::vector<FollowEdge> edges, std::uint64_t first_line, std::optional<double> fraction) {
     const std::size_t count = edges.size();
@@ -132,6 +132,10 @@ absl::Status ChangeEdges(Arguments& arguments, bool follow) {
   if (!refused && fault.ok()) return PrintEdgeTotals(arguments, follow, load.totals());
   const absl::Status& cause = refused ? load.failure() : fault;
   const std::uint64_t edges = load.totals().edges;
+  if (edges == 0 && !refused) {
+    return Error(CodeOf(cause), "stopped at {}: {}. Nothing was loaded", FeedInputLine(arguments, reader->line()),
+                 MessageOf(cause));
+  }
   return Error(
       CodeOf(cause), "stopped at {}: {}. The {} before it {} loaded, and {}. Loading an edge again is harmless",
       FeedInputLine(arguments, refused ? load.failed_line() : reader->line()), MessageOf(cause), Counted(edges, "edge"),
@@ -142,21 +146,22 @@ absl::Status ChangeEdges(Arguments& arguments, bool follow) {
 
 Command FeedEdgesCommand(bool follow) {
   const std::string name = follow ? "follow" : "unfollow";
-  return {.name = name,
-          .summary = follow ? "Make viewers follow authors" : "Make viewers stop following authors",
-          .details = fmt::format(
-              "Each line is viewer,author. A header that names those two columns may come first. {}",
-              follow ? "A viewer sees the author's posts from now on. Following twice is harmless."
-                     : "All the author's posts leave the viewer's home, for good. Unfollowing a stranger is harmless."),
-          .options = FeedOptions({{"FILE", "", "The edges (standard input)"},
-                                  {"--delimiter", "CHARACTER", "One of , ; | tab and space (detected, but for space)"},
-                                  {"--encoding", "NAME", "Such as windows-1252 (UTF-8, or UTF-16)"},
-                                  {"--from-line", "N", "Ignore the lines before N, and any header among them"},
-                                  {"--no-header", "", "Every line is an edge, even one that looks like a header"},
-                                  {"--no-quotes", "", "Double quotes are text like any other"}}),
-          .examples = {{"One edge", fmt::format("echo ann,bob | braid feed {} social", name)},
-                       {"A file of them", fmt::format("braid feed {} social edges.csv", name)}},
-          .run = [follow](Arguments& arguments) { return ChangeEdges(arguments, follow); }};
+  return {
+      .name = name,
+      .summary = follow ? "Make viewers follow authors" : "Make viewers stop following authors",
+      .details = fmt::format(
+          "Each line is viewer,author. A header that names those two columns may come first. {}",
+          follow ? "A viewer sees the author's posts from now on. Following twice is harmless."
+                 : "All the author's posts leave the viewer's home, for good. Unfollowing a stranger is harmless."),
+      .options = FeedOptions({{"FILE", "", "The edges (standard input)"},
+                              {"--delimiter", "CHARACTER", "One of , ; | tab and space (detected, but for space)"},
+                              {"--encoding", "NAME", "Such as windows-1252 (UTF-8, or UTF-16)"},
+                              {"--from-line", "N", "Leave out the lines before N. A header among them still counts"},
+                              {"--no-header", "", "Every line is an edge, even one that looks like a header"},
+                              {"--no-quotes", "", "Double quotes are text like any other"}}),
+      .examples = {{"One edge", fmt::format("echo ann,bob | braid feed {} social", name)},
+                   {"A file of them", fmt::format("braid feed {} social edges.csv", name)}},
+      .run = [follow](Arguments& arguments) { return ChangeEdges(arguments, follow); }};
 }
 
 }  // namespace braid::cli

@@ -1,8 +1,7 @@
 // braid feed home.
-#include <set>
-
 #include "cli/feed/feed_access.h"
 #include "cli/input/json_text.h"
+#include "cli/keys/query_tally.h"
 #include "cli/shell/output.h"
 #include "protocol/text.h"
 #include "protocol/units.h"
@@ -23,42 +22,20 @@ std::string HomeLine(const HomePost& post, bool as_json) {
 absl::Status PrintHome(Arguments& arguments) {
   const std::string viewer = UserNameFrom(arguments, "viewer");
   const auto limit = static_cast<std::uint64_t>(arguments.Integer("--limit", 1).value_or(INT64_MAX));
-  std::string token = arguments.Text("--token");
+  const std::string token = arguments.Text("--token");
   if (arguments.Has("--token") && token.empty()) arguments.Fail("--token", "the token is empty");
   BRAID_ASSIGN_OR_RETURN(const FeedClient feed, OpenFeed(arguments));
 
-  std::set<PartitionId> partitions;
-  std::uint64_t examined = 0;
-  std::uint64_t posts = 0;
-  std::uint64_t pages = 0;
+  QueryTally tally{.token = token};
   do {
-    const auto wanted = static_cast<std::uint32_t>(std::min(kHomePagePosts, limit - posts));
-    BRAID_ASSIGN_OR_RETURN(const HomePage page, feed.Home(viewer, wanted, token));
+    const auto wanted = static_cast<std::uint32_t>(std::min(kHomePagePosts, limit - tally.returned));
+    BRAID_ASSIGN_OR_RETURN(const HomePage page, feed.Home(viewer, wanted, tally.token));
     std::string text;
     for (const HomePost& post : page.posts) text += HomeLine(post, arguments.json());
     BRAID_RETURN_IF_ERROR(Print(text));
-    partitions.insert(page.partitions.begin(), page.partitions.end());
-    examined += page.examined;
-    posts += page.posts.size();
-    ++pages;
-    token = page.token;
-  } while (!token.empty() && posts < limit);
-
-  if (arguments.Has("--explain") && arguments.json()) {
-    const json::object report{{"partitions", json::array(partitions.begin(), partitions.end())},
-                              {"examined", examined},
-                              {"returned", posts},
-                              {"pages", pages},
-                              {"token", token.empty() ? json::value() : json::value(token)}};
-    WriteToStandardError(json::serialize(report) + "\n");
-    return absl::OkStatus();
-  }
-  if (arguments.Has("--explain")) {
-    Say(fmt::format("read {} of {} ({}), examined {}, and returned {} in {}", Counted(partitions.size(), "partition"),
-                    feed.queries().hub().partitions, fmt::join(partitions, ", "), Counted(examined, "row"),
-                    Counted(posts, "post"), Counted(pages, "page")));
-  }
-  if (!token.empty()) Say(fmt::format("there is more: go on with --token {}", token));
+    tally.Add(page);
+  } while (!tally.token.empty() && tally.returned < limit);
+  ReportTally(arguments, tally, feed.queries().hub());
   return absl::OkStatus();
 }
 

@@ -29,7 +29,10 @@ absl::Status PostLines(Arguments& arguments) {
   BRAID_ASSIGN_OR_RETURN(const std::unique_ptr<EventReader> lines, OpenEventReader(std::move(source), input));
   for (std::uint64_t posted = 0;; ++posted) {
     absl::StatusOr<std::optional<std::string_view>> line = lines->Next();
-    if (line.ok() && !*line) return absl::OkStatus();
+    if (line.ok() && !*line) {
+      if (posted == 0) Say("nothing was posted: the input has no lines");
+      return absl::OkStatus();
+    }
     if (CodeOf(line.status()) == ErrorCode::kLimitExceeded) {
       line = Error(ErrorCode::kLimitExceeded, "the post is over the limit of {}", FormatSize(kPostBytesMax));
     }

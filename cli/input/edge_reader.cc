@@ -22,7 +22,8 @@ Heading HeadingOf(std::string_view cell) {
       {"followee", Heading::kAuthor},  {"followed", Heading::kAuthor}, {"follows", Heading::kEither},
       {"following", Heading::kEither}, {"user", Heading::kEither},     {"from", Heading::kEither},
       {"to", Heading::kEither},        {"source", Heading::kEither},   {"target", Heading::kEither},
-      {"src", Heading::kEither},       {"dst", Heading::kEither}};
+      {"src", Heading::kEither},       {"dst", Heading::kEither},      {"fan", Heading::kEither},
+      {"subscriber", Heading::kEither}};
   std::string word;
   for (const char c : cell) {
     if (absl::ascii_isdigit(c)) return Heading::kNone;
@@ -49,16 +50,11 @@ absl::StatusOr<EdgeReader> EdgeReader::Open(std::unique_ptr<ByteSource> source, 
   BRAID_ASSIGN_OR_RETURN(source, Decode(std::move(source), options.encoding, true));
   EdgeReader reader(std::move(source), options.csv);
   TextInput& input = reader.input_;
+  // A header that is above the line to start from still says which column is which.
+  BRAID_RETURN_IF_ERROR(reader.FindHeader(options.from.line));
   while (input.line() < options.from.line && !input.exhausted()) BRAID_RETURN_IF_ERROR(input.SkipLine());
-  while (!input.ended() && input.text().size() < kEdgeRowBytesMax &&
-         std::ranges::count(input.text(), '\n') <= kRowsAboveHeaderMax) {
-    BRAID_RETURN_IF_ERROR(input.ReadMore());
-  }
-  const std::string delimiters = options.csv.delimiter ? std::string(1, *options.csv.delimiter) : ",;\t|";
-  for (const char delimiter : options.csv.no_header ? std::string() : delimiters) {
-    BRAID_ASSIGN_OR_RETURN(const bool found, reader.TakeHeader({delimiter, !options.csv.no_quotes, true}));
-    if (found) return reader;
-  }
+  if (!reader.header_ && options.from.line > 1) BRAID_RETURN_IF_ERROR(reader.FindHeader(options.from.line));
+  if (reader.header_) return reader;
   CsvOptions headless = options.csv;
   headless.no_header = true;
   BRAID_ASSIGN_OR_RETURN(reader.dialect_, FindCsvDialect(input, headless, kEdgeRowBytesMax));
@@ -75,14 +71,27 @@ std::optional<EdgeReader::Columns> EdgeReader::AsHeader(const CsvRow& row) {
                  static_cast<std::size_t>(author - row.cells().begin()), row.cells().size()};
 }
 
+absl::Status EdgeReader::FindHeader(std::uint64_t from_line) {
+  while (!input_.ended() && input_.text().size() < kEdgeRowBytesMax &&
+         std::ranges::count(input_.text(), '\n') <= kRowsAboveHeaderMax) {
+    BRAID_RETURN_IF_ERROR(input_.ReadMore());
+  }
+  const std::string delimiters = options_.delimiter ? std::string(1, *options_.delimiter) : ",;\t|";
+  for (const char delimiter : options_.no_header ? std::string() : delimiters) {
+    BRAID_ASSIGN_OR_RETURN(const bool found, TakeHeader({delimiter, !options_.no_quotes, true}, from_line));
+    if (found) break;
+  }
+  return absl::OkStatus();
+}
+
 // Consumes a header that is among the first rows, with the title above it.
-absl::StatusOr<bool> EdgeReader::TakeHeader(CsvDialect dialect) {
+absl::StatusOr<bool> EdgeReader::TakeHeader(CsvDialect dialect, std::uint64_t from_line) {
   bool edges_above = false;
   std::size_t offset = 0;
   for (int rows = 0; rows <= kRowsAboveHeaderMax && offset < input_.text().size(); ++rows, offset += row_.size()) {
     if (row_.Parse(input_.text().substr(offset), input_.ended(), dialect) != CsvRow::Outcome::kWhole) break;
     if (!(header_ = AsHeader(row_))) {
-      edges_above = edges_above || row_.filled() == 2;
+      edges_above = edges_above || (row_.filled() == 2 && input_.line() + rows >= from_line);
       continue;
     }
     input_.Consume(offset);
@@ -131,10 +140,16 @@ absl::StatusOr<std::optional<FollowEdge>> EdgeReader::Next() {
       return Error(ErrorCode::kInvalidArgument,
                    "{}; if it is a title or a header, start below it with --from-line {}{}", fault, line_ + 1, advice);
     };
-    if (!edge.ok()) return row_.filled() == 2 ? edge.status() : refuse(MessageOf(edge.status()), "");
-    if (options_.no_header || HeadingOf(edge->viewer) == Heading::kNone || HeadingOf(edge->author) == Heading::kNone) {
-      return edge;
+    if (!edge.ok())
+      return row_.filled() == 2
+                 ? edge.status()
+                 : refuse(MessageOf(edge.status()), ", and if spaces part the names, use --delimiter space");
+    if (options_.no_header) return edge;
+    if (edge->viewer.starts_with("# ")) {
+      return refuse(fmt::format("{} looks like a comment", Quote(edge->viewer)),
+                    ", and if it is an edge, use --no-header");
     }
+    if (HeadingOf(edge->viewer) == Heading::kNone && HeadingOf(edge->author) == Heading::kNone) return edge;
     return refuse(fmt::format("{} and {} look like the names of columns, of which the first must be the viewer",
                               Quote(edge->viewer), Quote(edge->author)),
                   ", and if it is an edge, use --no-header");
@@ -146,8 +161,10 @@ absl::StatusOr<FollowEdge> EdgeReader::EdgeOfRow() const {
   std::span cells = row_.cells();
   while (cells.size() > columns.count && TrimCell(cells.back()).empty()) cells = cells.first(cells.size() - 1);
   if (cells.size() > columns.count || cells.size() <= std::max(columns.viewer, columns.author)) {
-    return Error(ErrorCode::kInvalidArgument, "expected viewer{0}author, but found {1} field{2}: {3}",
-                 Printable({&dialect_.delimiter, 1}), cells.size(), cells.size() == 1 ? "" : "s",
+    const std::string expected = header_ ? fmt::format("the header's {} fields", columns.count)
+                                         : fmt::format("viewer{}author", Printable({&dialect_.delimiter, 1}));
+    return Error(ErrorCode::kInvalidArgument, "expected {}, but found {} field{}: {}", expected, cells.size(),
+                 cells.size() == 1 ? "" : "s",
                  Quote(fmt::to_string(fmt::join(cells, std::string_view(&dialect_.delimiter, 1)))));
   }
   FollowEdge edge{std::string(TrimName(cells[columns.viewer])), std::string(TrimName(cells[columns.author]))};

@@ -34,7 +34,8 @@ class EdgeReader {
       : input_(std::move(source), TextInput::LoneReturn::kEndsLine), options_(options) {}
 
   static std::optional<Columns> AsHeader(const CsvRow& row);
-  absl::StatusOr<bool> TakeHeader(CsvDialect dialect);
+  absl::Status FindHeader(std::uint64_t from_line);
+  absl::StatusOr<bool> TakeHeader(CsvDialect dialect, std::uint64_t from_line);
   absl::StatusOr<bool> TakeRow();
   absl::StatusOr<FollowEdge> EdgeOfRow() const;
 

@@ -2,11 +2,10 @@
 #include "braid/query.h"
 
 #include <algorithm>
-#include <set>
-
 #include "cli/commands.h"
 #include "cli/connection.h"
 #include "cli/keys/key_option.h"
+#include "cli/keys/query_tally.h"
 #include "cli/manage/hub_report.h"
 #include "cli/receive/options.h"
 #include "cli/shell/output.h"
@@ -17,16 +16,6 @@ namespace {
 
 constexpr Duration kQueryTimeout = std::chrono::seconds(60);
 constexpr std::uint64_t kQueryPageEvents = 4096;
-
-// Of all the pages together.
-struct QueryTally {
-  std::set<PartitionId> partitions;
-  std::uint64_t examined = 0;
-  std::uint64_t returned = 0;
-  std::uint64_t pages = 0;
-  std::uint64_t charge = 0;
-  std::string token;
-};
 
 // A date alone means its last moment.
 absl::StatusOr<Timestamp> ParseUntil(std::string_view text) {
@@ -55,35 +44,10 @@ absl::StatusOr<QueryTally> PrintPages(const QueryClient& client, KeyQuery query,
     query.limit = static_cast<std::uint32_t>(std::min(kQueryPageEvents, limit - tally.returned));
     BRAID_ASSIGN_OR_RETURN(const Page page, client.Query(query));
     BRAID_RETURN_IF_ERROR(text.Write(page.events, Print));
-    tally.partitions.insert(page.partitions.begin(), page.partitions.end());
-    tally.examined += page.examined;
-    tally.returned += page.events.size();
-    ++tally.pages;
-    tally.charge += page.charge;
+    tally.Add(page);
     query.token = page.token;
   } while (!query.token.empty() && tally.returned < limit);
-  tally.token = std::move(query.token);
   return tally;
-}
-
-json::object TallyToJson(const QueryTally& tally) {
-  return {{"partitions", json::array(tally.partitions.begin(), tally.partitions.end())},
-          {"examined", tally.examined},
-          {"returned", tally.returned},
-          {"pages", tally.pages},
-          {"charge", tally.charge},
-          {"token", tally.token.empty() ? json::value() : json::value(tally.token)}};
-}
-
-std::string DescribeTally(const QueryTally& tally, const HubSettings& hub) {
-  const std::string examined = hub.keys.table ? Counted(tally.examined, "row")
-                                              : fmt::format("{} index {}", FormatCount(tally.examined),
-                                                            tally.examined == 1 ? "entry" : "entries");
-  return fmt::format("read {} of {}{}, examined {}, and returned {} in {}, for {}",
-                     Counted(tally.partitions.size(), "partition"), hub.partitions,
-                     tally.partitions.empty() ? "" : fmt::format(" ({})", fmt::join(tally.partitions, ", ")), examined,
-                     Counted(tally.returned, hub.keys.table ? "row" : "event"), Counted(tally.pages, "page"),
-                     Counted(tally.charge, "request unit"));
 }
 
 absl::Status QueryKey(Arguments& arguments) {
@@ -107,12 +71,7 @@ absl::Status QueryKey(Arguments& arguments) {
   if (const std::string damage = DescribeIndexDamage(client.hub(), client.partitions()); !damage.empty()) Say(damage);
   BRAID_ASSIGN_OR_RETURN(const QueryTally tally,
                          PrintPages(client, std::move(query), limit, EventStyleFrom(arguments)));
-  if (arguments.Has("--explain") && arguments.json()) {
-    WriteToStandardError(json::serialize(TallyToJson(tally)) + "\n");
-    return absl::OkStatus();
-  }
-  if (arguments.Has("--explain")) Say(DescribeTally(tally, client.hub()));
-  if (!tally.token.empty()) Say(fmt::format("there is more: go on with --token {}", tally.token));
+  ReportTally(arguments, tally, client.hub());
   return absl::OkStatus();
 }
 

@@ -15,8 +15,8 @@ namespace braid::cli {
 namespace {
 
 constexpr std::int64_t kTopKeysMax = 10'000;
-constexpr Duration kWatchInterval = std::chrono::seconds(1);
-constexpr Duration kWatchIntervalMin = std::chrono::milliseconds(100);
+constexpr Duration kRankingInterval = std::chrono::seconds(1);
+constexpr Duration kRankingIntervalMin = std::chrono::milliseconds(100);
 constexpr std::string_view kClearScreen = "\x1b[H\x1b[2J";
 
 TopKeysOptions TopKeysOptionsFrom(Arguments& arguments) {
@@ -67,7 +67,7 @@ absl::Status WatchTopKeys(const Admin& admin, const HubSettings& hub, const TopK
 absl::Status ListTopKeys(Arguments& arguments) {
   const std::string name = HubNameFrom(arguments);
   const TopKeysOptions options = TopKeysOptionsFrom(arguments);
-  const Duration interval = arguments.Interval("--interval", kWatchIntervalMin).value_or(kWatchInterval);
+  const Duration interval = arguments.Interval("--interval", kRankingIntervalMin).value_or(kRankingInterval);
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
   BRAID_ASSIGN_OR_RETURN(const HubInfo hub, WithAdvice(admin.ShowHub(name), name));
   if (arguments.Has("--watch")) return WatchTopKeys(admin, hub.settings, options, interval, arguments.json());

@@ -29,8 +29,11 @@ std::size_t TerminalColumns() {
 
 }  // namespace
 
-ProgressBar::ProgressBar(std::string label, bool wanted)
-    : label_(std::move(label)), enabled_(wanted && TerminalCanRedraw()), next_drawing_(started_ + kQuietStart) {}
+ProgressBar::ProgressBar(std::string label, bool wanted, std::string noun)
+    : label_(std::move(label)),
+      noun_(std::move(noun)),
+      enabled_(wanted && TerminalCanRedraw()),
+      next_drawing_(started_ + kQuietStart) {}
 
 ProgressBar::~ProgressBar() { Finish(); }
 
@@ -46,7 +49,7 @@ void ProgressBar::Update(std::uint64_t events, std::optional<double> fraction) {
     const std::string filled(static_cast<std::size_t>(done * kBarCells), '#');
     line += fmt::format(" [{:.<{}}] {:3.0f}%", filled, kBarCells, std::floor(done * 100));
   }
-  line += fmt::format(" {}, {}/s", Counted(events, "event"),
+  line += fmt::format(" {}, {}/s", Counted(events, noun_),
                       FormatCount(static_cast<std::uint64_t>(static_cast<double>(events) / seconds)));
   if (done > 0.01) line += fmt::format(", {:.0f}s left", seconds * (1 - done) / done);
   ShowStatusLine(line.substr(0, TerminalColumns() - 1));

@@ -12,7 +12,7 @@ namespace braid::cli {
 class ProgressBar {
  public:
   // `label` says what is going on, such as "Sending".
-  explicit ProgressBar(std::string label, bool wanted = true);
+  explicit ProgressBar(std::string label, bool wanted = true, std::string noun = "event");
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
@@ -28,6 +28,7 @@ class ProgressBar {
   using Clock = std::chrono::steady_clock;
 
   std::string label_;
+  std::string noun_;
   bool enabled_;
   Clock::time_point started_ = Clock::now();
   Clock::time_point next_drawing_;

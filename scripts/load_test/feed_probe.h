@@ -1,4 +1,4 @@
-// Posts and home timelines. Viewers are named v0, v1 and so on.
+// Posts and home timelines. Viewers are named v00000000 and up.
 #pragma once
 
 #include <span>
@@ -16,10 +16,10 @@ struct HomeLoad {
   std::uint64_t viewers = 0;  // Each has a full page.
   std::uint64_t reads_per_second = 0;
   Duration time{};
-  bool hot = false;  // Whether all those reads are of v0, or spread over the others.
+  bool hot = false;  // Whether all those reads are of viewer 0, or spread over the others.
 };
 
-// Beside the load, "writer" posts to v0 ten times a second, and ordinary homes are read and timed.
+// Beside the load, "writer" posts to viewer 0 ten times a second, and ordinary homes are read and timed.
 absl::StatusOr<json::object> MeasureHomes(const ProbedHub& feed, const HomeLoad& load);
 
 }  // namespace braid::probe

@@ -24,8 +24,10 @@ constexpr std::size_t kUnansweredHomesMax = 1000;
 constexpr Duration kPostInterval = std::chrono::milliseconds(100);
 constexpr Duration kHomeWait = std::chrono::seconds(10);
 
-// The number at the start of the newest post that v0 is known to have.
+// The number at the start of the newest post that viewer 0 is known to have.
 using AcknowledgedPost = std::atomic<std::uint64_t>;
+
+std::string ViewerNumbered(std::uint64_t number) { return fmt::format("v{:08}", number); }
 
 // Its handlers run on its client's loop. A read that cannot be sent before the time is up is left out.
 class HomeReader {
@@ -60,7 +62,7 @@ class HomeReader {
     }
     for (; !over && DueTime(sent_) <= end_ && unanswered_ < kUnansweredHomesMax; ++sent_, ++unanswered_) {
       const std::uint64_t viewer = load_.hot ? 0 : 1 + (random_() % (load_.viewers - 1));
-      const QueryRequest request{feed_, kHomeWait, kMiB, {{.key = fmt::format("v{}", viewer), .limit = kHomePosts}}};
+      const QueryRequest request{feed_, kHomeWait, kMiB, {{.key = ViewerNumbered(viewer), .limit = kHomePosts}}};
       client_->connection().Request(
           FrameType::kQuery, Encode(request), kHomeWait,
           [this, sent = end_, least = load_.hot ? newest_.load() : 0](const absl::StatusOr<Buffer>& reply) {
@@ -137,8 +139,8 @@ absl::StatusOr<json::object> MeasureHomes(const ProbedHub& feed, const HomeLoad&
                        {"ordinary_p99", std::chrono::duration<double>(ordinary.latencies().Quantile(0.99)).count()}};
   if (!load.hot) return figures;
   BRAID_ASSIGN_OR_RETURN(const KeyRanking top, admin.TopKeys(feed.name, {.by = KeyMeasure::kReads, .limit = 1}));
-  if (top.keys.empty() || top.keys[0].key != "v0" || top.keys[0].copy_reads.empty()) {
-    return Error(ErrorCode::kInternal, "the home of v0 has no copies");
+  if (top.keys.empty() || top.keys[0].key != ViewerNumbered(0) || top.keys[0].copy_reads.empty()) {
+    return Error(ErrorCode::kInternal, "the hot home has no copies");
   }
   const RankedKey& key = top.keys[0];
   // Charges also show the reads before the key turned hot, and the broker's count shows fills that nobody paid for.

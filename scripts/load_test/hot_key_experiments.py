@@ -32,7 +32,7 @@ def follow(broker: Broker, edges: Iterable[tuple[int, str]]) -> float:
     """Returns the seconds that loading took."""
     file = broker.directory / "edges.csv"
     with file.open("w") as lines:
-        lines.writelines(f"v{viewer},{author}\n" for viewer, author in edges)
+        lines.writelines(f"v{viewer:08},{author}\n" for viewer, author in edges)
     started = time.monotonic()
     broker.run("feed", "follow", "feed", file)
     broker.key_probe("indexed", "feed")
@@ -52,7 +52,7 @@ def posts(setup: Setup) -> Samples:
             for author, figure in figures.items():
                 for name, value in figure.items():
                     samples[f"post_{author}_{name}"].append(value)
-        newest = broker.run("feed", "home", "feed", "--viewer", f"v{audiences['star'] - 1}", "--limit", 1)
+        newest = broker.run("feed", "home", "feed", "--viewer", f"v{audiences['star'] - 1:08}", "--limit", 1)
         if newest is None or newest["author"] != "star":
             raise LoadTestError(f"the last follower's home does not have the post: {newest}")
     return samples

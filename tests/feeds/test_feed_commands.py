@@ -2,9 +2,11 @@
 
 import codecs
 import json
+import subprocess
 
 import pytest
 
+from support.waiting import wait_until
 from support.wire import Wire, WireError
 
 EDGES = "ann,bob\nzo\u00eb,bob\nann,cy\n"
@@ -121,14 +123,50 @@ def test_a_bad_or_unclear_line_is_named_with_what_was_loaded(broker):
         ("a,b\n" + "x" * 513 + ",b\n", "line 2", "over the limit of 512"),
         ("a,b\nb,a\n" + "x" * 2_000_000, "line 3", "over the limit"),
         (b"a,b\nzo\xeb,b\n", "line 2", "--encoding"),
-        ("Title\nc,d\n", "line 1", "--from-line 2", "The 0 edges"),
+        ("Title\nc,d\n", "line 1", "--from-line 2", "Nothing was loaded"),
         ("source,target\nc,d\n", "line 1", "names of columns", "--no-header"),
         ("Follows, 2024\nviewer,author\nc,d\n", "--from-line 2", "Nothing was loaded"),
+        ("Name,Follows\nc,d\n", "line 1", "names of columns", "Nothing was loaded"),
+        ("# my edges, 2026\nc,d\n", "line 1", "a comment"),
+        ("c d\n", "--delimiter space"),
         ("c,d;e\n", "--delimiter", "Nothing was loaded"),
     ]:
         message = follow(broker, text, status=1).stderr
         assert all(word in message for word in words), message
     assert follow(broker, "a,b\nc,d\n").json()["changed"] == 1
+
+
+def test_a_load_that_is_resumed_keeps_the_order_of_its_header(broker):
+    create(broker)
+    text = "Export, 2024\nauthor,viewer\nbob,ann\nbad\nbob,cy\n"
+    assert "line 4" in follow(broker, text, "--from-line", 2, status=1).stderr
+    assert follow(broker, text, "--from-line", 5).json()["changed"] == 1
+    assert post(broker, "bob", "hello")[0]["followers"] == 2
+
+
+def test_a_throttled_post_says_so_and_goes_on_once_the_throughput_is_raised(broker):
+    create(broker, "--throughput", 1)
+    post(broker, "bob", "x" * 100_000)  # Leaves the shard in debt for minutes.
+    waiting = broker.spawn("feed", "post", "social", "--author", "bob", stdin=subprocess.PIPE, bufsize=0)
+    waiting.popen.stdin.write(b"hello\n")
+    waiting.popen.stdin.close()
+    wait_until(lambda: "is throttling this" in waiting.stderr, "the command to say that it waits")
+    broker.run("hub", "update", "social", "--throughput", "none")
+    assert waiting.wait() == 0
+
+
+def test_a_post_waits_for_a_broker_that_was_lost_before_it_was_sent(broker):
+    create(broker)
+    follow(broker, "ann,bob\n")
+    poster = broker.spawn("feed", "post", "social", "--author", "bob", stdin=subprocess.PIPE, bufsize=0)
+    poster.popen.stdin.write(b"one\n")
+    wait_until(lambda: "fanned out" in poster.stdout, "the first post")
+    broker.stop()
+    poster.popen.stdin.write(b"two\n")
+    poster.popen.stdin.close()
+    broker.start()
+    assert poster.wait() == 0
+    assert bodies(home(broker, "ann")) == ["two", "one"]
 
 
 def test_a_post_that_is_too_long_is_named_and_those_before_it_stand(broker):

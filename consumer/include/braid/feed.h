@@ -1,6 +1,8 @@
 // Following, posting and reading homes (docs/feeds.md).
 #pragma once
 
+#include <functional>
+
 #include "braid/feed_types.h"
 #include "braid/query.h"
 
@@ -27,7 +29,9 @@ struct HomePage : Page {
 class FeedClient {
  public:
   // Admin::CreateHub() makes a feed, from settings with `keys.table` and `keys.feed`.
-  static absl::StatusOr<FeedClient> Open(std::string_view feed, const QueryOptions& options = {});
+  // `on_throttled` is called in a writer's thread, each time that it is about to wait for the feed's throughput.
+  static absl::StatusOr<FeedClient> Open(std::string_view feed, const QueryOptions& options = {},
+                                         std::function<void()> on_throttled = {});
 
   // Any number of edges. They travel in pipelined calls, so after a failure some may have changed; repeating is safe.
   absl::StatusOr<ChangeReceipt> Follow(std::span<const FollowEdge> edges) const;

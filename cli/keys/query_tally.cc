@@ -1,0 +1,49 @@
+#include "cli/keys/query_tally.h"
+
+#include "cli/shell/output.h"
+
+namespace braid::cli {
+namespace {
+
+json::object TallyToJson(const QueryTally& tally) {
+  return {{"partitions", json::array(tally.partitions.begin(), tally.partitions.end())},
+          {"examined", tally.examined},
+          {"returned", tally.returned},
+          {"pages", tally.pages},
+          {"charge", tally.charge},
+          {"token", tally.token.empty() ? json::value() : json::value(tally.token)}};
+}
+
+std::string DescribeTally(const QueryTally& tally, const HubSettings& hub) {
+  const std::string examined = hub.keys.table ? Counted(tally.examined, "row")
+                                              : fmt::format("{} index {}", FormatCount(tally.examined),
+                                                            tally.examined == 1 ? "entry" : "entries");
+  const std::string_view stored = hub.keys.table ? "row" : "event";
+  return fmt::format("read {} of {}{}, examined {}, and returned {} in {}, for {}{}",
+                     Counted(tally.partitions.size(), "partition"), hub.partitions,
+                     tally.partitions.empty() ? "" : fmt::format(" ({})", fmt::join(tally.partitions, ", ")), examined,
+                     Counted(tally.returned, hub.keys.feed ? "post" : stored), Counted(tally.pages, "page"),
+                     Counted(tally.charge, "request unit"), tally.charge == 0 ? ", from a hot key's copies" : "");
+}
+
+}  // namespace
+
+void QueryTally::Add(const Page& page) {
+  partitions.insert(page.partitions.begin(), page.partitions.end());
+  examined += page.examined;
+  returned += page.events.size();
+  ++pages;
+  charge += page.charge;
+  token = page.token;
+}
+
+void ReportTally(const Arguments& arguments, const QueryTally& tally, const HubSettings& hub) {
+  if (arguments.Has("--explain") && arguments.json()) {
+    WriteToStandardError(json::serialize(TallyToJson(tally)) + "\n");
+    return;
+  }
+  if (arguments.Has("--explain")) Say(DescribeTally(tally, hub));
+  if (!tally.token.empty()) Say(fmt::format("there is more: go on with --token {}", tally.token));
+}
+
+}  // namespace braid::cli
