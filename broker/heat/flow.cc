@@ -68,9 +68,11 @@ void Flow::Rescale(Warmth by) {
   total_.Scale(by);
   sampled_.Scale(by);
   sampled_with_key_.Scale(by);
+  bookkeeping_.Scale(by);
   for (PartitionTraffic& partition : partitions_) {
     partition.exact.Scale(by);
     partition.sampled.Scale(by);
+    partition.bookkeeping.Scale(by);
   }
   sketch_.Decay(by.slow);
   for (TrackedKey& key : keys_) key.traffic.Scale(by);
@@ -86,13 +88,15 @@ void Flow::Sample(PartitionId partition, std::optional<std::string_view> key, do
   sampled_.Add(stride, worth_);
   partitions_[partition].sampled.Add(stride, worth_);
   if (!key) return;
-  sampled_with_key_.Add(stride, worth_);
+  const bool bookkeeping = rules_.feed && key->starts_with(' ');
+  (bookkeeping ? bookkeeping_ : sampled_with_key_).Add(stride, worth_);
+  if (bookkeeping) partitions_[partition].bookkeeping.Add(stride, worth_);
 
   const std::uint64_t id = StoreHash(*key) + partition;
   const std::size_t slot = SlotOf(sketch_.Add(id, stride * worth_.slow));
   const bool added = slot == keys_.size();
   TrackedKey& tracked = added ? keys_.emplace_back() : keys_[slot];
-  if (added || tracked.id != id) tracked = {.id = id, .partition = partition};
+  if (added || tracked.id != id) tracked = {.id = id, .partition = partition, .bookkeeping = bookkeeping};
   if (!tracked.name) {
     if (key->size() > kShortKeyBytes) tracked.name_claim = memory_.Take(key->size());
     if (key->size() <= kShortKeyBytes || tracked.name_claim) tracked.name.emplace(*key);
@@ -100,7 +104,7 @@ void Flow::Sample(PartitionId partition, std::optional<std::string_view> key, do
   tracked.traffic.Add(stride, stride * events, stride * bytes, worth_);
 
   const Warmth count = tracked.traffic.count;
-  if (!IsFast(count, true)) return;
+  if (bookkeeping || !IsFast(count, true)) return;
   if (const auto hot = hot_.find(id); hot != hot_.end()) {
     hot->second = now_;
   } else if (IsFast(count, false) &&
@@ -162,6 +166,7 @@ bool Flow::StandsOut(const TrackedKey& key, Memory memory, double factor) const 
   double others_needed = factor * (sampled_with_key_.*memory - own) / own;
   if (others_needed <= 1) return true;
   for (const Sketch::Entry& entry : sketch_.entries()) {
+    if (keys_[SlotOf(entry)].bookkeeping) continue;
     const double weight = memory == &Warmth::slow ? entry.weight : keys_[SlotOf(entry)].traffic.count.live;
     if (entry.key != key.id && weight >= kNegligibleCount * worth_.*memory && --others_needed <= 0) return true;
   }
@@ -169,13 +174,21 @@ bool Flow::StandsOut(const TrackedKey& key, Memory memory, double factor) const 
 }
 
 bool Flow::IsHot(const PartitionTraffic& partition) const {
-  const Warmth count = partition.exact.count;
+  const auto of_users = [](Warmth exact, Warmth sampled, Warmth bookkeeping) {
+    const auto left = [&](Memory memory) {
+      return bookkeeping.*memory > 0 ? 1 - (bookkeeping.*memory / sampled.*memory) : 1;
+    };
+    exact.Scale({left(&Warmth::slow), left(&Warmth::live)});
+    return exact;
+  };
+  const Warmth count = of_users(partition.exact.count, partition.sampled, partition.bookkeeping);
+  const Warmth total = of_users(total_.count, sampled_, bookkeeping_);
   const double part = partition.hot ? kStayingPart : 1;
   const double factor = partition.hot ? kStillStandingOut : kStandingOut;
   const double fair = 1.0 / static_cast<double>(partitions_.size());
   // One of two partitions cannot take more than twice its share, so going part of the way to all of it is enough.
   const double share = std::min(factor * fair, fair + ((1 - fair) * (factor - 1) / 2));
-  return partitions_.size() > 1 && count.slow >= share * total_.count.slow && Rate(count) >= part * rules_.hot_rate &&
+  return partitions_.size() > 1 && count.slow >= share * total.slow && Rate(count) >= part * rules_.hot_rate &&
          count.slow >= part * evidence_ * worth_.slow;
 }
 

@@ -23,6 +23,8 @@ struct FlowRules {
   double hot_rate = 0;
   // Whether the share of the last few seconds is enough, where something is to be done about a hot key at once.
   bool eager = false;
+  // A feed's bookkeeping keys start with a space. They are listed, but make nothing hot: no user can spread them.
+  bool feed = false;
 };
 
 // For one thread at a time.
@@ -66,11 +68,13 @@ class Flow {
   struct PartitionTraffic {
     Traffic exact;
     Warmth sampled;
+    Warmth bookkeeping;  // Of those samples.
     bool hot = false;
   };
   struct TrackedKey {
     std::uint64_t id = 0;
     PartitionId partition = 0;
+    bool bookkeeping = false;
     std::optional<std::string> name;  // A long one is kept only while there is memory for it, or it is hot.
     Allowance::Claim name_claim;
     Traffic traffic;
@@ -104,7 +108,8 @@ class Flow {
 
   Traffic total_;
   Warmth sampled_;
-  Warmth sampled_with_key_;
+  Warmth sampled_with_key_;  // A user's key.
+  Warmth bookkeeping_;
   std::vector<PartitionTraffic> partitions_;
   Sketch sketch_;
   std::vector<TrackedKey> keys_;  // By the sketch's slots.

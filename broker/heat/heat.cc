@@ -21,6 +21,15 @@ struct HeatContext {
   std::vector<std::weak_ptr<HubHeat>> ticking;
 };
 
+// Declared before a lock, it closes them after that is released: closing waits for their own locks, and frees much.
+struct HubHeat::DroppedCopies {
+  ~DroppedCopies() {
+    for (const std::shared_ptr<KeyCopies>& each : copies) each->Close();
+  }
+
+  std::vector<std::shared_ptr<KeyCopies>> copies;
+};
+
 HubHeat::HubHeat(std::shared_ptr<HeatContext> context, HubId hub, const HubSettings& settings)
     : context_(std::move(context)),
       tracked_(context_->options.track),
@@ -34,10 +43,6 @@ Sampler HubHeat::NewSampler(const Direction& direction) {
   constexpr std::uint64_t kSeedStep = 0x9e37'79b9'7f4a'7c15;  // Odd, and far from any run of draws.
   const std::uint32_t stride = direction.stride.load(std::memory_order_relaxed);
   return {stride, stride == 1 ? 0 : seed_.fetch_add(kSeedStep, std::memory_order_relaxed)};
-}
-
-std::optional<std::string_view> HubHeat::IfShown(std::string_view key) const {
-  return feed_ && key.starts_with(' ') ? std::nullopt : std::optional(key);
 }
 
 void HubHeat::KeepTicking() {
@@ -54,7 +59,8 @@ Flow& HubHeat::Warm(Direction& direction) {
     const FlowRules rules{.half_life = options.half_life,
                           .hot_share = static_cast<double>(options.hot_percent) / 100,
                           .hot_rate = static_cast<double>(reads ? options.hot_reads : options.hot_writes),
-                          .eager = reads};
+                          .eager = reads,
+                          .feed = feed_};
     direction.flow = std::make_unique<Flow>(rules, partitions_, context_->sketch_memory, now);
     KeepTicking();
   }
@@ -83,7 +89,7 @@ void HubHeat::EndWrite(PartitionId partition, const WriteTrace& trace, bool stor
   if (trace.keyless_samples_ > 0) flow.Sample(partition, std::nullopt, stride * trace.keyless_samples_, 0, 0);
   for (ByteReader samples(trace.samples_); !samples.finished();) {
     const std::string_view key = samples.Sized();
-    flow.Sample(partition, IfShown(key), stride, 1, samples.Read<std::uint32_t>());
+    flow.Sample(partition, key, stride, 1, samples.Read<std::uint32_t>());
   }
   flow.Promote();
   writes_.stride.store(flow.stride(), std::memory_order_relaxed);
@@ -103,26 +109,27 @@ void HubHeat::CountFetch(PartitionId partition, Sequence from, const Buffer& bat
 void HubHeat::CountQueries(std::span<const CountedQuery> queries) {
   if (!tracked_) return;
   Sampler sampler = NewSampler(reads_);
+  DroppedCopies dropped;
   const std::lock_guard lock(reads_.mutex);
   Flow& flow = Warm(reads_);
   for (const CountedQuery& query : queries) {
     const auto events = static_cast<double>(query.events);
     const auto bytes = static_cast<double>(query.bytes);
     flow.Count(query.partition, 1, events, bytes);
-    if (sampler.Picks()) flow.Sample(query.partition, IfShown(query.key), sampler.stride(), events, bytes);
+    if (sampler.Picks()) flow.Sample(query.partition, query.key, sampler.stride(), events, bytes);
   }
   flow.Promote();
   reads_.stride.store(flow.stride(), std::memory_order_relaxed);
-  CopyHotReads();
+  CopyHotReads(dropped);
 }
 
-void HubHeat::CopyHotReads() {
+void HubHeat::CopyHotReads(DroppedCopies& dropped) {
   const std::uint64_t version = reads_.flow ? reads_.flow->hot_version() : 0;
   if (context_->copies == 0 || std::exchange(copied_version_, version) == version) return;
-  CopyOnly(reads_.flow ? reads_.flow->HotKeys() : std::vector<std::string>());
+  CopyOnly(reads_.flow ? reads_.flow->HotKeys() : std::vector<std::string>(), dropped);
 }
 
-void HubHeat::CopyOnly(const std::vector<std::string>& keys) {
+void HubHeat::CopyOnly(const std::vector<std::string>& keys, DroppedCopies& dropped) {
   if (keys.empty() != !clock_) {
     const std::lock_guard lock(writes_.mutex);
     clock_ = keys.empty() ? nullptr : std::make_shared<WriteClock>(context_->sketch_memory);
@@ -136,7 +143,7 @@ void HubHeat::CopyOnly(const std::vector<std::string>& keys) {
   }
   if (copied_) {
     for (const auto& [key, copies] : copied_->by_key) {
-      if (next->Find(key) == nullptr) copies->Close();
+      if (next->Find(key) == nullptr) dropped.copies.push_back(copies);
     }
   }
   copied_ = keys.empty() ? nullptr : next;
@@ -150,33 +157,36 @@ std::shared_ptr<const CopiedKeys> HubHeat::copied_keys() const {
 }
 
 void HubHeat::DropCopies() {
+  DroppedCopies dropped;
   const std::lock_guard lock(reads_.mutex);
-  CopyOnly({});
+  CopyOnly({}, dropped);
   copied_version_ = 0;  // So a key that is still hot gets new ones at the next query.
 }
 
-void HubHeat::Cool(Direction& direction) {
+void HubHeat::Cool(Direction& direction, DroppedCopies& dropped) {
   if (!direction.flow) return;
   Flow& flow = Warm(direction);
   flow.Demote();
   direction.stride = flow.stride();
   if (flow.cold()) direction.flow.reset();
-  if (&direction == &reads_ && (copied_ || !direction.flow)) CopyHotReads();
+  if (&direction == &reads_ && (copied_ || !direction.flow)) CopyHotReads(dropped);
 }
 
 void HubHeat::Tick() {
   ticking_ = false;
+  DroppedCopies dropped;
   for (Direction* direction : {&reads_, &writes_}) {
     const std::lock_guard lock(direction->mutex);
-    Cool(*direction);
+    Cool(*direction, dropped);
     if (direction->flow) KeepTicking();
   }
 }
 
 HeatView HubHeat::View() {
+  DroppedCopies dropped;
   const auto view_of = [&](Direction& direction) {
     const std::lock_guard lock(direction.mutex);
-    Cool(direction);
+    Cool(direction, dropped);
     return direction.flow ? direction.flow->View() : FlowView{.partitions = std::vector<HeatLevel>(partitions_)};
   };
   HeatView view{view_of(writes_), view_of(reads_)};

@@ -57,17 +57,17 @@ class HubHeat : public std::enable_shared_from_this<HubHeat> {
     std::atomic<std::uint32_t> stride = 1;
   };
 
+  struct DroppedCopies;
+
   void Tick();
   Sampler NewSampler(const Direction& direction);
-  // Empty for a feed's bookkeeping, which is no user's key.
-  std::optional<std::string_view> IfShown(std::string_view key) const;
   void KeepTicking();
 
   // These need the direction's mutex. The first gives its flow, at the present time.
   Flow& Warm(Direction& direction);
-  void Cool(Direction& direction);
-  void CopyHotReads();
-  void CopyOnly(const std::vector<std::string>& keys);
+  void Cool(Direction& direction, DroppedCopies& dropped);
+  void CopyHotReads(DroppedCopies& dropped);
+  void CopyOnly(const std::vector<std::string>& keys, DroppedCopies& dropped);
 
   const std::shared_ptr<HeatContext> context_;
   const bool tracked_;

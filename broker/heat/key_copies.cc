@@ -99,7 +99,8 @@ bool KeyCopies::IsRepeated(std::string_view question) {
 }
 
 void KeyCopies::StartFill(const std::shared_ptr<Fill>& fill) {
-  if (const absl::Status admitted = fill->source.shards->AdmitKey(fill->query.key); !admitted.ok()) {
+  if (const absl::Status admitted = fill->source.shards->AdmitKey(fill->query.key, StoreHash(fill->question));
+      !admitted.ok()) {
     FinishFill(fill, admitted);
     return;
   }
@@ -139,6 +140,9 @@ void KeyCopies::FinishFill(const std::shared_ptr<Fill>& fill, const absl::Status
     }
   }
 
+  std::vector<Buffer> pages;
+  if (read.ok() && IsCurrent(*reply, *fill->source.keys)) pages = Multiply(*reply, *free_page);
+
   std::vector<Asker> answered = std::move(fill->early);
   std::vector<std::shared_ptr<KeptReply>> evicted;
   std::shared_ptr<Fill> again;
@@ -146,7 +150,7 @@ void KeyCopies::FinishFill(const std::shared_ptr<Fill>& fill, const absl::Status
   Drop(fill->question);
   // Under the lock, so that this sees every write that was acknowledged before the last of them asked.
   const bool outdated = read.ok() && !IsCurrent(*reply, *fill->source.keys);
-  if (read.ok() && !outdated) evicted = Keep(reply, *free_page);
+  if (!pages.empty() && !outdated) evicted = Keep(reply, pages);
   if (outdated && !fill->late.empty()) {
     again =
         std::make_shared<Fill>(Fill{fill->source, fill->query, fill->bytes_max, fill->question, std::move(fill->late)});
@@ -170,14 +174,21 @@ void KeyCopies::FinishFill(const std::shared_ptr<Fill>& fill, const absl::Status
   if (again) StartFill(again);
 }
 
-std::vector<std::shared_ptr<KeptReply>> KeyCopies::Keep(const std::shared_ptr<KeptReply>& reply, const Buffer& page) {
-  reply->bytes = sizeof(KeptReply) + reply->question.size() + std::span(reply->hashes).size_bytes() +
-                 std::span(reply->firsts).size_bytes() + (copies_.size() * (page.size() + kCopyOverheadBytes));
-  if (closed_ || !budget_->Allows(reply->bytes)) return {};
-  for (Copy& copy : copies_) {
-    CopiedPage own{&copy == copies_.data() ? page : Buffer::CopyOf(page.view()), reply};
-    const std::lock_guard lock(copy.mutex);
-    copy.pages.emplace(reply->question, std::move(own));
+std::vector<Buffer> KeyCopies::Multiply(KeptReply& reply, const Buffer& page) const {
+  reply.bytes = sizeof(KeptReply) + reply.question.size() + std::span(reply.hashes).size_bytes() +
+                std::span(reply.firsts).size_bytes() + (copies_.size() * (page.size() + kCopyOverheadBytes));
+  if (!budget_->Allows(reply.bytes)) return {};
+  std::vector<Buffer> pages{page};
+  while (pages.size() < copies_.size()) pages.push_back(Buffer::CopyOf(page.view()));
+  return pages;
+}
+
+std::vector<std::shared_ptr<KeptReply>> KeyCopies::Keep(const std::shared_ptr<KeptReply>& reply,
+                                                        std::span<const Buffer> pages) {
+  if (closed_) return {};
+  for (std::size_t i = 0; i < copies_.size(); ++i) {
+    const std::lock_guard lock(copies_[i].mutex);
+    copies_[i].pages.emplace(reply->question, CopiedPage{pages[i], reply});
   }
   return budget_->Add(reply);
 }

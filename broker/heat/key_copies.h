@@ -65,10 +65,12 @@ class KeyCopies : public std::enable_shared_from_this<KeyCopies> {
   void StartFill(const std::shared_ptr<Fill>& fill);
   void FinishFill(const std::shared_ptr<Fill>& fill, const absl::StatusOr<TracedPage>& read);
   void Evict(const KeptReply& reply);
+  // A page for each copy, or none if they are too large to keep. It can take milliseconds, so no lock is held.
+  std::vector<Buffer> Multiply(KeptReply& reply, const Buffer& page) const;
 
   // These need mutex_.
   bool IsRepeated(std::string_view question);
-  std::vector<std::shared_ptr<KeptReply>> Keep(const std::shared_ptr<KeptReply>& reply, const Buffer& page);
+  std::vector<std::shared_ptr<KeptReply>> Keep(const std::shared_ptr<KeptReply>& reply, std::span<const Buffer> pages);
   void Drop(std::string_view question);
 
   const std::shared_ptr<CopyBudget> budget_;  // Also keeps alive what the clock's memory is claimed from.

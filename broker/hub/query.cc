@@ -1,5 +1,7 @@
 #include "broker/hub/query.h"
 
+#include <absl/hash/hash.h>
+
 #include <algorithm>
 
 #include "broker/keys/page_token.h"
@@ -23,26 +25,33 @@ absl::StatusOr<Buffer> PostponedPage(const KeyedHub& hub, const KeyQuery& query)
   return FreeCopyOfPage(PageBuilder().Finish(MakeToken(hub, query, position), {}, 0));
 }
 
+bool IsPostponed(const Buffer& page) {
+  const absl::StatusOr<DecodedPage> decoded = DecodePage(page.view());
+  return decoded.ok() && decoded->events.empty() && decoded->examined == 0 && !decoded->token.empty();
+}
+
 }  // namespace
 
-Query::Query(const Hub& hub, std::shared_ptr<HubKeys> keys, std::vector<KeyQuery> queries, std::size_t bytes_max)
+Query::Query(const Hub& hub, std::shared_ptr<HubKeys> keys, std::vector<KeyQuery> queries, std::size_t bytes_max,
+             const void* connection)
     : source_{std::move(keys), hub.shards()},
       heat_(hub.heat()),
       copied_(heat_->copied_keys()),
       bytes_max_(std::clamp<std::size_t>(bytes_max, 1, kFetchBytesMax)),
+      connection_(connection),
       queries_(std::move(queries)),
       query_bytes_(BytesOfQueries(queries_)),
       reply_(queries_.size(), Buffer()),
       unanswered_(queries_.size()) {}
 
 absl::StatusOr<std::shared_ptr<Query>> Query::Start(const Hub& hub, std::vector<KeyQuery> queries,
-                                                    std::size_t bytes_max) {
+                                                    std::size_t bytes_max, const void* connection) {
   if (queries.size() > kQueriesMax) {
     return Error(ErrorCode::kLimitExceeded, "{} queries are over the limit of {} in one request", queries.size(),
                  kQueriesMax);
   }
   BRAID_ASSIGN_OR_RETURN(std::shared_ptr<HubKeys> keys, hub.keys());
-  std::shared_ptr<Query> query(new Query(hub, std::move(keys), std::move(queries), bytes_max));
+  std::shared_ptr<Query> query(new Query(hub, std::move(keys), std::move(queries), bytes_max, connection));
   BRAID_RETURN_IF_ERROR(query->Begin(hub));
   return query;
 }
@@ -116,11 +125,15 @@ std::vector<std::size_t> Query::AdmitRest() {
   std::vector<std::size_t> places;
   places.reserve(unanswered_);
   key_ends_.reserve(queries_.size());
+  std::string question;
   for (std::size_t i = 0; i < queries_.size(); ++i) {
     const std::string& key = queries_[i].key;
     key_ends_.push_back((keys_ += key).size());
     if (!reply_[i].ok() || !reply_[i]->empty()) continue;
-    if (absl::Status admitted = source_.shards->AdmitKey(key); !admitted.ok()) {
+    question.clear();
+    AppendQuestion(question, queries_[i]);
+    const std::uint64_t asker = absl::HashOf(connection_, question, queries_[i].limit, queries_[i].token);
+    if (absl::Status admitted = source_.shards->AdmitKey(key, asker); !admitted.ok()) {
       reply_[i] = std::move(admitted);
       continue;
     }
@@ -162,6 +175,7 @@ QueryReply Query::Finish() {
   counted.reserve(reply_.size());
   for (std::size_t i = 0; i < reply_.size(); ++i) {
     const PageLoad load = reply_[i].ok() ? LoadOfPage(reply_[i]->view()) : PageLoad();
+    if (reply_[i].ok() && load.events == 0 && IsPostponed(*reply_[i])) continue;  // It counts when it is answered.
     counted.push_back({KeyOf(i), source_.keys->HomeOf(KeyOf(i)).id(), load.events, load.bytes});
   }
   heat_->CountQueries(counted);

@@ -16,8 +16,9 @@ namespace braid {
 
 class Query final : public HubRead, public CopyReader, public std::enable_shared_from_this<Query> {
  public:
+  // Throttled queries have a place in line for each `connection` and question.
   static absl::StatusOr<std::shared_ptr<Query>> Start(const Hub& hub, std::vector<KeyQuery> queries,
-                                                      std::size_t bytes_max);
+                                                      std::size_t bytes_max, const void* connection = nullptr);
 
   std::size_t entry_count() const override;
   std::size_t bytes_max() const override { return bytes_max_; }
@@ -29,7 +30,8 @@ class Query final : public HubRead, public CopyReader, public std::enable_shared
   void Read(Callback<absl::StatusOr<QueryReply>> done);
 
  private:
-  Query(const Hub& hub, std::shared_ptr<HubKeys> keys, std::vector<KeyQuery> queries, std::size_t bytes_max);
+  Query(const Hub& hub, std::shared_ptr<HubKeys> keys, std::vector<KeyQuery> queries, std::size_t bytes_max,
+        const void* connection);
 
   absl::Status Begin(const Hub& hub);
   void Take(std::size_t query, absl::StatusOr<Buffer> page) override;
@@ -43,6 +45,7 @@ class Query final : public HubRead, public CopyReader, public std::enable_shared
   const std::shared_ptr<HubHeat> heat_;
   const std::shared_ptr<const CopiedKeys> copied_;
   const std::size_t bytes_max_;
+  const void* const connection_;  // Only its identity.
   std::vector<KeyQuery> queries_;
   std::vector<FetchEntry> ends_;
   const std::size_t query_bytes_;

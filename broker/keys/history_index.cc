@@ -169,7 +169,7 @@ absl::Status HistoryIndex::VisitSizes(HashRange hashes, Sequence first_retained,
     const std::string_view key = ParseEntryName(name).value_or(EntryName()).key;
     BRAID_ASSIGN_OR_RETURN(HistoryHead head, DecodeHead(key, value));
     BRAID_ASSIGN_OR_RETURN(const Tally size, Retained(key, head, first_retained));
-    if (size.events > 0) visit(key, size);
+    visit(key, size);
     return true;
   };
   return database_.Scan(RangeOfHashes(place_, EntryKind::kHistoryHead, hashes), ScanOrder::kBulk, measure);

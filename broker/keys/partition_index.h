@@ -58,7 +58,7 @@ class PartitionIndex {
 
   // For the thread that changes it.
   virtual absl::StatusOr<std::uint64_t> BytesOf(std::string_view key, Sequence first_retained) = 0;
-  // Every key in the range that has anything, as far as it is saved, in order of hash.
+  // Every key in the range, as far as it is saved, in order of hash. One that has expired may come, with no events.
   virtual absl::Status VisitSizes(HashRange hashes, Sequence first_retained, SizeVisitor visit) = 0;
 };
 

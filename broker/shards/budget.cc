@@ -8,6 +8,7 @@ namespace braid {
 namespace {
 
 constexpr double kSpendingMemorySeconds = 5;
+constexpr double kNegligibleSpending = 0.02;
 
 double SecondsFrom(SteadyTime from, SteadyTime to) {
   return std::max(std::chrono::duration<double>(to - from).count(), 0.0);
@@ -36,11 +37,19 @@ void Budget::Settle(double units, BudgetTerms terms) {
 }
 
 void Budget::NoteSpent(double units, SteadyTime now) {
-  spending_ = SpendingRate(now) + (units / kSpendingMemorySeconds);
+  const double before = SpendingAt(now);
+  if (before < kNegligibleSpending) spending_began_ = now;
+  spending_ = before + (units / kSpendingMemorySeconds);
   spent_ = now;
 }
 
+// Young traffic is averaged over its own age.
 double Budget::SpendingRate(SteadyTime now) const {
+  const double age = std::max(SecondsFrom(spending_began_, now), 1.0);
+  return SpendingAt(now) / -std::expm1(-age / kSpendingMemorySeconds);
+}
+
+double Budget::SpendingAt(SteadyTime now) const {
   return spending_ * std::exp(-SecondsFrom(spent_, now) / kSpendingMemorySeconds);
 }
 

@@ -29,12 +29,15 @@ class Budget {
   Budget Part(double fraction) const;
 
  private:
+  double SpendingAt(SteadyTime now) const;
+
   double balance_ = 0;
   double deposits_ = 0;
   SteadyTime refilled_;
   SteadyTime deposits_end_;
   double spending_ = 0;
   SteadyTime spent_;
+  SteadyTime spending_began_;
 };
 
 }  // namespace braid

@@ -2,8 +2,10 @@
 
 #include <absl/numeric/int128.h>
 
+#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "braid/types.h"
 #include "broker/shards/budget.h"
@@ -39,9 +41,21 @@ struct ShardSize {
 
 // The id and the span never change. The rest is guarded by its ledger's mutex.
 struct Shard {
+  struct Heir {
+    std::shared_ptr<Shard> shard;
+    double fraction = 0;  // Of the budget.
+  };
+
+  // A negative amount is a refund. Once it has split, either is divided as its budget was.
+  void Pay(double units, BudgetTerms terms) {
+    if (!retired()) budget.Pay(units, terms);
+    for (const Heir& heir : heirs) heir.shard->Pay(units * heir.fraction, terms);
+  }
+  bool retired() const { return !heirs.empty(); }
+
   ShardId id = 0;
   KeySpan span;
-  bool retired = false;
+  std::vector<Heir> heirs;  // What it has split into.
 
   Budget budget;
   std::uint64_t throttled = 0;

@@ -47,8 +47,8 @@ void ShardKeeper::Configure(const HubSettings& settings, std::shared_ptr<HubKeys
   shards_wanted_ = ShardsFor(settings.throughput);
   // A map that is not stored is made afresh from the throughput, which may yet be lowered.
   if (splits_.stale() && ledger_->map()->size() > 1) splits_.SaveEstimates(0);
+  ledger_->SetThroughput(settings.throughput);  // First, so that new shards inherit no debt for places in line.
   Provision();
-  ledger_->SetThroughput(settings.throughput);
   waker_->Wake();
 }
 
@@ -152,7 +152,7 @@ ShardKeeper::ScanState ShardKeeper::Advance(std::deque<std::shared_ptr<Shard>>& 
   auto found = measurements_.find(shard->id);
   std::unique_lock lock = ledger_->Lock();
   const ShardSize before = shard->size;
-  const bool wanted = !shard->retired && (for_report || found != measurements_.end() || MeasureDue(*shard) <= start);
+  const bool wanted = !shard->retired() && (for_report || found != measurements_.end() || MeasureDue(*shard) <= start);
   lock.unlock();
   if (!wanted) {
     measurements_.erase(shard->id);

@@ -105,7 +105,7 @@ void ShardLedger::ChargeWrite(const WriteBill& bill) {
   const ShardCosts costs = CostsOf(bill);
   const std::lock_guard lock(mutex_);
   const BudgetTerms terms = TermsNow();
-  for (const ShardCost& cost : costs) cost.shard->budget.Pay(cost.units, terms);
+  for (const ShardCost& cost : costs) cost.shard->Pay(cost.units, terms);
 }
 
 void ShardLedger::EndWrite(const WriteBill& bill, bool stored) {
@@ -114,7 +114,7 @@ void ShardLedger::EndWrite(const WriteBill& bill, bool stored) {
   const BudgetTerms terms = TermsNow();
   if (!stored) {
     if (!bill.limited_) return;
-    for (const ShardCost& cost : costs) cost.shard->budget.Pay(-cost.units, terms);
+    for (const ShardCost& cost : costs) cost.shard->Pay(-cost.units, terms);
     return;
   }
   for (const ShardCost& cost : costs) cost.shard->budget.NoteSpent(cost.units, terms.now);
@@ -126,7 +126,7 @@ void ShardLedger::EndWrite(const WriteBill& bill, bool stored) {
 
 bool ShardLedger::NoteWritten(Shard& shard, std::uint64_t bytes) {
   if (bytes == 0) return false;
-  if (shard.retired) {  // It split while the batch was on its way, and any part may have got all of it.
+  if (shard.retired()) {  // It split while the batch was on its way, and any part may have got all of it.
     const auto parts = map_->Overlapping(shard.span);
     const std::uint64_t share = (bytes + parts.size() - 1) / parts.size();
     for (const auto& part : parts) {

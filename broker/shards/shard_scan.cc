@@ -39,9 +39,10 @@ absl::StatusOr<bool> ShardScan::ReadPiece(const std::shared_ptr<LogWaiter>& wait
   const bool reads_rows = schema.table && !schema.sorted();  // Elsewhere each key has a small entry with its size.
   std::uint64_t entries = 0;
   const auto count = [&](std::string_view key, Tally size) {
+    entries += 1 + (reads_rows ? size.bytes / kRowBytesPerEntry : 0);
+    if (size.events == 0) return;  // Expired, and as much work to read.
     if (found_.total().keys == 0) first_key_ = key;
     found_.Add(PointOf(partition.id(), StoreHash(key)), size.bytes);
-    entries += 1 + (reads_rows ? size.bytes / kRowBytesPerEntry : 0);
   };
   BRAID_RETURN_IF_ERROR(partition.index().VisitSizes(piece, partition.log().bounds().first, count));
   BRAID_RETURN_IF_ERROR(partition.CheckReached(ends_[next_]));  // Or else entries were being erased meanwhile.

@@ -16,9 +16,13 @@ std::uint64_t PartOf(std::uint64_t amount, double fraction) {
   return std::min(amount, static_cast<std::uint64_t>(std::ceil(static_cast<double>(amount) * fraction)));
 }
 
+double InheritedFraction(const Shard& part, const Shard& whole) {
+  return part.measured ? 0.5 : part.span.FractionOf(whole.span);
+}
+
 // `part` has its measurement, and takes on what has happened to `whole` since.
 Shard Inheriting(Shard part, const Shard& whole) {
-  const double fraction = part.measured ? 0.5 : part.span.FractionOf(whole.span);
+  const double fraction = InheritedFraction(part, whole);
   part.budget = whole.budget.Part(fraction);
   part.size.written = PartOf(whole.size.written, fraction);
   part.size.doubt =
@@ -121,7 +125,7 @@ absl::Status ShardSplits::Replace(const ShardList& parts) {
     const std::uint64_t saved = part->size.bytes_max();
     *part = Inheriting(*part, whole_of(*part));
     part->unsaved = part->size.bytes_max() - saved;
-    whole_of(*part).retired = true;
+    whole_of(*part).heirs.push_back({part, InheritedFraction(*part, whole_of(*part))});
   }
   ledger_.Publish(std::move(after));
   return absl::OkStatus();

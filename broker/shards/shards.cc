@@ -51,8 +51,9 @@ absl::StatusOr<std::vector<KeyRange>> HubShards::RangesOf(ShardId shard) const {
     if (each->id == shard) return RangesOfSpan(each->span);
     newest = std::max(newest, each->id);
   }
-  return Error(ErrorCode::kInvalidArgument, "hub '{0}' has no shard {1}{2}; 'braid hub show {0}' lists its shards",
-               ledger_->hub_name(), shard, shard < newest ? " any more, since it has split" : "");
+  return Error(ErrorCode::kInvalidArgument,
+               "hub '{0}' has no shard {1}{2}; see 'braid hub show {0}' for its present shards", ledger_->hub_name(),
+               shard, shard < newest ? " any more, since it has split" : "");
 }
 
 void HubShards::Report(Callback<std::vector<ShardInfo>> done) {

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace braid {
 namespace {
 
-// After it was due. The SDKs ask again within half of this.
+// After it was due, or for a place, after its caller last asked. The SDKs ask again within half of this.
 constexpr auto kTurnKept = std::chrono::seconds(10);
 constexpr double kRoundingUnits = 1e-6;
 
@@ -16,15 +17,35 @@ double TotalUnits(const ShardCosts& costs) {
   return total;
 }
 
+SteadyTime WhenEarned(double units, BudgetTerms terms) {
+  const std::chrono::duration<double> wait(units / terms.rate);
+  // A sliver of a small throughput can owe for longer than the clock can count.
+  const auto bounded = std::min<std::chrono::duration<double>>(wait, std::chrono::days(30));
+  return terms.now + std::chrono::ceil<SteadyClock::duration>(bounded);
+}
+
+double LargestDebt(const ShardCosts& costs, BudgetTerms terms) {
+  double debt = 0;
+  for (const ShardCost& cost : costs) debt = std::max(debt, -cost.shard->budget.Balance(terms));
+  return debt;
+}
+
 }  // namespace
 
 std::optional<Throttle::Refusal> Throttle::Admit(std::uint64_t caller, const ShardCosts& costs, BudgetTerms terms) {
+  if (const auto found = turns_.find(caller);
+      found != turns_.end() && terms.now <= found->second.refusal.due + kTurnKept) {
+    found->second.seen = terms.now;
+  }
   ForgetAbsent(terms);
   if (const auto found = turns_.find(caller); found != turns_.end() && !found->second.paid.empty()) {
     Turn& turn = found->second;
+    // Sooner than it was told, if a place ahead of it has been refunded.
+    turn.refusal.due = std::min(turn.refusal.due, WhenEarned(LargestDebt(costs, terms), terms));
     if (terms.now < turn.refusal.due) return turn.refusal;
     if (std::abs(TotalUnits(turn.paid) - TotalUnits(costs)) < kRoundingUnits) {
-      turn = {.refusal = {.due = terms.now}};  // It is known to come back, so its next request can have a place.
+      // It is known to come back, so its next request can have a place.
+      turn = {.refusal = {.due = terms.now}, .seen = terms.now, .sleeper = turn.sleeper};
       --places_;
       return std::nullopt;
     }
@@ -37,7 +58,7 @@ std::optional<Throttle::Refusal> Throttle::AdmitOrQueue(std::uint64_t caller, co
                                                         BudgetTerms terms) {
   const auto shortfall = [&](const ShardCost& cost) { return cost.units - cost.shard->budget.Balance(terms); };
   const auto pay = [&] {
-    for (const ShardCost& cost : costs) cost.shard->budget.Pay(cost.units, terms);
+    for (const ShardCost& cost : costs) cost.shard->Pay(cost.units, terms);
   };
   const ShardCost& worst = *std::ranges::max_element(costs, {}, shortfall);
   const double missing = shortfall(worst);
@@ -53,15 +74,14 @@ std::optional<Throttle::Refusal> Throttle::AdmitOrQueue(std::uint64_t caller, co
   const bool came_back = !is_new && terms.now >= turn.refusal.due;
   // No amount of waiting fills a bucket that far, so it need not prove itself unless others are in line.
   const double excess = std::max(worst.units - terms.rate, 0.0);
-  const bool first_in_line = is_new && excess > 0 && missing <= worst.units;
+  const bool first_in_line = excess > 0 && missing <= worst.units;
   const bool placed = (came_back || first_in_line) && places_ < kPlacesMax;
 
   const double awaited = placed ? missing : std::max(missing - excess, std::min(missing, terms.rate));
-  const std::chrono::duration<double> wait(awaited / terms.rate);
-  // A sliver of a small throughput can owe for longer than the clock can count.
-  const auto bounded = std::min<std::chrono::duration<double>>(wait, std::chrono::days(30));
-  Refusal refusal{worst.shard, terms.now + std::chrono::ceil<SteadyClock::duration>(bounded)};
-  if (is_new || came_back) turn.refusal = refusal;
+  Refusal refusal{worst.shard, WhenEarned(awaited, terms)};
+  if (is_new || came_back || placed || refusal.due < turn.refusal.due) turn.refusal = refusal;
+  turn.seen = terms.now;
+  if (std::exchange(turn.lapsed, false) && came_back) turn.sleeper = true;
   if (placed) {
     pay();
     turn.paid = costs;
@@ -72,7 +92,7 @@ std::optional<Throttle::Refusal> Throttle::AdmitOrQueue(std::uint64_t caller, co
 
 void Throttle::Vacate(Turn& turn, BudgetTerms terms) {
   if (turn.paid.empty()) return;
-  for (const ShardCost& cost : turn.paid) cost.shard->budget.Pay(-cost.units, terms);
+  for (const ShardCost& cost : turn.paid) cost.shard->Pay(-cost.units, terms);
   turn.paid.clear();
   --places_;
 }
@@ -82,7 +102,11 @@ void Throttle::ForgetAbsent(BudgetTerms terms) {
   next_sweep_ = terms.now + std::chrono::seconds(1);
   const auto absent = [&](const auto& each) { return terms.now > each.second.refusal.due + kTurnKept; };
   for (auto& each : turns_) {
-    if (absent(each)) Vacate(each.second, terms);
+    Turn& turn = each.second;
+    const bool silent = !turn.sleeper && terms.now > turn.seen + kTurnKept;
+    if (turn.paid.empty() || (!silent && !absent(each))) continue;
+    Vacate(turn, terms);
+    turn.lapsed = true;
   }
   absl::erase_if(turns_, absent);
   if (turns_.empty()) turns_.rehash(0);

@@ -3,6 +3,7 @@
 // Buckets alone would starve a request that needs more than its rivals leave, or more than a bucket holds. So a caller
 // that comes back when told to, and is still refused, gets a place: it pays at once, as debt that later requests wait
 // behind, and is admitted when that debt is cleared. Callers that never come back get none, and so waste no budget.
+// A place is refunded once its caller stops asking, since a debt of minutes would outlast a client that was stopped.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -40,7 +41,10 @@ class Throttle {
  private:
   struct Turn {
     Refusal refusal;
-    ShardCosts paid;  // Empty unless it has a place.
+    SteadyTime seen;
+    ShardCosts paid;       // Empty unless it has a place.
+    bool lapsed = false;   // It lost its place by silence.
+    bool sleeper = false;  // It came back on time even so. Its places are now kept until they are due.
   };
 
   std::optional<Refusal> AdmitOrQueue(std::uint64_t caller, const ShardCosts& costs, BudgetTerms terms);
