@@ -80,6 +80,18 @@ TEST_CASE("a hot key's reads are spread evenly over its copies, cost nothing, an
   CHECK(rig.Counts().store_reads == before.store_reads + 1);
 }
 
+TEST_CASE("a query that is postponed is not counted as a read") {
+  CopyRig rig(CopiedHub(false));
+  rig.Put(std::string(1000, 'x'), "first");
+  rig.Put("y", "second");
+  rig.CatchUp();
+  const QueryReply reply = Unwrap(ReplyOf(*rig.Ask({Newest("first"), Newest("second")}, 100)));
+  REQUIRE(LoadOfPage(Unwrap(reply.at(1)).view()).events == 0);
+  const FlowView reads = rig.hub->heat()->View().reads;
+  REQUIRE(reads.keys.size() == 1);
+  CHECK(reads.keys[0].key == "first");
+}
+
 TEST_CASE("misses are joined into one read, which is charged once and needs none of them to stay") {
   CopyRig rig(CopiedHub(GENERATE(true, false)));
   rig.Put("old");

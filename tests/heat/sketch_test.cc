@@ -123,9 +123,20 @@ TEST_CASE("events without a key, and a feed's bookkeeping, count for the hub and
   int turn = 0;
   rig.Write(10'000, [&] { return ++turn % 5 == 0 ? "hot" : filler; });
   const FlowView writes = rig.hub->View().writes;
-  CHECK(writes.keys.size() == 1);
+  CHECK(writes.keys.size() == (filler ? 2 : 1));
   CHECK(HotKeysOf(writes) == KeyNames{"hot"});
-  CHECK(ShareOfTopKey(writes) == Approx(0.2));
+  CHECK(ShareOfTopKey(writes) == Approx(filler ? 0.8 : 0.2));
+}
+
+TEST_CASE("a feed's bookkeeping makes no partition hot") {
+  const bool feed = GENERATE(true, false);
+  SketchRig rig({}, {.partitions = 4, .keys = {.table = true, .feed = feed}});
+  int turn = 0;
+  rig.Write(10'000, [&] { return ++turn % 5 == 0 ? std::to_string(turn) : " x"; });
+  const FlowView writes = rig.hub->View().writes;
+  CHECK(writes.keys.at(0).key == " x");
+  CHECK(writes.keys.at(0).level.hot == !feed);
+  CHECK(writes.partitions.at(rig.HomeOf(" x")).hot == !feed);
 }
 
 TEST_CASE("a class does not flap") {

@@ -1,5 +1,7 @@
 #include <set>
 
+#include "broker/shards/shard_map.h"
+#include "broker/shards/shard_scan.h"
 #include "tests/shards/shard_rig.h"
 
 namespace braid::testing {
@@ -210,6 +212,50 @@ TEST_CASE("raising the throughput splits, lowering it merges nothing, and a cras
   rig.keys.settings().throughput.reset();
   rig.CrashAndStart();
   CHECK(IdsOf(rig.Report()) == ids);
+}
+
+TEST_CASE("a place in line is refunded to the shards that its own has split into") {
+  HubSettings settings = SmallShards();
+  settings.throughput = 10'000;
+  ShardRig rig(settings);
+  for (int key = 0; key < 25; ++key) {
+    rig.Put(std::to_string(key), kRowBytes);
+    rig.now += std::chrono::seconds(1);
+  }
+  HubShards& shards = *rig.keys.hub->shards();
+  WriteBill bill = shards.BeginWrite(0);
+  bill.Count("large", 4000 * kMiB);  // Over half an hour's budget.
+  CheckError(shards.AdmitWrite(bill), ErrorCode::kThrottled, "shard 0");
+
+  if (GENERATE(true, false)) {
+    rig.keys.settings().throughput = 20'000;
+    rig.Configure();
+    rig.now += std::chrono::seconds(1);
+  } else {
+    rig.keys.CatchUp();
+    while (rig.splits == 0) REQUIRE(rig.shards->StepOnce());
+    rig.now += std::chrono::seconds(11);
+  }
+  CheckError(shards.RangesOf(0).status(), ErrorCode::kInvalidArgument, "see 'braid hub show rows' for its present");
+  for (int key = 0; key < 25; ++key) RequireOk(shards.AdmitKey(std::to_string(key)));
+}
+
+TEST_CASE("a scan's pieces stay small among expired keys") {
+  HubSettings settings = SmallShards(false);
+  settings.partitions = 1;
+  settings.retention = std::chrono::hours(1);
+  ShardRig rig(settings);
+  std::vector<KeyedEvent> events(8000);
+  for (std::size_t i = 0; i < events.size(); ++i) events[i] = {std::to_string(i), "x"};
+  RequireOk(rig.keys.Send(events).status());
+  for (int pass = 0; pass < 2; ++pass) rig.keys.Pass(std::chrono::hours(2));
+
+  ShardScan scan(Unwrap(rig.keys.hub->keys()), SpanOfPartitions(0, 0));
+  int pieces = 0;
+  for (; !scan.finished(); ++pieces) REQUIRE(Unwrap(scan.ReadPiece(nullptr)));
+  CHECK(scan.found().total().keys == 0);
+  CHECK(pieces >= 16);  // Ten cover a partition if each is four times the last.
+  CHECK(rig.keys.Largest().key_count == 0);
 }
 
 TEST_CASE("a hub with the most shards that it can have says why one does not split") {

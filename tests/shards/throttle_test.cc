@@ -11,6 +11,8 @@ namespace {
 
 using std::chrono::seconds;
 
+constexpr Duration kSdkPause = seconds(5);
+
 class BudgetRig {
  public:
   explicit BudgetRig(std::uint32_t throughput, std::size_t shards = 1)
@@ -63,6 +65,7 @@ TEST_CASE("competing writers together get the rate, never more than it and a bur
     struct Writer {
       std::size_t kib = 0;
       SteadyTime next;
+      SteadyTime due;
       int refusals = 0;
       int admitted = 0;
     };
@@ -73,8 +76,10 @@ TEST_CASE("competing writers together get the rate, never more than it and a bur
       Writer& writer = *std::ranges::min_element(writers, {}, &Writer::next);
       rig.now = writer.next;
       const std::optional<Duration> wait = rig.Write(&writer - writers.data(), writer.kib);
-      writer.next = rig.now + wait.value_or(Duration()) + std::chrono::microseconds(1 + (random() % 500));
-      writer.refusals = wait ? writer.refusals + 1 : 0;
+      writer.next =
+          rig.now + std::min(wait.value_or(Duration()), kSdkPause) + std::chrono::microseconds(1 + (random() % 500));
+      writer.refusals = wait ? writer.refusals + (rig.now >= writer.due ? 1 : 0) : 0;
+      writer.due = rig.now + wait.value_or(Duration());
       if (writer.refusals > 2) FAIL("a writer that came when told was refused a third time");
       if (wait) continue;
       ++admitted;
@@ -101,7 +106,8 @@ TEST_CASE("a request of ten seconds' budget is slowed, and a flood of small ones
   if (flood_first) flood(seconds(3));
   const SteadyTime asked = rig.now;
   int refusals = 0;
-  for (std::optional<Duration> wait; (wait = rig.Write(0, 200)); flood(*wait)) REQUIRE(++refusals <= 2);
+  for (std::optional<Duration> wait; (wait = rig.Write(0, 200)); flood(std::min(*wait, kSdkPause)))
+    REQUIRE(++refusals <= 4);
   CHECK(rig.now - asked >= seconds(9));
   CHECK(rig.now - asked <= seconds(12));
 }
@@ -169,6 +175,72 @@ TEST_CASE("reads pay what they turn out to cost, and cannot all pass on one unit
 
   rig.now += seconds(3);
   CHECK(Unwrap(rig.ledger.AdmitFetch(0, 0)) == 99 * kKiB);
+}
+
+TEST_CASE("a place is refunded ten seconds after its caller last asked, and those behind it move up") {
+  BudgetRig rig(10);
+  REQUIRE(!rig.Write(3, 2));
+  REQUIRE(rig.Write(3, 2));
+  rig.now += seconds(1);
+  REQUIRE(rig.Write(1, 1000) > seconds(490));
+  REQUIRE(rig.Write(3, 2) > seconds(490));  // It came back when told, so it has the next place.
+  rig.now += kSdkPause;
+  REQUIRE(rig.Write(1, 1000));  // For the last time.
+
+  const auto [caller, kib, wait_max] = GENERATE(table<int, std::size_t, int>({{2, 1, 15}, {3, 2, 15}, {2, 1000, 520}}));
+  const SteadyTime stopped = rig.now;
+  for (std::optional<Duration> wait; (wait = rig.Write(caller, kib)); rig.now += std::min(*wait, kSdkPause)) {
+    REQUIRE(rig.now - stopped < seconds(wait_max));
+  }
+  CHECK(rig.now - stopped > seconds(10));
+}
+
+TEST_CASE("a caller that sleeps through its whole wait loses its place once, and is not starved") {
+  BudgetRig rig(10);
+  int refusals = 0;
+  for (std::optional<Duration> wait; (wait = rig.Write(0, 100));) {
+    REQUIRE(++refusals <= 2);
+    rig.now += *wait / 2;
+    CHECK(rig.Write(refusals, 1).has_value() == (refusals == 2));
+    rig.now += *wait - (*wait / 2);
+  }
+  CHECK(refusals == 2);
+}
+
+TEST_CASE("each reader of a key, and a call on many keys, has a place of its own while writers keep a debt") {
+  BudgetRig rig(100, 2);
+  std::vector<std::string> keys(20'000);
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = std::to_string(i);
+  RequireOk(rig.ledger.AdmitKeys(keys));
+  CHECK((rig.Balance(0, 50) == 49 && rig.Balance(1, 50) == 49));
+
+  constexpr std::uint64_t kReaders = 20;
+  const std::string key = rig.KeyIn(0, 0);
+  std::uint64_t admitted = 0;
+  for (int round = 0; round < 3; ++round) {
+    rig.ledger.ChargeWrite(rig.Bill(1, 0, {{key, 40}}));
+    Duration wait{};
+    const auto note = [&](const absl::Status& status) {
+      admitted += status.ok() ? 1 : 0;
+      wait = std::max(wait, DetailsOf(status).retry_after.value_or(Duration()));
+    };
+    for (std::uint64_t reader = 0; reader < kReaders; ++reader) note(rig.ledger.AdmitKey(key, reader));
+    note(rig.ledger.AdmitKeys(keys));
+    CHECK(admitted == (round < 2 ? 0 : kReaders + 1));
+    rig.now += wait;
+  }
+}
+
+TEST_CASE("the rate that a shard reports is right from its first seconds, also after a rest") {
+  BudgetRig rig(200);
+  for (int burst = 0; burst < 2; ++burst, rig.now += seconds(100)) {
+    for (int tick = 1; tick <= 90; ++tick) {
+      rig.ledger.ChargeKey("k", 20);
+      rig.now += Duration(100);
+      if (tick % 30 == 0)
+        CHECK(rig.ledger.Describe(*rig.ledger.map()->shards()[0], rig.now).rate == Approx(200).margin(5));
+    }
+  }
 }
 
 TEST_CASE("raising the throughput frees those in line") {
