@@ -248,7 +248,9 @@ TEST_CASE("a scan's pieces stay small among expired keys") {
   std::vector<KeyedEvent> events(8000);
   for (std::size_t i = 0; i < events.size(); ++i) events[i] = {std::to_string(i), "x"};
   RequireOk(rig.keys.Send(events).status());
-  for (int pass = 0; pass < 2; ++pass) rig.keys.Pass(std::chrono::hours(2));
+  rig.keys.CatchUp();
+  // For the log alone, so that the index still has their entries.
+  for (int pass = 0; pass < 4; ++pass) rig.keys.logs.Pass(std::chrono::hours(2));
 
   ShardScan scan(Unwrap(rig.keys.hub->keys()), SpanOfPartitions(0, 0));
   int pieces = 0;
