@@ -14,11 +14,6 @@ constexpr std::size_t kGroupEdgesMax = 200'000;
 constexpr std::size_t kGroupBodyBytesMax = 4 * kMiB;
 constexpr Duration kSettlePause = std::chrono::milliseconds(500);
 
-// With a pause, an error also says that the call was not begun, so that even a post may be sent again.
-absl::Status NotBegun(std::string_view why) {
-  return MakeError({.code = ErrorCode::kUnavailable, .retry_after = std::chrono::milliseconds(100)}, why);
-}
-
 }  // namespace
 
 FeedLane::FeedLane(StepQueue& steps, LogStore& logs, const std::shared_ptr<Hub>& hub,

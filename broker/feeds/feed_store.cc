@@ -3,6 +3,7 @@
 #include "broker/keys/key_context.h"
 #include "protocol/error.h"
 #include "protocol/gather.h"
+#include "protocol/text.h"
 
 namespace braid {
 namespace {
@@ -119,20 +120,44 @@ absl::Status FeedStore::Flush() {
   Discard();
   BRAID_RETURN_IF_ERROR(CheckRunning());
 
+  full_keys_.clear();
+  keys_->BeginWriteRound();
   using Results = std::vector<absl::StatusOr<Appended>>;
   const auto results = AwaitCallback<Results>([&](Callback<Results> done) {
     Gather<absl::StatusOr<Appended>> gather(batches.size(), std::move(done));
     const auto append = [&] {
-      for (auto& [partition, batch] : batches) hub_->AppendOwn(partition, std::move(batch), gather.Next());
+      for (const auto& [partition, batch] : batches) hub_->AppendOwn(partition, batch, gather.Next());
     };
     together ? logs_.AppendTogether(append) : append();
   });
   absl::Status failure;
-  for (const absl::StatusOr<Appended>& result : results) {
-    failure.Update(result.status());
-    if (result.ok()) charge_ += result->charge;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    failure.Update(results[i].status());
+    if (results[i].ok()) {
+      charge_ += results[i]->charge;
+    } else {
+      NoteFullKeys(batches[i].second, results[i].status());
+    }
   }
   return failure.ok() ? failure : FirstRefusal(failure);
+}
+
+void FeedStore::NoteFullKeys(const Buffer& batch, const absl::Status& refusal) {
+  const ErrorDetails details = DetailsOf(refusal);
+  auto event = details.events.begin();
+  RecordReader reader(batch.view().substr(kBatchHeaderBytes));
+  for (Record record; event != details.events.end() && reader.Next(record);) {
+    if (std::cmp_not_equal(event->index, record.sequence_delta)) continue;
+    if (event->code == ErrorCode::kKeyFull) {
+      full_keys_.try_emplace(std::string(record.key.value_or("")), MakeError({.code = event->code}, event->message));
+    }
+    ++event;
+  }
+}
+
+absl::Status FeedStore::RefusalOf(std::string_view key) const {
+  const auto full = full_keys_.find(ToAbsl(key));
+  return full == full_keys_.end() ? absl::OkStatus() : full->second;
 }
 
 void FeedStore::Discard() {

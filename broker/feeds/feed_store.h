@@ -39,6 +39,8 @@ class FeedStore {
   absl::Status Erase(std::string_view key, std::string_view sort_key) { return Put(key, sort_key, std::nullopt); }
   // Makes the round durable. At a failure, any of its partitions may have been stored.
   absl::Status Flush();
+  // kKeyFull if the last round was refused for that key's size.
+  absl::Status RefusalOf(std::string_view key) const;
   // Drops the round, after a failure.
   void Discard();
   // What was flushed since the last call, in request units.
@@ -46,6 +48,7 @@ class FeedStore {
 
  private:
   absl::Status CheckRunning() const;
+  void NoteFullKeys(const Buffer& batch, const absl::Status& refusal);
 
   LogStore& logs_;
   const std::shared_ptr<Hub> hub_;
@@ -57,6 +60,7 @@ class FeedStore {
   std::size_t round_bytes_ = 0;
   Property sort_key_{std::string(kSortKeyProperty)};
   std::uint64_t charge_ = 0;
+  absl::flat_hash_map<std::string, absl::Status> full_keys_;
 };
 
 }  // namespace braid

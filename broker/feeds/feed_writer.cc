@@ -10,8 +10,14 @@ namespace braid {
 namespace {
 
 constexpr PostId kIdsReservedAtOnce = 100'000;
+constexpr std::size_t kCrowdedAuthorsMax = 10'000;
+constexpr Duration kCrowdedTime = std::chrono::minutes(10);
 
 }  // namespace
+
+absl::Status NotBegun(std::string_view why) {
+  return MakeError({.code = ErrorCode::kUnavailable, .retry_after = std::chrono::milliseconds(100)}, why);
+}
 
 FeedWriter::FeedWriter(FeedStore& store, HomePages& homes)
     : store_(store), homes_(homes), authors_(homes.authors()), outbox_(store) {
@@ -83,6 +89,7 @@ void FeedWriter::Run(std::span<FeedCall> calls) {
   }
   if (CodeOf(status) == ErrorCode::kKeyFull && settled_ && calls[0].kind == FeedCall::Kind::kPost) {
     status = Attempt(calls, false);
+    if (status.ok()) RememberCrowded(calls[0].author);
   }
   if (status.ok()) return;
   for (FeedCall& call : calls) call.Fail(status);
@@ -115,13 +122,18 @@ absl::Status FeedWriter::ChangeEdges(std::span<FeedCall> calls) {
   const bool follow = calls.front().kind == FeedCall::Kind::kFollow;
   if (follow) BRAID_RETURN_IF_ERROR(ReserveIds(1));  // Which also records the format.
   BRAID_RETURN_IF_ERROR(outbox_.EraseFinished());
+  RefusedEdges refused;
   BRAID_ASSIGN_OR_RETURN(const std::vector<std::size_t> changed,
-                         follow ? AddEdges(store_, edges, next_id_) : RemoveEdges(store_, edges));
+                         follow ? AddEdges(store_, edges, next_id_, refused) : RemoveEdges(store_, edges));
   BRAID_RETURN_IF_ERROR(Recount(std::move(authors)));
 
   std::vector<std::uint64_t> counts(calls.size());
   for (const std::size_t edge : changed) ++counts[std::ranges::upper_bound(ends, edge) - ends.begin()];
-  AnswerChanges(calls, counts);
+  std::vector<absl::Status> refusals;
+  for (std::size_t i = 0; i < calls.size() && !refused.empty(); ++i) {
+    refusals.push_back(RefusalAmong(calls[i].edges, refused));
+  }
+  AnswerChanges(calls, counts, refusals);
   return absl::OkStatus();
 }
 
@@ -129,6 +141,7 @@ absl::Status FeedWriter::Post(std::span<FeedCall> calls, bool may_fan_out) {
   BRAID_RETURN_IF_ERROR(ReserveIds(calls.size()));
   const std::uint64_t fanout_max = FanoutMax();
   last_time_ = std::max(last_time_, Now());
+  ForgetCrowded();
   std::vector<PostReceipt> receipts;
   std::vector<Outbox::Delivery> posts;
   for (const FeedCall& call : calls) {
@@ -136,11 +149,18 @@ absl::Status FeedWriter::Post(std::span<FeedCall> calls, bool may_fan_out) {
     if (!followers) {
       BRAID_ASSIGN_OR_RETURN(followers, store_.Count(FollowersKey(call.author)));
     }
-    const bool once = !may_fan_out || *followers > fanout_max;
+    const bool once = !may_fan_out || *followers > fanout_max || crowded_.contains(call.author);
     if (once) BRAID_RETURN_IF_ERROR(Mark(call.author, *followers));
     const PostMode mode = once ? PostMode::kStoredOnce : PostMode::kFannedOut;
-    receipts.push_back({.id = next_id_, .mode = mode, .followers = *followers});
-    posts.push_back({next_id_++, call.author, PostRow{last_time_, call.author, call.body}.Encode(), mode});
+    receipts.push_back({.mode = mode, .followers = *followers});
+    posts.push_back({0, call.author, PostRow{last_time_, call.author, call.body}.Encode(), mode});
+  }
+  // Stored-once posts show a sync before the copies do. With higher ids, a home that was read between the two would
+  // page past the copies. One author's posts are of one mode here, so they keep their order.
+  for (const PostMode mode : {PostMode::kStoredOnce, PostMode::kFannedOut}) {
+    for (std::size_t i = 0; i < posts.size(); ++i) {
+      if (posts[i].mode == mode) receipts[i].id = posts[i].id = next_id_++;
+    }
   }
   BRAID_RETURN_IF_ERROR(store_.Flush());  // A post must not be stored without its author's mark.
   BRAID_RETURN_IF_ERROR(outbox_.Deliver(posts));
@@ -182,6 +202,18 @@ absl::Status FeedWriter::Delete(std::span<FeedCall> calls) {
   BRAID_RETURN_IF_ERROR(Recount(std::move(authors)));
   AnswerChanges(calls, deleted);
   return absl::OkStatus();
+}
+
+void FeedWriter::RememberCrowded(const std::string& author) {
+  if (crowded_.insert(author).second) crowded_until_.emplace_back(SteadyClock::now() + kCrowdedTime, author);
+}
+
+void FeedWriter::ForgetCrowded() {
+  while (!crowded_.empty() &&
+         (crowded_.size() > kCrowdedAuthorsMax || crowded_until_.front().first <= SteadyClock::now())) {
+    crowded_.erase(crowded_until_.front().second);
+    crowded_until_.pop_front();
+  }
 }
 
 absl::Status FeedWriter::ReserveIds(std::size_t count) {
@@ -244,10 +276,17 @@ void FeedWriter::Answer(std::span<FeedCall> calls, absl::FunctionRef<std::uint64
   }
 }
 
-void FeedWriter::AnswerChanges(std::span<FeedCall> calls, std::span<const std::uint64_t> changed) {
+void FeedWriter::AnswerChanges(std::span<FeedCall> calls, std::span<const std::uint64_t> changed,
+                               std::span<const absl::Status> refusals) {
   Answer(
       calls, [&](std::size_t i) { return changed[i]; },
-      [&](std::size_t i, std::uint64_t charge) { calls[i].changed(ChangeReceipt{changed[i], charge}); });
+      [&](std::size_t i, std::uint64_t charge) {
+        if (refusals.empty() || refusals[i].ok()) {
+          calls[i].changed(ChangeReceipt{changed[i], charge});
+        } else {
+          calls[i].Fail(refusals[i]);
+        }
+      });
 }
 
 }  // namespace braid

@@ -22,11 +22,13 @@ absl::Status AdmitFeedCall(const Hub& hub, const Limits& limits, const FeedCall&
   BRAID_RETURN_IF_ERROR(CheckFeedCall(limits, call));
   if (!settings.throughput) return absl::OkStatus();
   if (call.edges.empty()) return hub.shards()->AdmitKey(call.author);
+  std::vector<std::string> keys;
+  keys.reserve(2 * call.edges.size());
   for (const FollowEdge& edge : call.edges) {
-    BRAID_RETURN_IF_ERROR(hub.shards()->AdmitKey(edge.viewer));
-    BRAID_RETURN_IF_ERROR(hub.shards()->AdmitKey(FollowersKey(edge.author)));
+    keys.push_back(edge.viewer);
+    keys.push_back(FollowersKey(edge.author));
   }
-  return absl::OkStatus();
+  return hub.shards()->AdmitKeys(keys);
 }
 
 }  // namespace
@@ -69,7 +71,7 @@ void Feeds::Stop() {
   const auto lanes = std::exchange(lanes_, {});
   std::vector<std::jthread> threads = std::exchange(threads_, {});
   lock.unlock();
-  for (const auto& [hub, lane] : lanes) lane->Refuse(Error(ErrorCode::kUnavailable, "the broker is stopping"));
+  for (const auto& [hub, lane] : lanes) lane->Refuse(NotBegun("the broker is stopping"));
   steps_.Stop();
   threads.clear();
   for (const auto& [hub, lane] : lanes) lane->Close();
@@ -87,7 +89,7 @@ void Feeds::Submit(const Hub& hub, const Limits& limits, FeedCall call) {
   } else if (const std::shared_ptr<FeedLane> lane = LaneOf(hub.id())) {
     lane->Submit(std::move(call));
   } else {
-    call.Fail(Error(ErrorCode::kUnavailable, "feed '{}' is being closed", hub.name()));
+    call.Fail(NotBegun(fmt::format("feed '{}' is being closed", hub.name())));
   }
 }
 

@@ -27,8 +27,10 @@ class NewestPosts {
 
   NewestPosts(std::size_t count_max, std::size_t bytes_max) : count_max_(count_max), bytes_max_(bytes_max) {}
 
-  // Zero, or the id of the newest post that did not fit.
+  // Zero, or the highest id that is left for the next page.
   PostId left_out() const { return left_out_; }
+  // Needs left_out(). The next page has the ids below this.
+  PostId position() const { return ended_at_ > left_out_ ? ended_at_ : posts_.rbegin()->first; }
   const std::map<PostId, Found, std::greater<>>& posts() const { return posts_; }
 
   // `id` is above left_out().
@@ -36,18 +38,30 @@ class NewestPosts {
     bytes_ += found.body.size() + kPostOverheadBytes;
     posts_.emplace_hint(posts_.end(), id, std::move(found));
     while (posts_.size() > count_max_ || (bytes_ > bytes_max_ && posts_.size() > 1)) {
-      const auto oldest = posts_.extract(std::prev(posts_.end()));
-      bytes_ -= oldest.mapped().body.size() + kPostOverheadBytes;
-      left_out_ = oldest.key();
+      left_out_ = DropOldest();
     }
   }
 
+  // Leaves all below `id`, which is above left_out(), for the next page.
+  void EndAt(PostId id) {
+    while (!posts_.empty() && posts_.rbegin()->first < id) DropOldest();
+    left_out_ = id - 1;
+    ended_at_ = id;
+  }
+
  private:
+  PostId DropOldest() {
+    const auto oldest = posts_.extract(std::prev(posts_.end()));
+    bytes_ -= oldest.mapped().body.size() + kPostOverheadBytes;
+    return oldest.key();
+  }
+
   const std::size_t count_max_;
   const std::size_t bytes_max_;
   std::map<PostId, Found, std::greater<>> posts_;
   std::size_t bytes_ = 0;
   PostId left_out_ = 0;
+  PostId ended_at_ = 0;
 };
 
 class HomeMerge {
@@ -78,7 +92,7 @@ class HomeMerge {
     std::string token;
     if (newest_.left_out() != 0) {
       std::string position;
-      AppendBigEndian(position, newest_.posts().rbegin()->first);
+      AppendBigEndian(position, newest_.position());
       token = MakeToken(work_.keys.hub(), query_, position);
     }
     if (!newest_.posts().empty()) FillPage();
@@ -96,19 +110,26 @@ class HomeMerge {
     const Sequence end = awaited != work_.ends.end() && awaited->partition == partition ? awaited->from : 0;
     return rows_.Scan(span, ScanOrder::kDescending, [&](const FeedRow& row) -> absl::StatusOr<bool> {
       ++examined_;
-      work_.read_bytes += row.body.size();
+      work_.read_bytes += row.body.size() + kPostOverheadBytes;
       const PostId id = IdOfSortKey(row.sort_key);
       if (id <= newest_.left_out()) return false;
       // One partition's index can be ahead of another's. Showing a post that came after the request could leave a gap.
-      if (row.sequence >= end && id >= rewritten_below_) return true;
+      if (row.sequence >= end && id >= rewritten_below_) return PassOver(id);
       if (mode == PostMode::kFannedOut) {
         // The edge decides. Its copies are removed after it, and a crash can leave some.
         BRAID_ASSIGN_OR_RETURN(const PostId since, SinceOf(PostRow::Decode(row.body).author));
-        if (id < since) return true;
+        if (id < since) return PassOver(id);
       }
       newest_.Offer(id, {mode, partition, row.sequence, std::string(row.body)});
       return id > newest_.left_out();
     });
+  }
+
+  // Returns whether to go on after a hidden row. They fill no page, so only the request's budget bounds them.
+  bool PassOver(PostId id) {
+    if (work_.read_bytes < PageWork::kReadBytesMax) return true;
+    newest_.EndAt(id);
+    return false;
   }
 
   // Above every id if the viewer does not follow the author.

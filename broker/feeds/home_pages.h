@@ -16,7 +16,7 @@ class HomePages final : public PageSource {
   void ExpectRewritesBelow(PostId id) { rewritten_below_ = id; }
 
   void MarkPartitions(std::vector<bool>& needed) const override { authors_.MarkPartitions(needed); }
-  // A position is the id of the last post of the page before.
+  // A position is the id at which the page before ended.
   absl::StatusOr<Buffer> ReadPage(PageWork& work, const KeyQuery& query, std::string_view position) const override;
 
  private:

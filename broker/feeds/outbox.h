@@ -24,6 +24,7 @@ class Outbox {
   explicit Outbox(FeedStore& store) : store_(store) {}
 
   // Logs the posts, and then copies those that are fanned out. After a failure, Settle() withdraws them all.
+  // Needs those that are stored once to have the lowest ids.
   absl::Status Deliver(std::span<Delivery> posts);
   // Needs intents to delete posts that were fanned out. After a failure, Settle() finishes those that were begun.
   absl::Status Delete(std::span<const Intent> posts);

@@ -34,7 +34,7 @@ absl::Status CheckQuery(const KeyedHub& hub, const KeyQuery& query) {
 absl::StatusOr<Buffer> ReadPage(PageWork& work, const KeyQuery& query) {
   const KeyedHub& hub = work.keys.hub();
   BRAID_ASSIGN_OR_RETURN(const std::string position, PositionOfToken(hub, query));
-  if (work.spent()) return work.Finish(MakeToken(hub, query, position), {}, 0);
+  if (work.spent()) return FreeCopyOfPage(work.Finish(MakeToken(hub, query, position), {}, 0));
   if (const PageSource* source = work.keys.page_source()) return source->ReadPage(work, query, position);
   return hub.schema.table ? ReadRowPage(work, query, position) : ReadHistoryPage(work, query, position);
 }
@@ -71,17 +71,15 @@ std::vector<FetchEntry> HubKeys::EndsFor(std::span<const KeyQuery> queries) cons
   }
   if (page_source_) page_source_->MarkPartitions(needed);
   std::vector<FetchEntry> ends;
-  for (const auto& each : partitions_) {
-    if (needed[each->id()]) ends.push_back({each->id(), each->log().bounds().next});
+  for (PartitionId id = 0; id < needed.size(); ++id) {
+    if (needed[id]) ends.push_back({id, 0});
   }
-  // A page that merges partitions wants their ends at one moment, and they were if a second look finds them the same.
-  for (int looks = 0; page_source_ && ends.size() > 1 && looks < kEndLooksMax; ++looks) {
-    bool moved = false;
-    for (FetchEntry& end : ends) {
-      const Sequence next = partition(end.partition).log().bounds().next;
-      moved = std::exchange(end.from, next) != next || moved;
-    }
-    if (!moved) break;
+  // A page that merges partitions must not see a round of writes without the one before. That takes a second look only
+  // if a round began during the first.
+  for (int looks = 0; looks < kEndLooksMax; ++looks) {
+    const std::uint64_t rounds = write_rounds_;
+    for (FetchEntry& end : ends) end.from = partitions_[end.partition]->log().bounds().next;
+    if (ends.size() == 1 || write_rounds_ == rounds) break;
   }
   return ends;
 }

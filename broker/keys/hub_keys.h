@@ -1,6 +1,7 @@
 // One hub's key data, as the rest of the broker uses it.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <span>
 #include <vector>
@@ -51,6 +52,8 @@ class HubKeys : public std::enable_shared_from_this<HubKeys> {
   // Before the first query.
   void SetPageSource(std::shared_ptr<const PageSource> source) { page_source_ = std::move(source); }
   const PageSource* page_source() const { return page_source_.get(); }
+  // The one writer of a table that has a page source calls this before each round of appends.
+  void BeginWriteRound() { ++write_rounds_; }
 
   // The present end of each partition that the queries may read, in order of partition.
   std::vector<FetchEntry> EndsFor(std::span<const KeyQuery> queries) const;
@@ -72,6 +75,7 @@ class HubKeys : public std::enable_shared_from_this<HubKeys> {
   const KeyedHub hub_;
   const std::vector<std::shared_ptr<KeyPartition>> partitions_;
   std::shared_ptr<const PageSource> page_source_;
+  std::atomic<std::uint64_t> write_rounds_ = 0;
 };
 
 }  // namespace braid

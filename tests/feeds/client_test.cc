@@ -257,6 +257,12 @@ TEST_CASE("a post is charged for all its copies, and the client waits out the th
   CHECK(Unwrap(WholeHome(feed, "v0")).size() == posts);
 }
 
+TEST_CASE("a call with more edges than a second's budget is admitted") {
+  const BrokerProcess broker;
+  const FeedClient feed = MakeFeed(broker, 1000, 5000);
+  CHECK(Unwrap(feed.Follow(Fans("ann", 0, 6000))).changed == 6000);
+}
+
 TEST_CASE("edges of any number and length are cut into calls that fit, and a body may be any bytes") {
   const BrokerProcess broker;
   const FeedClient feed = MakeFeed(broker, 1000);

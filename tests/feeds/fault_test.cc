@@ -104,7 +104,7 @@ TEST_CASE("after a power cut at any write, a post or a delete is in every home o
 
 TEST_CASE("a write that the disk refuses halfway is finished or withdrawn without a restart") {
   const std::vector<ScriptStep> script = FaultScript();
-  for (int steps = static_cast<int>(Seed() % 2);; steps += 2 * kSweepStride) {
+  for (int steps = 2 * SweepStart() + static_cast<int>(Seed() / kSweepStride % 2);; steps += 2 * kSweepStride) {
     CAPTURE(steps);
     ScriptRun run(Seed());
     FakeDisk& disk = run.rig.keys.logs.disk;
@@ -180,6 +180,55 @@ TEST_CASE("a full timeline makes a post stored once, and a full author refuses i
     CHECK(rig.Home("v4") == std::vector{SeenPost{"cy", "hello"}, large});
     for (const FollowEdge& fan : Fans("", 5, 10)) CHECK(rig.Home(fan.viewer) == std::vector{large});
     rig.Restart(FakeDisk::Loss::kAll);
+  }
+}
+
+TEST_CASE("an author who met a full timeline stores the next post once, without trying to copy it") {
+  FeedRig rig(std::nullopt);
+  rig.keys.settings().key_bytes_max = 4000;
+  rig.Start();
+  Unwrap(rig.Follow(Fans("ann", 0, 10)));
+  Unwrap(rig.Follow({{"v3", "bob"}}));
+  Unwrap(rig.Post({"bob", std::string(3500, 'b')}));
+  const PostReceipt first = Unwrap(rig.Post({"ann", std::string(1000, '1')}));
+  const Sequence events = rig.EventsWritten();
+  const PostReceipt second = Unwrap(rig.Post({"ann", std::string(1000, '2')}));
+  CHECK(std::tuple(second.mode, second.id) == std::tuple(PostMode::kStoredOnce, first.id + 1));
+  CHECK(rig.EventsWritten() == events + 1);
+}
+
+TEST_CASE("a full key refuses its own edges, which leave no rows, and the call's others are stored") {
+  FeedRig rig(std::nullopt, 1);
+  rig.keys.settings().key_bytes_max = 4000;
+  rig.Start();
+  Unwrap(rig.Follow({{"v3", "bob"}}));
+  Unwrap(rig.Post({"bob", std::string(3900, 'b')}));
+  rig.keys.settings().key_bytes_max = 3000;
+  rig.keys.Configure();
+  const std::string author(200, 'a');
+  for (int repeat = 0; repeat < 2; ++repeat) {
+    CheckError(rig.Follow(Fans(author, 0, 10)).status(), ErrorCode::kKeyFull, "key 'v3'");
+    CHECK(rig.CountRows({FollowersKey(author)}) == 9);
+  }
+  std::vector<FollowEdge> edges = Fans(author, 10, 40);
+  edges.push_back({"v50", "cy"});
+  CheckError(rig.Follow(edges).status(), ErrorCode::kKeyFull, "30 of the call's 31 edges");
+  for (const SeenPost& post : {SeenPost{author, "hello"}, SeenPost{"cy", "hello"}}) {
+    CHECK(Unwrap(rig.Post(post)).rows_written == (post.author == "cy" ? 1 : 9));
+    CHECK(rig.Home(post.author == "cy" ? "v50" : "v9") == std::vector{post});
+  }
+}
+
+TEST_CASE("a call that is waiting at a stop, or comes after it, is told that it was not begun") {
+  FeedRig rig(1);
+  RequireOk(rig.keys.Start());
+  rig.feeds = std::make_unique<Feeds>(*rig.keys.logs.store);
+  rig.feeds->Opened(std::shared_ptr<Hub>(rig.keys.hub.get(), [](Hub* /*hub*/) {}));
+  auto waiting = rig.StartPost({"ann", "waiting"});
+  rig.feeds->Stop();
+  for (const absl::Status& status : {waiting.get().status(), rig.Post({"ann", "late"}).status()}) {
+    CheckError(status, ErrorCode::kUnavailable);
+    CHECK(DetailsOf(status).retry_after == std::chrono::milliseconds(100));
   }
 }
 

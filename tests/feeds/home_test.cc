@@ -1,4 +1,7 @@
 // What a post writes, and what a home reads.
+#include "broker/keys/key_context.h"
+#include "broker/keys/page_token.h"
+#include "broker/keys/pages.h"
 #include "tests/feeds/feed_rig.h"
 
 namespace braid::testing {
@@ -129,6 +132,61 @@ TEST_CASE("an author is merged in for as long as that is needed, and listed whil
   CHECK(partitions_read() == 2);
   Unwrap(rig.Delete(star, id));
   CHECK(partitions_read() == 1);
+}
+
+TEST_CASE("a home that is read while posts of both modes are written never has a newer without an older") {
+  FeedRig rig(1);
+  rig.Start();
+  Unwrap(rig.Follow({{"v0", "star"}, {"v1", "star"}, {"v0", "ann"}}));
+  std::vector<std::future<absl::StatusOr<PostReceipt>>> answers(8);
+  for (int i = 0; i < 8; ++i) answers[i] = rig.StartPost({i % 2 == 0 ? "ann" : "star", std::to_string(i)});
+  std::vector<SeenPost> before;
+  rig.WorkUntil([&] {
+    std::vector<SeenPost> home = rig.Home("v0");
+    REQUIRE(home.size() >= before.size());
+    REQUIRE(std::equal(before.rbegin(), before.rend(), home.rbegin()));
+    before = std::move(home);
+    return before.size() == answers.size();
+  });
+  for (auto& answer : answers) Unwrap(rig.Finish(answer));
+}
+
+TEST_CASE("hidden rows end a page once the request has read its fill, and the next page goes on from there") {
+  FeedRig rig(1);
+  rig.Start();
+  Unwrap(rig.Follow({{"v0", "star"}, {"v1", "star"}, {"v0", "ann"}}));
+  Unwrap(rig.Post({"ann", "copied"}));
+  Unwrap(rig.Post({"star", "once"}));
+  const std::shared_ptr<HubKeys> index = Unwrap(rig.keys.hub->keys());
+  KeyQuery query{.key = "v0"};
+  const std::vector<FetchEntry> ends = index->EndsFor({&query, 1});
+  for (int i = 0; i < 20; ++i) Unwrap(rig.Post({"ann", "hidden, since it came after the request"}));
+  rig.keys.CatchUp();
+
+  const KeyDatabase::Lease lease = Unwrap(index->context().database.Use());
+  std::vector<std::string> bodies;
+  do {
+    PageWork work{*index, index->context().database, ends, kMiB};
+    work.read_bytes = PageWork::kReadBytesMax - 300;
+    const std::string position = Unwrap(PositionOfToken(index->hub(), query));
+    const Buffer encoded = Unwrap(index->page_source()->ReadPage(work, query, position));
+    const DecodedPage page = Unwrap(DecodePage(encoded.view()));
+    REQUIRE(page.examined < 10);
+    for (const PageEvent& event : page.events) bodies.emplace_back(event.record.body.value_or(""));
+    query.token = page.token;
+  } while (!query.token.empty());
+  CHECK(bodies == std::vector<std::string>{"once", "copied"});
+}
+
+TEST_CASE("a query that is put off because the reply is full costs nothing") {
+  FeedRig rig(1);
+  rig.Start();
+  const std::shared_ptr<HubKeys> index = Unwrap(rig.keys.hub->keys());
+  const std::vector<KeyQuery> queries{{.key = "v0"}, {.key = "v1"}};
+  const QueryReply reply = Unwrap(AwaitCallback<absl::StatusOr<QueryReply>>(
+      [&](auto done) { index->Answer(queries, index->EndsFor(queries), 1, std::move(done)); }));
+  CHECK(ChargeOfPage(reply.at(0).value()) == 1);
+  CHECK(ChargeOfPage(reply.at(1).value()) == 0);
 }
 
 }  // namespace braid::testing
