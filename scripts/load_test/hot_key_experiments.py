@@ -15,8 +15,8 @@ VIEWERS = 10_000
 HOME_READS_PER_SECOND = 50_000
 COPIES = 5
 PHASE_SECONDS = 10
-HEAT_EVENTS = 5_000_000
-HEAT_PAIRS = 8
+HEAT_EVENTS = 1_500_000
+HEAT_PAIRS = 20
 SHARD_ROW_BYTES = 116  # A key and a body, as the probe writes them.
 
 
@@ -87,16 +87,16 @@ def homes(setup: Setup) -> Samples:
 
 
 def heat_cost(setup: Setup) -> Samples:
-    """Many short runs in turn, since the difference is far less than the machine's drift."""
-    samples: Samples = defaultdict(list)
+    """Each short run is compared with its neighbour, since the difference is far less than the machine's drift."""
+    ratios = []
     work = ["--no-index", "--events", setup.scaled(HEAT_EVENTS), "--size", 100, "--keys", 100_000]
     with Broker(setup) as tracked, Broker(setup, "--heat-track", "false") as untracked:
-        turns = [("heat_on", tracked), ("heat_off", untracked)]
-        for _ in range(HEAT_PAIRS):
+        turns = [tracked, untracked]
+        for _ in range(setup.scaled(HEAT_PAIRS, least=2)):
             turns.reverse()
-            for name, broker in turns:
-                samples[name].append(broker.run("bench", *work)["bytes_per_second"])
-    return samples
+            rates = {broker: broker.run("bench", *work)["bytes_per_second"] for broker in turns}
+            ratios.append(rates[tracked] / rates[untracked])
+    return {"heat_ratio": ratios}
 
 
 def split(setup: Setup) -> Samples:

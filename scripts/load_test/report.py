@@ -52,7 +52,7 @@ def format_target(row: Row, samples: Samples) -> str:
         )
     value = format_value(row.bound * row.basis.value(samples), row.unit)
     if not row.basis.name:
-        return f"{'at most' if row.unit is Unit.COUNT else 'under'} {value}"
+        return f"{'at least' if row.at_least else 'at most' if row.unit is Unit.COUNT else 'under'} {value}"
     share = f"{format_share(row.bound, row)} {'' if row.unit is Unit.TIME else 'of '}{row.basis.name}: {value}"
     return f"under {share}" if row.unit is Unit.SIZE else share
 

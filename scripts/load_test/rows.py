@@ -247,13 +247,14 @@ HOT_KEY_ROWS = [
         ("with the load spread", "beside_spread_p99"),
     ),
     hot_row("spread-homes", "The rate that the spread load reached", "homes", "spread_home_rate", Unit.READ_RATE, None),
-    rate_row(
+    Row(
         "heat",
-        "Produce 100-byte events, tracking heat",
-        "heat_cost",
-        median_of("the rate without", "heat_off", "heat_cost"),
-        0.97,
-        sample="heat_on",
+        "Produce rate with heat tracked, of that without",
+        ("heat_cost",),
+        "heat_ratio",
+        Unit.SHARE,
+        fixed(0.97),
+        at_least=True,
     ),
     twice_row(
         "splitting",

@@ -55,12 +55,11 @@ def test_the_rows_on_hot_keys_cut_the_right_way():
         "post_one_seconds": [2],
         "hot_home_rate": [50_000, 50_000, 40_000],
         "store_share": [0.005],
-        "heat_on": [96],
-        "heat_off": [100],
+        "heat_ratio": [0.1, 0.485, 2],
     }
     names = ["star-rows", "star-time", "hot-home", "store", "heat"]
     verdicts = [(row.ratio(samples), row.is_met(samples)) for row in ROWS if row.name in names]
-    assert verdicts == [(2, False), (1.5, True), (0.8, False), (0.5, True), (0.96, False)]
+    assert verdicts == [(2, False), (1.5, True), (0.8, False), (0.5, True), (0.5, False)]
 
 
 def test_the_key_probe_fails_on_a_wrong_history(broker):
