@@ -57,7 +57,13 @@ struct GroupsRig {
   std::unique_ptr<Catalog> catalog = Unwrap(Catalog::Open(store));
   SingleNode ownership;
   Limits limits;
-  Hub hub{{.settings = {.name = "orders"}}, {std::make_shared<HundredEvents>()}, limits, ownership};
+  Heat heat{HeatOptions()};
+  Hub hub{{.settings = {.name = "orders"}},
+          {std::make_shared<HundredEvents>()},
+          heat.OpenHub({}, {}),
+          std::make_shared<HubShards>(),
+          limits,
+          ownership};
   Groups groups{*catalog, ownership, {}};
   absl::Status last;
 };
