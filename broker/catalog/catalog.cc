@@ -113,7 +113,7 @@ absl::StatusOr<StoredShards> Catalog::LoadShards(HubId hub) {
 
 void Catalog::SaveShards(HubId hub, const StoredShards& changed, bool whole, Callback<absl::Status> done) {
   // Some of the shards are of no use without the others, whose own commit may have failed.
-  MetaTransaction transaction{.expect_present = {whole ? HubKey(hub) : ShardPrefix(hub)}};
+  MetaTransaction transaction{.expect_present = {whole ? HubKey(hub) : ShardPrefix(hub)}, .can_wait = true};
   if (whole) transaction.erase_prefixes = {ShardPrefix(hub)};
   std::string head;
   AppendBigEndian(head, kShardsFormat);

@@ -28,6 +28,7 @@ struct MetaTransaction {
   std::vector<std::string> expect_present;  // With any value.
   std::vector<std::string> erase_prefixes;
   std::vector<MetaEntry> put;
+  bool can_wait = false;  // It gets none of the space that is kept for recording deletions on a full disk.
 };
 
 // Safe to call from any thread.

@@ -185,7 +185,8 @@ class SqliteStore final : public MetaStore {
       lock.unlock();
 
       absl::Status written = WriteGroup(group);
-      if (CodeOf(written) == ErrorCode::kDiskFull && ballast_.Drop()) written = WriteGroup(group);
+      const bool urgent = std::ranges::any_of(group, [](const Waiting& each) { return !each.transaction.can_wait; });
+      if (CodeOf(written) == ErrorCode::kDiskFull && urgent && ballast_.Drop()) written = WriteGroup(group);
       lock.lock();
       health_ = CodeOf(written) == ErrorCode::kDiskFull ? absl::OkStatus() : written;
       lock.unlock();
