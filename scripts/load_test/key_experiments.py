@@ -91,7 +91,7 @@ def distinct_keys(setup: Setup) -> Samples:
         broker.run("hub", "create", "distinct")
         broker.key_probe("fill", *stream, 0)
         broker.key_probe("newest", *stream, setup.scaled(10 * QUERIES, least=50), 0)
-        samples["distinct_log"].append(broker.run("hub", "show", "distinct")["bytes"])
+        samples["distinct_log"].append(sum(partition["bytes"] for partition in broker.partitions("distinct")))
         for seed in range(1, setup.repeats + 1):
             samples["distinct_memory"].append(broker.peak_resident_bytes())
             broker.stop()

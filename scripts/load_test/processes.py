@@ -4,6 +4,8 @@ import contextlib
 import json
 import os
 import shutil
+import socket
+import struct
 import subprocess
 import tempfile
 import time
@@ -14,6 +16,7 @@ from typing import Any
 
 RUN_SECONDS_MAX = 1800
 START_SECONDS_MAX = 120
+FRAME_HEADER = struct.Struct(">IHHI")
 
 
 class LoadTestError(Exception):
@@ -128,11 +131,24 @@ class Broker:
     def key_probe(self, command: str, *arguments: object) -> Any:
         return self.setup.key_probe(command, self.address, *arguments)
 
+    def partitions(self, hub: str) -> Any:
+        """By the control call, since the command `hub show` would also have the broker measure the shards."""
+        host, port = self.address.rsplit(":", 1)
+        with socket.create_connection((host, int(port)), START_SECONDS_MAX) as link, link.makefile("rb") as replies:
+            for kind, request in enumerate([{"version": 1}, {"call": "hub.show", "arguments": {"hub": hub}}], start=1):
+                body = json.dumps(request).encode()
+                link.sendall(FRAME_HEADER.pack(len(body), kind, 0, kind) + body)
+                size, _, status, _ = FRAME_HEADER.unpack(replies.read(FRAME_HEADER.size))
+                reply = json.loads(replies.read(size))
+                if status != 0:
+                    raise LoadTestError(reply["message"])
+        return reply["partitions"]
+
     def events_stored(self, hub: str) -> int:
-        return sum(partition["next"] for partition in self.run("hub", "show", hub)["partitions"])
+        return sum(partition["next"] for partition in self.partitions(hub))
 
     def bytes_unindexed(self, hub: str) -> float:
-        partitions = [each for each in self.run("hub", "show", hub)["partitions"] if each["next"]]
+        partitions = [each for each in self.partitions(hub) if each["next"]]
         return float(sum(each["bytes"] * (1 - each["indexed"] / each["next"]) for each in partitions))
 
     def bytes_read(self) -> int:

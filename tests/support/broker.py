@@ -6,6 +6,7 @@ import json
 import signal
 
 from support.waiting import TIMEOUT, wait_until
+from support.wire import Wire
 
 LISTENERS = ("native", "http")
 
@@ -99,7 +100,9 @@ class Broker:
             return response
 
     def events_written(self, hub):
-        return sum(partition["next"] for partition in self.run("hub", "show", hub, "--json").json()["partitions"])
+        """Quick under load, unlike `hub show`, which measures the shards."""
+        with contextlib.closing(Wire(self.address)) as wire:
+            return sum(partition["next"] for partition in wire.call("hub.show", hub=hub)["partitions"])
 
     def close(self):
         if self._expected_to_run:
