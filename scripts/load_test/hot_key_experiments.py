@@ -1,6 +1,7 @@
 """What is measured of hot keys: posts, copies of a home, the cost of tracking heat, and a split."""
 
 import json
+import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -105,6 +106,8 @@ def split(setup: Setup) -> Samples:
         broker.run("hub", "create", "rows", "--table")
         broker.key_probe("fill", "rows", rows, rows, 0)
         settle(setup)
+        broker.await_idle()
+        subprocess.run(["sync", "--file-system", setup.directory], check=True)
         with broker.spawn_key_probe("steady", "rows", rows, rows) as writes:
             time.sleep(phase_seconds(setup))
             assert writes.stdin is not None

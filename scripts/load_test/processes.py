@@ -16,6 +16,7 @@ from typing import Any
 
 RUN_SECONDS_MAX = 1800
 START_SECONDS_MAX = 120
+IDLE_SHARE = 0.03  # Of a core.
 FRAME_HEADER = struct.Struct(">IHHI")
 
 
@@ -150,6 +151,19 @@ class Broker:
     def bytes_unindexed(self, hub: str) -> float:
         partitions = [each for each in self.partitions(hub) if each["next"]]
         return float(sum(each["bytes"] * (1 - each["indexed"] / each["next"]) for each in partitions))
+
+    def await_idle(self) -> None:
+        """Until a second passes with almost no work, so that compactions left from a load are over."""
+
+        def ticks() -> int:
+            return sum(map(int, Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(") ")[2].split()[11:13]))
+
+        for _ in range(RUN_SECONDS_MAX):
+            before = ticks()
+            time.sleep(1)
+            if ticks() - before <= os.sysconf("SC_CLK_TCK") * IDLE_SHARE:
+                return
+        raise LoadTestError("the broker never became idle")
 
     def bytes_read(self) -> int:
         """By this process so far, whether from the disk or the page cache."""

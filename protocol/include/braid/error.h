@@ -58,7 +58,7 @@ struct ErrorDetails {
   std::string owner;                    // kNotOwner: the HOST:PORT to ask instead.
   std::optional<Sequence> resume;       // kPositionExpired, kPositionAhead, kDamaged: the nearest readable position.
   std::vector<RefusedEvent> events;     // kEventsRefused: the events at fault.
-  std::optional<Duration> retry_after;  // kThrottled: the request is refused again if it comes sooner.
+  std::optional<Duration> retry_after;  // The request was not begun, and is worth repeating after this.
 };
 
 // A failure that did not come from braid has the code kInternal.
