@@ -11,7 +11,7 @@
 namespace braid {
 namespace {
 
-constexpr std::size_t kSharedBytesMin = 4096;
+constexpr std::size_t kSharedBytesMin = 1024;
 
 void AppendFrameHeader(OutgoingBytes& out, std::size_t body_bytes, FrameType type, ErrorCode status,
                        std::uint32_t request_id) {
@@ -40,6 +40,10 @@ void OutgoingBytes::Append(Buffer bytes) {
 }
 
 void OutgoingBytes::Append(OutgoingBytes other) {
+  if (empty()) {
+    *this = std::move(other);
+    return;
+  }
   for (Shared& shared : other.shared_) shared_.push_back({gathered_.size() + shared.after, std::move(shared.bytes)});
   gathered_ += other.gathered_;
   size_ += other.size_;

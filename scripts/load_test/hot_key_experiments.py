@@ -1,7 +1,6 @@
 """What is measured of hot keys: posts, copies of a home, the cost of tracking heat, and a split."""
 
 import json
-import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,6 +15,8 @@ VIEWERS = 10_000
 HOME_READS_PER_SECOND = 50_000
 COPIES = 5
 PHASE_SECONDS = 10
+HOME_PAIRS = 8
+HOME_PAIR_SECONDS = 1
 HEAT_EVENTS = 1_500_000
 HEAT_PAIRS = 20
 SHARD_ROW_BYTES = 116  # A key and a body, as the probe writes them.
@@ -69,21 +70,24 @@ def homes(setup: Setup) -> Samples:
             with broker.spawn("feed", "post", "feed", "--author", author) as process:
                 output_of(process, ("0" * 256 + "\n") * 8)
 
-        def read(how: str) -> Any:
-            return broker.key_probe(
-                "homes", "feed", viewers, HOME_READS_PER_SECOND, round(phase_seconds(setup) * 1000), how
-            )
+        def read(how: str, seconds: float) -> Any:
+            return broker.key_probe("homes", "feed", viewers, HOME_READS_PER_SECOND, round(seconds * 1000), how)
 
-        hot, spread = read("hot"), read("spread")
+        broker.await_idle()
+        hot = read("hot", phase_seconds(setup))
+        # Short turns, so that the machine's pauses fall on both sides alike.
+        turns = [
+            (read("hot", HOME_PAIR_SECONDS), read("spread", HOME_PAIR_SECONDS)) for _ in range(setup.scaled(HOME_PAIRS))
+        ]
     if len(hot["copy_reads"]) != COPIES:
         raise LoadTestError(f"the hot home has {len(hot['copy_reads'])} copies, not {COPIES}")
     return {
         "hot_home_rate": [hot["rate"]],
         "busiest_copy": [max(hot["copy_reads"]) / sum(hot["copy_reads"])],
         "store_share": [hot["store_share"]],
-        "beside_hot_p99": [hot["ordinary_p99"]],
-        "beside_spread_p99": [spread["ordinary_p99"]],
-        "spread_home_rate": [spread["rate"]],
+        "beside_hot_p99": [beside["ordinary_p99"] for beside, _ in turns],
+        "beside_spread_p99": [spread["ordinary_p99"] for _, spread in turns],
+        "spread_home_rate": [spread["rate"] for _, spread in turns],
     }
 
 
@@ -107,7 +111,6 @@ def split(setup: Setup) -> Samples:
         broker.key_probe("fill", "rows", rows, rows, 0)
         settle(setup)
         broker.await_idle()
-        subprocess.run(["sync", "--file-system", setup.directory], check=True)
         with broker.spawn_key_probe("steady", "rows", rows, rows) as writes:
             time.sleep(phase_seconds(setup))
             assert writes.stdin is not None

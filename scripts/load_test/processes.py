@@ -153,7 +153,7 @@ class Broker:
         return float(sum(each["bytes"] * (1 - each["indexed"] / each["next"]) for each in partitions))
 
     def await_idle(self) -> None:
-        """Until a second passes with almost no work, so that compactions left from a load are over."""
+        """Until a second passes with almost no work, so that a load's compactions are over, and its files synced."""
 
         def ticks() -> int:
             return sum(map(int, Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(") ")[2].split()[11:13]))
@@ -162,6 +162,7 @@ class Broker:
             before = ticks()
             time.sleep(1)
             if ticks() - before <= os.sysconf("SC_CLK_TCK") * IDLE_SHARE:
+                subprocess.run(["sync", "--file-system", self.directory], check=True)
                 return
         raise LoadTestError("the broker never became idle")
 
