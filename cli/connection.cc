@@ -38,8 +38,10 @@ std::string CheckedName(Arguments& arguments, std::string_view option, absl::Sta
 }  // namespace
 
 ConnectionOptions ConnectionOptionsFrom(Arguments& arguments) {
-  ConnectionOptions options{
-      .tls = arguments.Has("--tls"), .ca_file = arguments.Text("--tls-ca"), .client_name = ClientName()};
+  ConnectionOptions options{.broker = "127.0.0.1",
+                            .tls = arguments.Has("--tls"),
+                            .ca_file = arguments.Text("--tls-ca"),
+                            .client_name = ClientName()};
   const char* variable = std::getenv("BRAID_BROKER");
   if (variable != nullptr && *variable != '\0') options.broker = variable;
   options.broker = arguments.Text("--broker", options.broker);

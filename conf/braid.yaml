@@ -7,6 +7,7 @@
 data: data        # Where hubs and events are kept. A relative path starts at the working directory.
 threads: auto     # For connections. auto is one for each core.
 log_level: info   # debug, info, warning, error or off. The log goes to standard error.
+log_json: false   # true logs one JSON object a line.
 insecure: false   # true allows a bind beyond loopback, where anyone who can connect can do anything.
 
 # The listener for the SDKs and the command line. Put an IPv6 address in quotes: "[::1]:7400".
@@ -16,10 +17,12 @@ native:
   tls_certificate: none   # PEM files. With both set, this listener speaks only TLS.
   tls_key: none
 
-# The listener for /health.
+# The listener for the HTTP API, the console, /health and /metrics.
 http:
   bind: 127.0.0.1:5300
   advertise: auto   # Behind a proxy, the name that it passes on as Host.
+  tls_certificate: none
+  tls_key: none
 
 storage:
   segment_bytes: 128MiB   # The size of a partition's files. Retention removes whole files.

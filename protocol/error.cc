@@ -28,7 +28,7 @@ constexpr auto kCodes = std::to_array<CodeTraits>({
     {"unsupported", absl::StatusCode::kUnimplemented, false},
     {"invalid_argument", absl::StatusCode::kInvalidArgument, false},
     {"limit_exceeded", absl::StatusCode::kResourceExhausted, false},
-    {"unauthorized", absl::StatusCode::kPermissionDenied, false},
+    {"unauthorized", absl::StatusCode::kUnauthenticated, false},
     {"unavailable", absl::StatusCode::kUnavailable, true},
     {"timed_out", absl::StatusCode::kDeadlineExceeded, true},
     {"cancelled", absl::StatusCode::kCancelled, false},
@@ -52,6 +52,8 @@ constexpr auto kCodes = std::to_array<CodeTraits>({
     {"key_full", absl::StatusCode::kResourceExhausted, false},
     {"bad_token", absl::StatusCode::kInvalidArgument, false},
     {"throttled", absl::StatusCode::kResourceExhausted, true},
+    {"forbidden", absl::StatusCode::kPermissionDenied, false},
+    {"not_found", absl::StatusCode::kNotFound, false},
 });
 
 // A code from a later release is treated as kInternal, but keeps its number and its own `retriable`.

@@ -16,6 +16,11 @@ inline std::string_view FromAbsl(absl::string_view text) { return {text.data(), 
 
 bool IsUtf8(std::string_view text);
 
+// Without the byte-order mark that some editors put before UTF-8.
+inline std::string_view WithoutBom(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 // The text with control characters and bytes that are not UTF-8 written as \n, \t, \r or \xNN.
 std::string Printable(std::string_view text);
 

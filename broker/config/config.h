@@ -18,6 +18,7 @@ enum class LogLevel : std::uint8_t { kDebug, kInfo, kWarning, kError, kOff };
 struct Config {
   NodeConfig node;
   LogLevel log_level = LogLevel::kInfo;
+  bool log_json = false;
   bool insecure = false;
   std::vector<std::string> warnings;  // For the log, which cannot be set up until the settings are known.
 };

@@ -12,7 +12,7 @@ namespace braid {
 struct ControlCall {
   const Services& services;
   JsonFields arguments;
-  std::optional<CallerPresence> caller;
+  Caller caller;
   Callback<ControlReply> done;
 
   // The hub named by the argument "hub". Read the other arguments first: this also reports any fault in them.
@@ -32,8 +32,25 @@ struct ControlCall {
   }
 };
 
+// The arguments "limit" and "after" of a list that is in order of name. Without them, the page is the whole list.
+class ListPage {
+ public:
+  explicit ListPage(JsonFields& arguments);
+
+  // Whether the entry belongs on the page. For each name in turn, as it sorts.
+  bool Takes(std::string_view name);
+  // The "after" of the next page, or null on the last.
+  json::value next() const { return more_ ? json::value(last_) : json::value(); }
+
+ private:
+  std::int64_t room_;
+  std::string last_;
+  bool more_ = false;
+};
+
 struct CallDefinition {
   std::string_view name;
+  Right right;  // On the argument "hub" if the call has one, and otherwise on the whole node.
   std::vector<std::string_view> arguments;
   // Either replies, now or later, and returns OK; or returns an error for the caller to reply with.
   absl::Status (*run)(ControlCall&);

@@ -24,10 +24,11 @@ const std::vector<CallDefinition>& AllCalls() {
 absl::Status Dispatch(std::string_view name, ControlCall& call) {
   const auto definition = std::ranges::find(AllCalls(), name, &CallDefinition::name);
   if (definition == AllCalls().end()) {
-    std::vector<std::string_view> names;
-    std::ranges::transform(AllCalls(), std::back_inserter(names), &CallDefinition::name);
-    return Error(ErrorCode::kUnsupported, "there is no call {}{}", Quote(name), DidYouMean(name, names));
+    return Error(ErrorCode::kUnsupported, "there is no call {}{}", Quote(name), DidYouMean(name, ControlCallNames()));
   }
+  const bool of_hub = std::ranges::count(definition->arguments, "hub") != 0;
+  BRAID_RETURN_IF_ERROR(
+      call.caller.principal->Require(definition->right, of_hub ? call.arguments.String("hub", "") : ""));
   call.arguments.AllowOnly(definition->arguments);
   BRAID_RETURN_IF_ERROR(call.arguments.status());
   return definition->run(call);
@@ -35,8 +36,27 @@ absl::Status Dispatch(std::string_view name, ControlCall& call) {
 
 }  // namespace
 
-void RunControlCall(const Services& services, std::string_view name, const json::object& arguments,
-                    std::optional<CallerPresence> caller, Callback<ControlReply> done) {
+Hubs::Result Services::HubFor(const Principal& principal, Right right, std::string_view name) const {
+  BRAID_RETURN_IF_ERROR(principal.Require(right, name));
+  return hubs.Find(name);
+}
+
+Hubs::Result Services::HubFor(const Principal& principal, Right right, HubId id) const {
+  Hubs::Result hub = hubs.Find(id);
+  // An error that named the hub would say what the id stands for.
+  const bool known = hub.ok() && principal.Require(Right::kAny, (*hub)->name()).ok();
+  BRAID_RETURN_IF_ERROR(principal.Require(right, known ? std::string_view((*hub)->name()) : ""));
+  return hub;
+}
+
+std::vector<std::string_view> ControlCallNames() {
+  std::vector<std::string_view> names;
+  std::ranges::transform(AllCalls(), std::back_inserter(names), &CallDefinition::name);
+  return names;
+}
+
+void RunControlCall(const Services& services, std::string_view name, const json::object& arguments, Caller caller,
+                    Callback<ControlReply> done) {
   ControlCall call{services, JsonFields(arguments), std::move(caller), std::move(done)};
   if (absl::Status refusal = Dispatch(name, call); !refusal.ok()) call.done(std::move(refusal));
 }
@@ -54,6 +74,18 @@ absl::StatusOr<std::vector<PartitionId>> ControlCall::ChosenPartitions(const Hub
   BRAID_RETURN_IF_ERROR(arguments.status());
   for (const PartitionId partition : partitions) BRAID_RETURN_IF_ERROR(hub.CheckPartition(partition));
   return partitions;
+}
+
+ListPage::ListPage(JsonFields& arguments)
+    : room_(arguments.InRange("limit", 1, INT64_MAX, INT64_MAX)), last_(arguments.String("after", "")) {}
+
+bool ListPage::Takes(std::string_view name) {
+  if (name <= last_) return false;
+  more_ = room_ == 0;
+  if (more_) return false;
+  --room_;
+  last_ = name;
+  return true;
 }
 
 absl::Status ControlCall::Reply(json::object reply) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "broker/auth/principal.h"
 #include "broker/feeds/feeds.h"
 #include "broker/groups/groups.h"
 #include "broker/hub/hubs.h"
@@ -11,18 +12,34 @@
 
 namespace braid {
 
+class Access;
+class Monitor;
+
 struct Services {
   Catalog& catalog;
   LogStore& logs;
   Hubs& hubs;
   Groups& groups;
   Feeds& feeds;
+  Access& access;
+  Monitor& monitor;
+
+  // How a front end gets a hub. One that is out of the principal's reach is refused alike whether it exists or not.
+  Hubs::Result HubFor(const Principal& principal, Right right, std::string_view name) const;
+  Hubs::Result HubFor(const Principal& principal, Right right, HubId id) const;
+};
+
+struct Caller {
+  std::shared_ptr<const Principal> principal;
+  std::optional<CallerPresence> presence;  // For a front end whose clients stay connected between calls.
 };
 
 using ControlReply = absl::StatusOr<json::object>;
 
-// Never waits for the disk. `caller` is for a front end whose clients stay connected between calls.
-void RunControlCall(const Services& services, std::string_view name, const json::object& arguments,
-                    std::optional<CallerPresence> caller, Callback<ControlReply> done);
+// Checks the caller's rights first. Never waits for the disk.
+void RunControlCall(const Services& services, std::string_view name, const json::object& arguments, Caller caller,
+                    Callback<ControlReply> done);
+
+std::vector<std::string_view> ControlCallNames();
 
 }  // namespace braid

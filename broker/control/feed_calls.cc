@@ -51,9 +51,6 @@ absl::Status ChangeFeedEdges(ControlCall& call) {
 }
 
 absl::Status PostToFeed(ControlCall& call) {
-  if (call.arguments.Has("body") && call.arguments.Has("body_base64")) {
-    return Error(ErrorCode::kInvalidArgument, "a post has 'body' or 'body_base64', not both");
-  }
   return SubmitToFeed(
       call,
       {.kind = FeedCall::Kind::kPost, .author = call.arguments.String("author"), .body = call.arguments.Bytes("body")});
@@ -68,10 +65,10 @@ absl::Status DeleteFromFeed(ControlCall& call) {
 }  // namespace
 
 std::vector<CallDefinition> FeedCalls() {
-  return {{"feed.follow", {"hub", "edges"}, ChangeFeedEdges<FeedCall::Kind::kFollow>},
-          {"feed.unfollow", {"hub", "edges"}, ChangeFeedEdges<FeedCall::Kind::kUnfollow>},
-          {"feed.post", {"hub", "author", "body", "body_base64"}, PostToFeed},
-          {"feed.delete", {"hub", "author", "id"}, DeleteFromFeed}};
+  return {{"feed.follow", Right::kSend, {"hub", "edges"}, ChangeFeedEdges<FeedCall::Kind::kFollow>},
+          {"feed.unfollow", Right::kSend, {"hub", "edges"}, ChangeFeedEdges<FeedCall::Kind::kUnfollow>},
+          {"feed.post", Right::kSend, {"hub", "author", "body", "body_base64"}, PostToFeed},
+          {"feed.delete", Right::kSend, {"hub", "author", "id"}, DeleteFromFeed}};
 }
 
 }  // namespace braid

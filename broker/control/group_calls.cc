@@ -32,18 +32,19 @@ Grant ReadGrant(JsonFields& fields) {
 }
 
 absl::Status ListGroups(ControlCall& call) {
+  ListPage page(call.arguments);
   BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
   BRAID_RETURN_IF_ERROR(hub->CheckNotFeed());
-  json::object reply;
-  json::array& groups = reply["groups"].emplace_array();
+  json::array groups;
   for (const std::string& name : call.services.groups.Names(hub->id())) {
+    if (!page.Takes(name)) continue;
     const absl::StatusOr<GroupReport> report = call.services.groups.Report(*hub, name);
     if (!report.ok()) continue;  // It has gone since it was listed.
     std::int64_t lag = 0;
     for (const GroupReport::Partition& partition : report->partitions) lag += partition.lag;
     groups.push_back(json::object{{"name", name}, {"members", report->clients.size()}, {"lag", lag}});
   }
-  return call.Reply(std::move(reply));
+  return call.Reply({{"groups", std::move(groups)}, {"next", page.next()}});
 }
 
 absl::Status ShowGroup(ControlCall& call) {
@@ -134,7 +135,7 @@ absl::Status JoinGroup(ControlCall& call) {
   const Duration timeout(call.arguments.Integer<std::int64_t>("session_timeout_ms", kSessionTimeoutDefault.count()));
   BRAID_ASSIGN_OR_RETURN(const NamedGroup group, FindGroup(call));
   BRAID_ASSIGN_OR_RETURN(const std::string member,
-                         call.services.groups.Join(*group.hub, group.name, client, timeout, call.caller));
+                         call.services.groups.Join(*group.hub, group.name, client, timeout, call.caller.presence));
   return call.Reply({{"member", member}, {"session_timeout_ms", timeout.count()}});
 }
 
@@ -154,7 +155,7 @@ absl::Status HeartbeatGroup(ControlCall& call) {
   HeartbeatRequest request{.member = call.arguments.String("member"),
                            .version = call.arguments.Integer<std::uint64_t>("version", 0),
                            .wait = Duration(call.arguments.Integer<std::int64_t>("wait_ms", 0)),
-                           .caller = call.caller};
+                           .caller = call.caller.presence};
   if (call.arguments.Has("release")) {
     for (JsonFields grant : call.arguments.Objects("release")) request.release.push_back(ReadGrant(grant));
   }
@@ -187,14 +188,14 @@ absl::Status LeaveGroup(ControlCall& call) {
 
 std::vector<CallDefinition> GroupCalls() {
   return {
-      {"group.list", {"hub"}, ListGroups},
-      {"group.show", {"hub", "group"}, ShowGroup},
-      {"group.reset", {"hub", "group", "to", "partition", "dry_run"}, ResetGroup},
-      {"group.delete", {"hub", "group"}, DeleteGroup},
-      {"group.join", {"hub", "group", "client", "session_timeout_ms"}, JoinGroup},
-      {"group.heartbeat", {"hub", "group", "member", "version", "wait_ms", "release"}, HeartbeatGroup},
-      {"group.commit", {"hub", "group", "member", "checkpoints", "number"}, CommitGroup},
-      {"group.leave", {"hub", "group", "member"}, LeaveGroup},
+      {"group.list", Right::kListen, {"hub", "limit", "after"}, ListGroups},
+      {"group.show", Right::kListen, {"hub", "group"}, ShowGroup},
+      {"group.reset", Right::kManage, {"hub", "group", "to", "partition", "dry_run"}, ResetGroup},
+      {"group.delete", Right::kManage, {"hub", "group"}, DeleteGroup},
+      {"group.join", Right::kListen, {"hub", "group", "client", "session_timeout_ms"}, JoinGroup},
+      {"group.heartbeat", Right::kListen, {"hub", "group", "member", "version", "wait_ms", "release"}, HeartbeatGroup},
+      {"group.commit", Right::kListen, {"hub", "group", "member", "checkpoints", "number"}, CommitGroup},
+      {"group.leave", Right::kListen, {"hub", "group", "member"}, LeaveGroup},
   };
 }
 

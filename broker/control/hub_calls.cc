@@ -1,3 +1,5 @@
+#include <absl/strings/ascii.h>
+
 #include "broker/control/call.h"
 #include "broker/control/heat_report.h"
 #include "protocol/error.h"
@@ -62,6 +64,7 @@ absl::Status ShowHub(ControlCall& call) {
   BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
   json::object shown = HubToJson(*hub, true);
   if (!detail) return call.Reply(std::move(shown));
+  BRAID_RETURN_IF_ERROR(call.caller.principal->Require(Right::kListen, hub->name()));  // It names keys.
   AddHeatToHub(call.services, *hub, shown);
   hub->shards()->Report(
       [shown = std::move(shown), done = std::move(call.done)](const std::vector<ShardInfo>& shards) mutable {
@@ -72,10 +75,16 @@ absl::Status ShowHub(ControlCall& call) {
 }
 
 absl::Status ListHubs(ControlCall& call) {
-  json::object reply;
-  json::array& hubs = reply["hubs"].emplace_array();
-  for (const auto& hub : call.services.hubs.List()) hubs.push_back(HubToJson(*hub, false));
-  return call.Reply(std::move(reply));
+  ListPage page(call.arguments);
+  BRAID_RETURN_IF_ERROR(call.arguments.status());
+  json::array hubs;
+  for (const auto& hub : call.services.hubs.List()) {
+    if (call.caller.principal->Require(Right::kAny, hub->name()).ok() &&
+        page.Takes(absl::AsciiStrToLower(hub->name()))) {
+      hubs.push_back(HubToJson(*hub, false));
+    }
+  }
+  return call.Reply({{"hubs", std::move(hubs)}, {"next", page.next()}});
 }
 
 absl::Status DeleteHub(ControlCall& call) {
@@ -124,13 +133,13 @@ std::vector<std::string_view> SettingsAnd(std::string_view argument) {
 
 std::vector<CallDefinition> HubCalls() {
   return {
-      {"hub.create", SettingsAnd("name"), CreateHub},
-      {"hub.update", SettingsAnd("hub"), UpdateHub},
-      {"hub.show", {"hub", "detail"}, ShowHub},
-      {"hub.list", {}, ListHubs},
-      {"hub.delete", {"hub"}, DeleteHub},
-      {"hub.seek", {"hub", "time_us", "partition"}, SeekHub},
-      {"producer.open", {"hub"}, OpenProducer},
+      {"hub.create", Right::kManage, SettingsAnd("name"), CreateHub},
+      {"hub.update", Right::kManage, SettingsAnd("hub"), UpdateHub},
+      {"hub.show", Right::kAny, {"hub", "detail"}, ShowHub},
+      {"hub.list", Right::kKey, {"limit", "after"}, ListHubs},
+      {"hub.delete", Right::kManage, {"hub"}, DeleteHub},
+      {"hub.seek", Right::kListen, {"hub", "time_us", "partition"}, SeekHub},
+      {"producer.open", Right::kSend, {"hub"}, OpenProducer},
   };
 }
 

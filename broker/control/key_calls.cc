@@ -83,6 +83,8 @@ absl::Status TopKeys(ControlCall& call) {
 
 }  // namespace
 
-std::vector<CallDefinition> KeyCalls() { return {{"keys.top", {"hub", "by", "limit", "partition", "shard"}, TopKeys}}; }
+std::vector<CallDefinition> KeyCalls() {
+  return {{"keys.top", Right::kListen, {"hub", "by", "limit", "partition", "shard"}, TopKeys}};
+}
 
 }  // namespace braid

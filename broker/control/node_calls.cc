@@ -7,6 +7,6 @@ absl::Status ShowNode(ControlCall& call) { return call.Reply({{"journal_syncs", 
 
 }  // namespace
 
-std::vector<CallDefinition> NodeCalls() { return {{"node.show", {}, ShowNode}}; }
+std::vector<CallDefinition> NodeCalls() { return {{"node.show", Right::kKey, {}, ShowNode}}; }
 
 }  // namespace braid

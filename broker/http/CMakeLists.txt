@@ -1,2 +1,4 @@
-braid_library(http_routes SOURCES http_message.cc http_routes.cc LINKS braid::config braid::protocol)
-braid_library(http ASIO SOURCES http_connection.cc LINKS braid::http_routes)
+# HTTP itself, whatever is served over it.
+braid_library(http SOURCES http_message.cc http_session.cc request_parser.cc LINKS braid::session)
+
+add_subdirectory(api)

@@ -8,24 +8,34 @@
 #include <string_view>
 #include <vector>
 
+#include "protocol/frame.h"
 #include "protocol/json.h"
 #include "protocol/units.h"
 
 namespace braid {
 
 inline constexpr std::size_t kHttpHeaderBytesMax = 32 * kKiB;  // The request line and all headers.
-inline constexpr std::size_t kHttpBodyBytesMax = 64 * kKiB;
 
 enum class HttpStatus : std::uint16_t {
   kOk = 200,
+  kCreated = 201,
+  kNotModified = 304,
   kBadRequest = 400,
+  kUnauthorized = 401,
   kForbidden = 403,
   kNotFound = 404,
   kMethodNotAllowed = 405,
+  kConflict = 409,
+  kGone = 410,
   kContentTooLarge = 413,
+  kTooManyRequests = 429,
   kHeadersTooLarge = 431,
+  kInternal = 500,
   kUnavailable = 503,
+  kInsufficientStorage = 507,
 };
+
+std::string_view ReasonOf(HttpStatus status);
 
 struct HttpHeader {
   std::string name;
@@ -36,21 +46,28 @@ struct HttpRequest {
   std::string method;
   std::string target;  // The path and the query.
   std::vector<HttpHeader> headers;
-  std::string body;
 
   // Names match in any case. A header that is repeated has its values joined with ", ".
   std::optional<std::string> Header(std::string_view name) const;
   std::string_view Path() const;
+  std::string_view Query() const;
 };
 
 struct HttpReply {
   HttpStatus status = HttpStatus::kOk;
   std::vector<HttpHeader> headers;
-  std::string body;
+  OutgoingBytes body;
 };
 
+// Not to be cached.
+HttpReply TypedReply(HttpStatus status, std::string_view content_type, OutgoingBytes body = {});
 HttpReply JsonReply(HttpStatus status, const json::object& body);
-// {"message": ...}
-HttpReply ErrorReply(HttpStatus status, std::string_view message);
+
+// A refusal of events takes the status of the first one's fault.
+HttpStatus HttpStatusOf(const absl::Status& error);
+// An RFC 9457 problem document. Its status is by default HttpStatusOf(error).
+json::object ProblemOf(const absl::Status& error, std::optional<HttpStatus> status = {});
+// That document with the members of `more`, and the headers that go with it.
+HttpReply ProblemReply(const absl::Status& error, std::optional<HttpStatus> status = {}, json::object more = {});
 
 }  // namespace braid

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "broker/auth/access.h"
 #include "broker/hub/fetch.h"
 #include "broker/hub/query.h"
 #include "protocol/error.h"
@@ -16,12 +17,8 @@ constexpr std::size_t kUnansweredControlsMax = 64;
 constexpr std::size_t kReadEntriesMax = 256 * kKiB;
 // Above this, the session starts nothing that would add to it.
 constexpr std::size_t kUnsentBytesMax = 256 * kKiB;
-// Smaller requests, unless they carry events, do not queue behind producers for memory.
-constexpr std::size_t kUnbudgetedBytesMax = 64 * kKiB;
 // What a produce request costs beyond its bytes.
 constexpr std::size_t kRequestOverheadBytes = 512;
-// A frame that arrives by less than this in a stall timeout has stalled.
-constexpr std::size_t kHeadwayBytes = 16 * kKiB;
 
 absl::StatusOr<OutgoingBytes> JsonBody(const ControlReply& reply) {
   BRAID_RETURN_IF_ERROR(reply.status());
@@ -150,7 +147,7 @@ bool NativeSession::Admit(const FrameHeader& header) {
       self->Advance();
     });
   };
-  admitted_ = context_.request_memory.Acquire(header.body_bytes + kRequestOverheadBytes, granted_later);
+  admitted_ = context_.memory.requests.Acquire(header.body_bytes + kRequestOverheadBytes, granted_later);
   awaiting_memory_ = !admitted_;
   return admitted_.has_value();
 }
@@ -170,6 +167,7 @@ absl::Status NativeSession::Start(Request request, const Buffer& body) {
   }
   const ControlReply reply = AnswerHello(context_, body.view());
   greeted_ = reply.ok();
+  principal_ = *context_.services.access.Authenticate({});
   Reply(std::move(request), JsonBody(reply));
   return absl::OkStatus();
 }
@@ -184,7 +182,7 @@ absl::Status NativeSession::StartControl(Request request, const Buffer& body) {
     Reply(std::move(request), fields.status());
     return absl::OkStatus();
   }
-  RunControlCall(context_.services, name, arguments, presence_,
+  RunControlCall(context_.services, name, arguments, {principal_, presence_},
                  [self = shared_from_this(), request = std::move(request)](const ControlReply& reply) mutable {
                    self->Reply(std::move(request), JsonBody(reply));
                  });
@@ -193,7 +191,7 @@ absl::Status NativeSession::StartControl(Request request, const Buffer& body) {
 
 absl::Status NativeSession::StartProduce(Request request, const Buffer& body) {
   BRAID_ASSIGN_OR_RETURN(ProduceRequest produce, DecodeProduceRequest(body));
-  const Hubs::Result hub = context_.services.hubs.Find(produce.hub);
+  const Hubs::Result hub = context_.services.HubFor(*principal_, Right::kSend, produce.hub);
   if (!hub.ok()) {
     Reply(std::move(request), hub.status());
     return absl::OkStatus();
@@ -227,7 +225,7 @@ void NativeSession::AppendFrom(Producing rest) {
 
 absl::Status NativeSession::StartFetch(Request request, const Buffer& body) {
   BRAID_ASSIGN_OR_RETURN(FetchRequest wanted, DecodeFetchRequest(body));
-  Hubs::Result hub = context_.services.hubs.Find(wanted.hub);
+  Hubs::Result hub = context_.services.HubFor(*principal_, Right::kListen, wanted.hub);
   if (const absl::Status readable = hub.ok() ? (*hub)->CheckNotFeed() : hub.status(); !readable.ok()) hub = readable;
   if (hub.ok() && wanted.entries.size() > (*hub)->partition_count()) {
     hub = Error(ErrorCode::kInvalidArgument, "a fetch lists {} partitions, but hub '{}' has {}", wanted.entries.size(),
@@ -247,7 +245,7 @@ absl::Status NativeSession::StartFetch(Request request, const Buffer& body) {
 
 absl::Status NativeSession::StartQuery(Request request, const Buffer& body) {
   BRAID_ASSIGN_OR_RETURN(QueryRequest wanted, DecodeQueryRequest(body));
-  const Hubs::Result hub = context_.services.hubs.Find(wanted.hub);
+  const Hubs::Result hub = context_.services.HubFor(*principal_, Right::kListen, wanted.hub);
   const auto query = hub.ok() ? Query::Start(**hub, std::move(wanted.queries), wanted.bytes_max, this) : hub.status();
   if (!query.ok()) {
     Reply(std::move(request), query.status());
@@ -312,7 +310,7 @@ bool NativeSession::StartNextReply() {
   // The last batch comes whole. What is not needed goes back as soon as the read is done.
   const std::size_t bytes = ready_.front().read->bytes_max() + context_.services.hubs.limits().batch_bytes_max;
   MemoryBudget& budget =
-      ready_.front().request.header.type == FrameType::kQuery ? context_.query_memory : context_.reply_memory;
+      ready_.front().request.header.type == FrameType::kQuery ? context_.memory.queries : context_.memory.replies;
   if (auto memory = budget.Acquire(bytes, granted_later)) {
     MakeReply(*std::move(memory));
   }

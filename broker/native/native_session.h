@@ -86,6 +86,7 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   Loop& loop_;
   Transport* transport_ = nullptr;  // Null before Opened(), and once there is nothing more to say.
   std::shared_ptr<const void> presence_ = std::make_shared<char>();
+  std::shared_ptr<const Principal> principal_;  // From the hello on.
   absl::Status finishing_;
 
   FrameDecoder decoder_;

@@ -10,8 +10,14 @@
 
 #include "broker/net/memory_budget.h"
 #include "protocol/frame.h"
+#include "protocol/units.h"
 
 namespace braid {
+
+// Smaller requests do not queue behind producers for memory, unless a connection can have many of them with events.
+inline constexpr std::size_t kUnbudgetedBytesMax = 64 * kKiB;
+// A request that arrives by less than this in a stall timeout has stalled.
+inline constexpr std::size_t kHeadwayBytes = 16 * kKiB;
 
 // The thread that a session lives on. It outlives its sessions, and everything that they call.
 class Loop {

@@ -6,8 +6,11 @@
 
 #include <future>
 
-#include "broker/http/http_connection.h"
+#include "broker/auth/access.h"
+#include "broker/http/api/api_site.h"
+#include "broker/http/http_session.h"
 #include "broker/log/local_store.h"
+#include "broker/monitor/monitor.h"
 #include "broker/native/native_session.h"
 #include "broker/net/listener.h"
 #include "broker/node/data_directory.h"
@@ -69,13 +72,17 @@ Address Advertised(const ListenerConfig& config, const Listener& listener) {
   return address;
 }
 
+absl::StatusOr<std::shared_ptr<TlsContext>> TlsOf(const ListenerConfig& config) {
+  if (config.tls_certificate.empty()) return nullptr;
+  return LoadServerTls(config.tls_certificate, config.tls_key);
+}
+
 class RunningNode final : public Node {
  public:
   explicit RunningNode(NodeConfig config)
       : config_(std::move(config)),
-        request_memory_(config_.request_memory),
-        reply_memory_(config_.reply_memory),
-        query_memory_(config_.reply_memory / 2) {}
+        memory_{MemoryBudget(config_.request_memory), MemoryBudget(config_.reply_memory),
+                MemoryBudget(config_.reply_memory / 2)} {}
   ~RunningNode() override { Stop().IgnoreError(); }
 
   absl::Status Start() {
@@ -83,9 +90,8 @@ class RunningNode final : public Node {
     const DescriptorPlan descriptors = PlanDescriptors(config_.connections_max, threads);
     slots_.emplace(descriptors.connections);
     for (unsigned i = 0; i < threads; ++i) loops_.push_back(std::make_unique<IoLoop>(config_.stall_timeout));
-    if (!config_.native.tls_certificate.empty()) {
-      BRAID_ASSIGN_OR_RETURN(native_tls_, LoadServerTls(config_.native.tls_certificate, config_.native.tls_key));
-    }
+    BRAID_ASSIGN_OR_RETURN(native_tls_, TlsOf(config_.native));
+    BRAID_ASSIGN_OR_RETURN(http_tls_, TlsOf(config_.http));
     BRAID_ASSIGN_OR_RETURN(directory_, DataDirectory::Open(config_.data));
     BRAID_ASSIGN_OR_RETURN(native_listener_, Listener::Bind(config_.native.bind, loops_));
     BRAID_ASSIGN_OR_RETURN(http_listener_, Listener::Bind(config_.http.bind, loops_));
@@ -108,9 +114,7 @@ class RunningNode final : public Node {
     if (keys_) keys_->Close();
     absl::Status closed = recovered_ ? logs_->Close() : absl::OkStatus();
     meta_store_.reset();
-    request_memory_.Abandon();
-    reply_memory_.Abandon();
-    query_memory_.Abandon();
+    for (MemoryBudget* budget : {&memory_.requests, &memory_.replies, &memory_.queries}) budget->Abandon();
     return closed;
   }
 
@@ -118,6 +122,7 @@ class RunningNode final : public Node {
   absl::Status OpenStores(const DescriptorPlan& descriptors) {
     BRAID_ASSIGN_OR_RETURN(meta_store_, OpenSqliteStore(directory_->catalog()));
     BRAID_ASSIGN_OR_RETURN(catalog_, Catalog::Open(*meta_store_));
+    access_ = std::make_unique<Access>();
     disk_ = OpenPosixDisk(directory_->log());
     BRAID_ASSIGN_OR_RETURN(logs_, LocalStore::Open(*disk_, {.segment_bytes = config_.segment_bytes,
                                                             .journal_bytes = config_.journal_bytes,
@@ -174,31 +179,25 @@ class RunningNode final : public Node {
   }
 
   void Serve() {
-    native_context_.emplace(NativeContext{{*catalog_, *logs_, *hubs_, *groups_, *feeds_},
-                                          request_memory_,
-                                          reply_memory_,
-                                          query_memory_,
-                                          FormatAddress(native_address())});
+    monitor_ = std::make_unique<Monitor>([this] {
+      absl::Status status = logs_->health();
+      status.Update(meta_store_->health());
+      status.Update(keys_->health());
+      return status;
+    });
+    const Services services{*catalog_, *logs_, *hubs_, *groups_, *feeds_, *access_, *monitor_};
+    native_context_.emplace(NativeContext{services, memory_, FormatAddress(native_address())});
+    site_.emplace(services, memory_, HostRule{http_listener_->loopback(), http_address().host});
     native_listener_->Start(*slots_, [this, &context = *native_context_](IoLoop& loop, asio::ip::tcp::socket socket,
                                                                          ConnectionSlots::Slot slot) {
       loop.Serve(Stream::Wrap(std::move(socket), native_tls_),
                  std::make_shared<NativeSession>(context, loop, slot.refusal), std::move(slot.held));
     });
-    http_listener_->Start(*slots_, [this](IoLoop& /*loop*/, asio::ip::tcp::socket socket, ConnectionSlots::Slot slot) {
-      // At the limit of connections, monitors are still told that this is what is wrong.
-      const auto health = [this, refusal = slot.refusal] {
-        absl::Status status = logs_->health();
-        status.Update(meta_store_->health());
-        status.Update(keys_->health());
-        status.Update(refusal);
-        return status;
-      };
-      ServeHttp(std::move(socket), {.health = health,
-                                    .stall_timeout = config_.stall_timeout,
-                                    .loopback_only = http_listener_->loopback(),
-                                    .advertised_host = http_address().host,
-                                    .slot = std::move(slot.held)});
-    });
+    http_listener_->Start(
+        *slots_, [this, &site = *site_](IoLoop& loop, asio::ip::tcp::socket socket, ConnectionSlots::Slot slot) {
+          loop.Serve(Stream::Wrap(std::move(socket), http_tls_),
+                     std::make_shared<HttpSession>(site, memory_.requests, loop, slot.refusal), std::move(slot.held));
+        });
     loops_[0]->Every(kGroupTickInterval, [this] { groups_->Tick(); });
     loops_[0]->Every(kHeatTickInterval, [this] { heat_->Tick(); });
     loops_[0]->Every(kMemoryReleaseInterval, Buffer::ReleaseIdle);
@@ -222,12 +221,11 @@ class RunningNode final : public Node {
   // Destroyed from the bottom up. The loops' queues hold sessions, which hold hubs and memory, so the loops go first.
   const NodeConfig config_;
   std::unique_ptr<DataDirectory> directory_;
-  MemoryBudget request_memory_;
-  MemoryBudget reply_memory_;
-  MemoryBudget query_memory_;
+  Budgets memory_;
   SingleNode ownership_;
   std::unique_ptr<MetaStore> meta_store_;
   std::unique_ptr<Catalog> catalog_;
+  std::unique_ptr<Access> access_;
   std::unique_ptr<Disk> disk_;
   std::unique_ptr<LocalStore> logs_;
   std::unique_ptr<KeyStore> keys_;
@@ -236,8 +234,11 @@ class RunningNode final : public Node {
   std::unique_ptr<Feeds> feeds_;
   std::unique_ptr<Hubs> hubs_;
   std::unique_ptr<Groups> groups_;
+  std::unique_ptr<Monitor> monitor_;
   std::optional<NativeContext> native_context_;
+  std::optional<ApiSite> site_;
   std::shared_ptr<TlsContext> native_tls_;
+  std::shared_ptr<TlsContext> http_tls_;
   std::optional<ConnectionSlots> slots_;
   std::vector<std::unique_ptr<IoLoop>> loops_;
   std::unique_ptr<Listener> native_listener_;

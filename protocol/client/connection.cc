@@ -40,7 +40,8 @@ absl::StatusOr<Destination> Destination::From(const ConnectionOptions& options) 
                  Quote(options.client_name), kClientNameBytesMax);
   }
   Destination destination{.options = options};
-  BRAID_ASSIGN_OR_RETURN(destination.address, ParseAddress(options.broker, kNativePort));
+  BRAID_ASSIGN_OR_RETURN(destination.address,
+                         ParseAddress(options.broker.empty() ? "127.0.0.1" : options.broker, kNativePort));
   if (options.tls || !options.ca_file.empty()) {
     BRAID_ASSIGN_OR_RETURN(destination.tls, LoadTrust(options.ca_file));
   }

@@ -1,1 +1,2 @@
-braid_test(http SOURCES http_routes_test.cc LINKS braid::http_routes)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+braid_test(http SOURCES ${sources} LINKS braid::api)

@@ -10,7 +10,7 @@ import pytest
 from support.waiting import TIMEOUT, wait_until
 
 GET = b"GET /health HTTP/1.1\r\nHost: localhost\r\n"
-POST = b"POST /health HTTP/1.1\r\nHost: localhost\r\n"
+POST = b"POST /api/v1/hubs HTTP/1.1\r\nHost: localhost\r\n"
 
 
 def connect(broker):
@@ -54,13 +54,14 @@ def test_a_web_page_cannot_drive_the_broker(start_broker):
         pytest.param(GET + b"Cookie: " + b"x" * 30_000 + b"\r\nConnection: close\r\n\r\n", 200, id="large header"),
         pytest.param(GET + b"Cookie: " + b"x" * 40_000 + b"\r\n\r\n", 431, id="too large a header"),
         pytest.param(GET + b"A: b\r\n" * 10_000 + b"\r\n", 431, id="too many headers"),
+        pytest.param(POST + b"Transfer-Encoding: gzip\r\n\r\n", 400, id="unknown encoding"),
         pytest.param(POST + b"Content-Length: 1000000000\r\n\r\n", 413, id="too large a body"),
         pytest.param(
-            POST + b"Transfer-Encoding: chunked\r\n\r\n" + (b"1000\r\n" + b"x" * 4096 + b"\r\n") * 17,
+            POST + b"Transfer-Encoding: chunked\r\n\r\n" + (b"1000\r\n" + b"x" * 4096 + b"\r\n") * 1025,
             413,
             id="too many chunks",
         ),
-        pytest.param(POST + b"Content-Length: 60000\r\nConnection: close\r\n\r\n" + b"x" * 60_000, 405, id="body"),
+        pytest.param(POST + b"Content-Length: 60000\r\nConnection: close\r\n\r\n" + b"x" * 60_000, 400, id="body"),
     ],
 )
 def test_requests_are_bounded(broker, request_bytes, status):

@@ -5,6 +5,7 @@ import http.client
 import json
 import signal
 
+from support.api import Api
 from support.waiting import TIMEOUT, wait_until
 from support.wire import Wire
 
@@ -35,6 +36,10 @@ class Broker:
     @property
     def http(self):
         return self.ready["http"]
+
+    @property
+    def api(self):
+        return Api(self.http)
 
     @property
     def pid(self):

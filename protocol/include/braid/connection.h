@@ -11,7 +11,10 @@
 namespace braid {
 
 struct ConnectionOptions {
-  std::string broker = "127.0.0.1:7400";  // HOST:PORT of the native listener. The port may be left out.
+  // HOST:PORT of the native listener; the port may be left out. By default the connection string's, or 127.0.0.1:7400.
+  std::string broker;
+  // "Endpoint=...;SharedAccessKeyName=...;SharedAccessKey=...", for a broker that has access keys (docs/access.md).
+  std::string connection_string;
   bool tls = false;
   std::string ca_file;      // PEM authorities to trust instead of the system's. Implies `tls`.
   std::string client_name;  // Shown among a group's members.

@@ -44,6 +44,8 @@ enum class ErrorCode : std::uint16_t {
   kKeyFull = 27,
   kBadToken = 28,
   kThrottled = 29,
+  kForbidden = 30,
+  kNotFound = 31,
 };
 
 struct RefusedEvent {

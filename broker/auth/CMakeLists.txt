@@ -1,0 +1,1 @@
+braid_library(auth SOURCES access.cc LINKS braid::catalog)

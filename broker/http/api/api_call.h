@@ -1,0 +1,37 @@
+// What the handler of a route is given. A route with no handler is the control call that its operationId names.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "broker/control/control.h"
+#include "broker/http/http_exchange.h"
+#include "broker/net/budgets.h"
+
+namespace braid {
+
+struct ApiCall {
+  const Services& services;
+  Budgets& memory;
+  std::shared_ptr<HttpExchange> exchange;
+  std::shared_ptr<const Principal> principal;  // On an open route, null unless good credentials came.
+  json::object parameters;                     // Of the path and the query, with their types and defaults.
+  absl::Status busy;                           // Only on an open route: the broker has too many connections.
+
+  // The hub in the path.
+  Hubs::Result FindHub(Right right) const {
+    return services.HubFor(*principal, right, parameters.at("hub").as_string());
+  }
+};
+
+struct ApiHandler {
+  std::string_view operation;
+  // Runs on the loop. Either replies, now or later, and returns OK; or returns an error for the caller to reply with.
+  absl::Status (*run)(const ApiCall&);
+};
+
+std::vector<ApiHandler> EventHandlers();
+std::vector<ApiHandler> MonitorHandlers();
+
+}  // namespace braid

@@ -1,0 +1,27 @@
+// What the HTTP listener serves: the API (docs/http.md), the monitors' routes and the console.
+#pragma once
+
+#include "broker/http/api/api_call.h"
+#include "broker/http/api/guards.h"
+
+namespace braid {
+
+struct Route;
+
+class ApiSite final : public HttpSite {
+ public:
+  ApiSite(const Services& services, Budgets& memory, HostRule hosts);
+
+  // HEAD is answered as GET is.
+  std::variant<HttpReply, HttpPlan> Admit(const HttpRequest& request, const absl::Status& busy) const override;
+
+ private:
+  absl::StatusOr<HttpPlan> Plan(const Route& route, const HttpRequest& request, const absl::Status& busy) const;
+
+  const Services services_;
+  Budgets& memory_;
+  const HostRule hosts_;
+  std::vector<ApiHandler> handlers_;
+};
+
+}  // namespace braid

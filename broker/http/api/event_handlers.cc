@@ -1,0 +1,7 @@
+#include "broker/http/api/api_call.h"
+
+namespace braid {
+
+std::vector<ApiHandler> EventHandlers() { return {}; }
+
+}  // namespace braid

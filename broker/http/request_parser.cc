@@ -1,0 +1,119 @@
+#include "broker/http/request_parser.h"
+
+#include <algorithm>
+#include <boost/beast/http/basic_parser.hpp>
+#include <boost/beast/http/error.hpp>
+
+#include "protocol/error.h"
+
+namespace braid {
+namespace {
+
+namespace beast = boost::beast;
+
+absl::Status HeadersTooLarge() {
+  return Error(ErrorCode::kLimitExceeded, "the headers are over the limit of {}", FormatSize(kHttpHeaderBytesMax));
+}
+
+class BeastRequestParser final : public RequestParser, private beast::http::basic_parser<true> {
+ public:
+  BeastRequestParser() {
+    header_limit(kHttpHeaderBytesMax);
+    body_limit(UINT64_MAX);  // The route decides, once the headers are known.
+  }
+
+  absl::StatusOr<std::size_t> Put(std::string_view bytes) override {
+    const bool in_headers = !is_header_done();
+    beast::error_code error;
+    const std::size_t used = put(boost::asio::const_buffer(bytes.data(), bytes.size()), error);
+    // Beast's own limit forgets the headers that earlier calls have delivered.
+    if (in_headers) header_bytes_ += used;
+    if (header_bytes_ > kHttpHeaderBytesMax || error == beast::http::error::header_limit) return HeadersTooLarge();
+    if (error == beast::http::error::body_limit) return BodyTooLarge();
+    if (error && error != beast::http::error::need_more) {
+      return Error(ErrorCode::kMalformed, "this port speaks HTTP/1.1: {}", error.message());
+    }
+    // One line, of the headers or between chunks.
+    if (error && bytes.size() - used >= kHttpHeaderBytesMax) return HeadersTooLarge();
+    if (in_headers && is_header_done()) BRAID_RETURN_IF_ERROR(CheckHeaders());
+    return used;
+  }
+
+  bool has_headers() const override { return is_header_done(); }
+  bool done() const override { return is_done(); }
+  HttpRequest& request() override { return request_; }
+  bool keeps_connection() const override { return keep_alive(); }
+
+  absl::StatusOr<std::size_t> LimitBody(std::size_t bytes_max) override {
+    body_bytes_max_ = bytes_max;
+    if (chunked()) return bytes_max;
+    if (content_length().value_or(0) > bytes_max) return BodyTooLarge();
+    return content_length().value_or(0);
+  }
+
+  Buffer TakeBody() override { return std::exchange(body_, {}).Prefix(body_size_); }
+
+ private:
+  absl::Status BodyTooLarge() const {
+    return Error(ErrorCode::kLimitExceeded, "the body is over the limit of {}", FormatSize(body_bytes_max_));
+  }
+
+  absl::Status CheckHeaders() const {
+    if (version_ >= 11 && !request_.Header("Host")) return Error(ErrorCode::kMalformed, "there is no Host header");
+    // Beast would take such a body for the next request.
+    if (request_.Header("Transfer-Encoding") && !chunked()) {
+      return Error(ErrorCode::kMalformed, "the only Transfer-Encoding here is chunked");
+    }
+    return absl::OkStatus();
+  }
+
+  void on_request_impl(beast::http::verb /*verb*/, beast::string_view method, beast::string_view target, int version,
+                       beast::error_code& /*error*/) override {
+    request_.method = method;
+    request_.target = target;
+    version_ = version;
+  }
+  void on_field_impl(beast::http::field /*field*/, beast::string_view name, beast::string_view value,
+                     beast::error_code& /*error*/) override {
+    if (!is_header_done()) request_.headers.push_back({name, value});  // Not trailers.
+  }
+  void on_body_init_impl(const boost::optional<std::uint64_t>& length, beast::error_code& /*error*/) override {
+    if (length) body_ = Buffer::Allocate(*length);
+  }
+  std::size_t on_body_impl(beast::string_view bytes, beast::error_code& error) override {
+    const std::size_t size = body_size_ + bytes.size();
+    if (size > body_bytes_max_) {
+      error = beast::http::error::body_limit;
+      return 0;
+    }
+    if (size > body_.size()) {
+      const Buffer larger = Buffer::Allocate(std::min(2 * size, body_bytes_max_));
+      std::copy_n(body_.data(), body_size_, larger.data());
+      body_ = larger;
+    }
+    std::ranges::copy(bytes, body_.data() + std::exchange(body_size_, size));
+    return bytes.size();
+  }
+  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, beast::string_view bytes, beast::error_code& error) override {
+    return on_body_impl(bytes, error);
+  }
+  void on_response_impl(int /*code*/, beast::string_view /*reason*/, int /*version*/,
+                        beast::error_code& /*error*/) override {}
+  void on_header_impl(beast::error_code& /*error*/) override {}
+  void on_chunk_header_impl(std::uint64_t /*size*/, beast::string_view /*extensions*/,
+                            beast::error_code& /*error*/) override {}
+  void on_finish_impl(beast::error_code& /*error*/) override {}
+
+  HttpRequest request_;
+  int version_ = 0;
+  std::size_t header_bytes_ = 0;
+  std::size_t body_bytes_max_ = 0;
+  Buffer body_;
+  std::size_t body_size_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<RequestParser> RequestParser::Make() { return std::make_unique<BeastRequestParser>(); }
+
+}  // namespace braid

@@ -1,0 +1,1 @@
+braid_library(monitor SOURCES monitor.cc LINKS braid::feeds braid::groups)

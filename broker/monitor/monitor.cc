@@ -1,0 +1,7 @@
+#include "broker/monitor/monitor.h"
+
+namespace braid {
+
+absl::Status Monitor::Health() const { return health_(); }
+
+}  // namespace braid

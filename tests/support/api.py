@@ -1,0 +1,48 @@
+"""The HTTP API of a real broker, on a connection for each request."""
+
+import base64
+import contextlib
+import http.client
+import json
+from urllib.parse import urlencode
+
+from support.waiting import TIMEOUT
+
+
+def basic(name, secret):
+    return {"Authorization": "Basic " + base64.b64encode(f"{name}:{secret}".encode()).decode()}
+
+
+class Api:
+    """api.post("/hubs", {"name": "a"}, status=201) and api.get("/hubs", limit=2) check the status, and give the JSON."""
+
+    def __init__(self, address, headers=None):
+        self.address = address
+        self.headers = headers or {}
+
+    def request(self, method, path, body=None, headers=None, **parameters):
+        """`path` is under /api/v1, and `body` is bytes or becomes JSON. The response has its text in `body`."""
+        query = urlencode({k: json.dumps(v) if isinstance(v, bool) else v for k, v in parameters.items()})
+        headers = self.headers | (headers or {})
+        if body is not None and not isinstance(body, bytes):
+            body, headers = json.dumps(body).encode(), {"Content-Type": "application/json"} | headers
+        with contextlib.closing(http.client.HTTPConnection(self.address, timeout=TIMEOUT)) as connection:
+            connection.request(method, f"/api/v1{path}{'?' if query else ''}{query}", body, headers)
+            response = connection.getresponse()
+            response.body = response.read().decode()
+            return response
+
+    def call(self, method, path, body=None, status=200, **options):
+        response = self.request(method, path, body, **options)
+        assert response.status == status, f"{method} {path}: {response.status} {response.body}"
+        assert response.headers["Content-Type"] == ("application/json" if status < 400 else "application/problem+json")
+        return json.loads(response.body)
+
+    def get(self, path, **options):
+        return self.call("GET", path, **options)
+
+    def post(self, path, body=None, **options):
+        return self.call("POST", path, body, **options)
+
+    def delete(self, path, **options):
+        return self.call("DELETE", path, **options)
