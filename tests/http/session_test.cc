@@ -76,7 +76,7 @@ TEST_CASE("pipelined requests get their own bodies, however the bytes are cut") 
 
 TEST_CASE("a body may reach its limit, and not pass it") {
   const bool chunked = GENERATE(false, true);
-  const std::size_t size = GENERATE(kMiB, kMiB + 1);
+  const std::size_t size = kMiB + GENERATE(0, 1);
   EchoRig rig;
   rig.Feed(PostOf(std::string(size, 'x'), chunked), {100'000});
   CHECK(rig.sent.substr(0, 12) == (size == kMiB ? "HTTP/1.1 200" : "HTTP/1.1 413"));

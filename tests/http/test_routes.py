@@ -50,7 +50,7 @@ def test_what_is_wrong_with_a_request_is_named(broker):
         ("GET", "/hubs/h/sequences", None, 400, "'time_us' is missing"),
         ("POST", "/hubs", {"name": "i", "partitions": 2}, 400, "partitions"),
         ("POST", "/hubs", b"name=i", 400, "the body"),
-        ("POST", "/hubs", b'{"a":' * 100_000, 400, "deep"),
+        ("POST", "/hubs", b'{"a":' * 100_000, 413, "32 levels"),
         ("PATCH", "/hubs/h", {"hub": "other"}, 400, "belongs in the URL"),
         ("PUT", "/hubs", None, 405, "GET, HEAD, POST"),
         ("GET", "/hubs/", None, 404, "openapi.json"),
