@@ -5,6 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/braid
 # Named for its pins, so that checkouts of different ages can share the cache.
 venv=$cache/venv-$(sha256sum <"$root/scripts/requirements.txt" | cut -c1-12)
+node_tools=$cache/node-$(sha256sum <"$root/package-lock.json" | cut -c1-12)
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 say() { printf '%s\n' "$*" >&2; }
