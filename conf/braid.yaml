@@ -43,6 +43,9 @@ heat:
   copies: auto         # Of a hot read's replies. auto is one for each thread, and 0 makes none.
   copy_memory: 64MiB   # For all copies together.
 
+monitor:
+  warn_after: 1m   # How long a group may be stalled, or the key index trail, before there is a warning.
+
 # An event and its key must fit in a batch, a batch in a frame, and a frame in each kind of memory.
 # auto is the size given here, or more if that is needed to fit.
 limits:

@@ -335,6 +335,16 @@ std::vector<std::string> Groups::Names(HubId hub) const {
   return names;
 }
 
+std::optional<GroupPositions> Groups::Positions(const Hub& hub, const std::string& name) const {
+  GroupPositions positions{.checkpoints = std::vector<Sequence>(hub.partition_count())};
+  const std::lock_guard lock(mutex_);
+  const auto place = groups_.find({hub.id(), name});
+  if (place == groups_.end()) return std::nullopt;
+  positions.members = place->second.contacts.size();
+  for (const auto& [id, checkpoint] : place->second.checkpoints) positions.checkpoints[id] = checkpoint.sequence;
+  return positions;
+}
+
 absl::StatusOr<GroupReport> Groups::Report(const Hub& hub, const std::string& name) const {
   std::unique_lock lock(mutex_);
   const auto place = groups_.find({hub.id(), name});
@@ -348,8 +358,7 @@ absl::StatusOr<GroupReport> Groups::Report(const Hub& hub, const std::string& na
   for (PartitionId id = 0; id < hub.partition_count(); ++id) {
     GroupReport::Partition& partition = report.partitions[id];
     partition.bounds = hub.log(id).bounds();
-    partition.lag =
-        partition.bounds.next - std::max(partition.bounds.first, partition.checkpoint.value_or(Checkpoint()).sequence);
+    partition.lag = LagOf(partition.bounds, partition.checkpoint ? partition.checkpoint->sequence : 0);
     if (group.membership) partition.holder = group.membership->HolderOf(id);
   }
   if (group.membership) {

@@ -1,6 +1,7 @@
 // The consumer groups of a node: their members, which are not stored, and their checkpoints, which are.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <memory>
@@ -45,11 +46,21 @@ struct Assignment {
   Checkpoints checkpoints;  // Of the partitions held.
 };
 
+// The retained events from the checkpoint on.
+inline std::int64_t LagOf(const LogBounds& bounds, Sequence checkpoint) {
+  return bounds.next - std::max(bounds.first, checkpoint);
+}
+
+struct GroupPositions {
+  std::size_t members = 0;
+  std::vector<Sequence> checkpoints;  // By partition, and 0 where it has none.
+};
+
 struct GroupReport {
   struct Partition {
     std::optional<Checkpoint> checkpoint;
     LogBounds bounds;
-    std::int64_t lag = 0;  // Retained events from the checkpoint on.
+    std::int64_t lag = 0;
     std::string holder;
   };
   std::string name;
@@ -87,6 +98,8 @@ class Groups {
 
   std::vector<std::string> Names(HubId hub) const;
   absl::StatusOr<GroupReport> Report(const Hub& hub, const std::string& name) const;
+  // Much cheaper than a report. Empty if there is no such group.
+  std::optional<GroupPositions> Positions(const Hub& hub, const std::string& name) const;
   // These two need a group without members. Reset() makes the group if there is none.
   void Reset(const Hub& hub, const std::string& name, const Checkpoints& checkpoints, Callback<absl::Status> done);
   void Delete(const Hub& hub, const std::string& name, Callback<absl::Status> done);

@@ -2,7 +2,7 @@
 
 #include "broker/heat/flow.h"
 #include "broker/heat/key_copies.h"
-#include "protocol/stored_batch.h"
+#include "broker/log/event_count.h"
 
 namespace braid {
 
@@ -97,11 +97,7 @@ void HubHeat::EndWrite(PartitionId partition, const WriteTrace& trace, bool stor
 
 void HubHeat::CountFetch(PartitionId partition, Sequence from, const Buffer& batches) {
   if (!tracked_) return;
-  std::int64_t events = 0;
-  std::string_view rest = batches.view();
-  while (const std::optional<StoredBatch> batch = StoredBatch::Take(rest)) {
-    events += std::min<std::int64_t>(batch->header().count(), batch->header().next() - from);
-  }
+  const std::int64_t events = EventsRead(batches.view(), from);
   const std::lock_guard lock(reads_.mutex);
   Warm(reads_).Count(partition, 0, static_cast<double>(events), static_cast<double>(batches.size()));
 }

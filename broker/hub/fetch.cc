@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "broker/hub/hub_counters.h"
+#include "broker/log/event_count.h"
+
 namespace braid {
 
 Fetch::Fetch(std::shared_ptr<const Hub> hub, std::vector<FetchEntry> entries, std::size_t bytes_max)
@@ -63,6 +66,7 @@ void Fetch::ReadOn() {
         charge = ReadCharge(batches->size());
         self->hub_->shards()->ChargeFetch(entry.partition, charge);
         self->hub_->heat()->CountFetch(entry.partition, entry.from, *batches);
+        self->hub_->counters()->CountOut(EventsRead(batches->view(), entry.from), batches->size());
       }
       if (!batches.ok() || !batches->empty()) {
         self->reply_.push_back({entry.partition, log.bounds().next, std::move(batches), charge});

@@ -3,8 +3,10 @@
 #include <utility>
 
 #include "broker/hub/admission.h"
+#include "broker/hub/hub_counters.h"
 #include "protocol/error.h"
 #include "protocol/gather.h"
+#include "protocol/stored_batch.h"
 
 namespace braid {
 
@@ -15,6 +17,7 @@ Hub::Hub(HubRecord record, std::vector<std::shared_ptr<PartitionLog>> logs, std:
       logs_(std::move(logs)),
       heat_(std::move(heat)),
       shards_(std::move(shards)),
+      counters_(std::make_shared<HubCounters>(logs_)),
       limits_(limits),
       ownership_(ownership),
       record_(std::move(record)),
@@ -77,6 +80,7 @@ void Hub::Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) {
     return admitted;
   }();
   if (!append.ok()) {
+    counters_->CountRefusal(append.status());
     done(append.status());
     return;
   }
@@ -95,11 +99,18 @@ void Hub::AppendOwn(PartitionId partition, Buffer batch, Callback<absl::StatusOr
 
 void Hub::Store(PartitionId partition, KeyedAppend append, WriteMeter meter, Callback<absl::StatusOr<Appended>> done) {
   append.request.owner_epoch = ownership_.OwnerOf(id_, partition).epoch;
-  append.done = [heat = heat_, shards = shards_, partition, meter = std::move(meter),
-                 done = std::move(done)](absl::StatusOr<Appended> result) mutable {
+  const Buffer& batch = append.request.batch;
+  append.done = [heat = heat_, shards = shards_, counters = counters_, partition, meter = std::move(meter),
+                 events = BatchHeader(batch.data()).count(), bytes = kStoredPrefixBytes + batch.size(),
+                 began = SteadyClock::now(), done = std::move(done)](absl::StatusOr<Appended> result) mutable {
     heat->EndWrite(partition, meter.trace, result.ok());
     shards->EndWrite(meter.bill, result.ok());
-    if (result.ok()) result->charge = meter.bill.charge();
+    if (result.ok()) {
+      result->charge = meter.bill.charge();
+      counters->CountAcknowledged(partition, result->first, events, bytes, SteadyClock::now() - began);
+    } else {
+      counters->CountRefusal(result.status());
+    }
     done(std::move(result));
   };
   if (const std::shared_ptr<HubKeys> keys = KeysIfOn()) {

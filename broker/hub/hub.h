@@ -17,6 +17,8 @@
 
 namespace braid {
 
+class HubCounters;
+
 // Safe to call from any thread, and no call waits for the disk.
 class Hub {
  public:
@@ -40,6 +42,7 @@ class Hub {
   absl::StatusOr<std::shared_ptr<HubKeys>> keys() const;
   const std::shared_ptr<HubHeat>& heat() const { return heat_; }
   const std::shared_ptr<HubShards>& shards() const { return shards_; }
+  const std::shared_ptr<HubCounters>& counters() const { return counters_; }
 
   // A feed's log holds the broker's own rows, so clients neither send to it nor read it.
   absl::Status CheckNotFeed() const;
@@ -65,6 +68,7 @@ class Hub {
   const std::vector<std::shared_ptr<PartitionLog>> logs_;
   const std::shared_ptr<HubHeat> heat_;
   const std::shared_ptr<HubShards> shards_;
+  const std::shared_ptr<HubCounters> counters_;
   const Limits& limits_;
   const Ownership& ownership_;
 

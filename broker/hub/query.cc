@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "broker/hub/hub_counters.h"
 #include "broker/keys/page_token.h"
 #include "protocol/error.h"
 
@@ -36,6 +37,7 @@ Query::Query(const Hub& hub, std::shared_ptr<HubKeys> keys, std::vector<KeyQuery
              const void* connection)
     : source_{std::move(keys), hub.shards()},
       heat_(hub.heat()),
+      counters_(hub.counters()),
       copied_(heat_->copied_keys()),
       bytes_max_(std::clamp<std::size_t>(bytes_max, 1, kFetchBytesMax)),
       connection_(connection),
@@ -168,16 +170,22 @@ void Query::Read(Callback<absl::StatusOr<QueryReply>> done) {
   source_.keys->Answer(std::move(queries_), std::move(ends_), room, std::move(merge));
 }
 
-// A throttled query counts too: turning hot is what gets its key out of that.
+// A throttled query adds heat too: turning hot is what gets its key out of that.
 QueryReply Query::Finish() {
-  if (!heat_->tracked()) return std::move(reply_);
+  PageLoad total;
+  std::size_t answered = 0;
   std::vector<CountedQuery> counted;
   counted.reserve(reply_.size());
   for (std::size_t i = 0; i < reply_.size(); ++i) {
     const PageLoad load = reply_[i].ok() ? LoadOfPage(reply_[i]->view()) : PageLoad();
     if (reply_[i].ok() && load.events == 0 && IsPostponed(*reply_[i])) continue;  // It counts when it is answered.
     counted.push_back({KeyOf(i), source_.keys->HomeOf(KeyOf(i)).id(), load.events, load.bytes});
+    total.events += load.events;
+    total.bytes += load.bytes;
+    if (reply_[i].ok()) ++answered;
   }
+  counters_->queries += answered;
+  counters_->CountOut(total.events, total.bytes);
   heat_->CountQueries(counted);
   return std::move(reply_);
 }

@@ -43,6 +43,7 @@ class Query final : public HubRead, public CopyReader, public std::enable_shared
 
   const CopySource source_;
   const std::shared_ptr<HubHeat> heat_;
+  const std::shared_ptr<HubCounters> counters_;
   const std::shared_ptr<const CopiedKeys> copied_;
   const std::size_t bytes_max_;
   const void* const connection_;  // Only its identity.

@@ -3,6 +3,7 @@
 
 #include "broker/keys/history_index.h"
 #include "broker/keys/key_context.h"
+#include "broker/keys/key_limit.h"
 #include "broker/keys/row_index.h"
 #include "protocol/error.h"
 
@@ -38,7 +39,8 @@ PartitionIndex& KeyPartition::index() const {
 }
 
 void KeyPartition::Configure(std::shared_ptr<const HubSettings> settings) {
-  gate_->SetLimit(settings->keys.table ? settings->key_bytes_max.value_or(kKeyBytesDefault) : settings->key_bytes_max);
+  const KeyLimit limit(*settings);
+  gate_->SetLimit(limit.enforced ? std::optional(limit.bytes) : std::nullopt);
   const std::lock_guard lock(mutex_);
   settings_ = std::move(settings);
 }
@@ -84,6 +86,7 @@ void KeyPartition::Publish(std::uint64_t bytes_read) {
   std::unique_lock lock(mutex_);
   standing_ = standing;
   published_ = progress_;
+  published_.largest = standing.largest;  // So that it also bounds what is not yet saved.
   absl::erase_if(waiters_, [&](const auto& entry) {
     const bool over = !closed_.ok() || (!standing.behind && standing.next >= entry.second.next);
     if (over) woken.push_back(entry.second.waiter.lock());

@@ -28,18 +28,34 @@ void OfferKey(LargestKeys& largest, std::size_t count, std::string_view key, Par
   keys.pop_back();
 }
 
-absl::StatusOr<LargestKeys> FindLargestNow(const HubKeys& keys, std::span<const KeyRange> ranges,
-                                           std::span<const FetchEntry> ends, std::size_t count, SteadyTime deadline) {
+// By the most that a key of each partition has ever held.
+void SortByLargestKey(const HubKeys& keys, std::vector<KeyRange>& ranges) {
+  absl::flat_hash_map<PartitionId, std::uint64_t> largest;
+  for (const KeyRange& range : ranges) largest[range.partition] = keys.partition(range.partition).progress().largest;
+  std::ranges::stable_sort(ranges, std::greater(), [&](const KeyRange& range) { return largest.at(range.partition); });
+}
+
+absl::StatusOr<LargestKeys> FindLargestNow(const HubKeys& keys, std::vector<KeyRange> ranges,
+                                           std::span<const FetchEntry> ends, std::size_t count, SteadyTime deadline,
+                                           std::optional<Duration> time_max) {
   if (SteadyClock::now() > deadline) {
     return Error(ErrorCode::kUnavailable, "the broker is still reading every key for earlier calls; try again later");
   }
   BRAID_RETURN_IF_ERROR(keys.AwaitIndex(ends, deadline));
+  if (time_max) SortByLargestKey(keys, ranges);
+  const SteadyTime stop = time_max ? SteadyClock::now() + *time_max : SteadyTime::max();
   LargestKeys largest;
+  std::uint64_t bytes_read = 0;
+  std::uint64_t bytes_left = 0;
   for (const KeyRange& range : ranges) {
+    const bool reads = &range == ranges.data() || SteadyClock::now() < stop;
+    (reads ? bytes_read : bytes_left) += keys.partition(range.partition).log().bounds().bytes;
+    if (!reads) continue;
     BRAID_RETURN_IF_ERROR(VisitKeySizes(
         keys, range, [&](std::string_view key, Tally size) { OfferKey(largest, count, key, range.partition, size); }));
   }
   BRAID_RETURN_IF_ERROR(keys.CheckReached(ends));  // Or else entries were being erased meanwhile.
+  if (bytes_left > 0) largest.scanned = static_cast<double>(bytes_read) / static_cast<double>(bytes_read + bytes_left);
   std::ranges::sort_heap(largest.keys, IsLarger);
   return largest;
 }
@@ -67,16 +83,17 @@ absl::Status VisitKeySizes(const HubKeys& keys, KeyRange range, PartitionIndex::
 }
 
 void FindLargestKeys(std::shared_ptr<HubKeys> keys, std::vector<KeyRange> ranges, std::size_t count,
-                     Callback<absl::StatusOr<LargestKeys>> done) {
+                     Callback<absl::StatusOr<LargestKeys>> done, std::optional<Duration> time_max) {
   std::vector<FetchEntry> ends;
   ends.reserve(ranges.size());
   for (const KeyRange& range : ranges) {
     ends.push_back({range.partition, keys->partition(range.partition).log().bounds().next});
   }
   WorkerPool& scanner = keys->context().scanner;
-  scanner.Post([keys = std::move(keys), ranges = std::move(ranges), ends = std::move(ends), count,
-                deadline = SteadyClock::now() + kScanWaitMax,
-                done = std::move(done)]() mutable { done(FindLargestNow(*keys, ranges, ends, count, deadline)); });
+  scanner.Post([keys = std::move(keys), ranges = std::move(ranges), ends = std::move(ends), count, time_max,
+                deadline = SteadyClock::now() + kScanWaitMax, done = std::move(done)]() mutable {
+    done(FindLargestNow(*keys, std::move(ranges), ends, count, deadline, time_max));
+  });
 }
 
 void MeasureKeys(std::shared_ptr<HubKeys> keys, std::vector<MeasuredKey> wanted,

@@ -2,6 +2,7 @@
 #include <rocksdb/write_batch.h>
 
 #include "broker/keys/key_context.h"
+#include "broker/keys/key_limit.h"
 #include "broker/keys/key_partition.h"
 #include "broker/keys/write_judge.h"
 #include "protocol/error.h"
@@ -16,7 +17,6 @@ namespace {
 constexpr std::size_t kStreamStepBytes = kMiB;
 constexpr std::size_t kTableStepBytes = 4 * kMiB;
 constexpr std::uint64_t kQuickRebuildBytes = 16 * kMiB;
-constexpr std::uint64_t kWarningPercent = 80;
 
 struct StoredProgress {
   Timestamp hub_created;
@@ -59,11 +59,6 @@ absl::StatusOr<std::vector<OpenedBatch>> OpenBatches(const Buffer& stored, std::
     progress.last_enqueued = batch->enqueued();
   }
   return batches;
-}
-
-std::uint64_t WarningBytes(const HubSettings& hub) {
-  const std::uint64_t limit = hub.key_bytes_max.value_or(kKeyBytesDefault);
-  return limit - limit / 100 * (100 - kWarningPercent);
 }
 
 }  // namespace
@@ -164,7 +159,7 @@ absl::StatusOr<std::uint64_t> KeyPartition::TakeIn(std::span<const OpenedBatch> 
   const auto grew = [&](std::string_view key, std::uint64_t before, std::uint64_t after) {
     WarnIfLarge(*hub, key, before, after);
   };
-  const IndexingRules rules{log_->bounds().first, WarningBytes(*hub), grew};
+  const IndexingRules rules{log_->bounds().first, KeyLimit(*hub).warning_bytes(), grew};
   std::uint64_t bytes = 0;
   for (const OpenedBatch& batch : batches) bytes += kStoredHeaderBytes + batch.records.size();
   rocksdb::WriteBatch writes(rows_ ? 2 * bytes : 0);
@@ -197,14 +192,14 @@ void KeyPartition::CountMemory() {
 
 void KeyPartition::WarnIfLarge(const HubSettings& hub, std::string_view key, std::uint64_t before,
                                std::uint64_t after) {
-  const std::uint64_t limit = hub.key_bytes_max.value_or(kKeyBytesDefault);
-  const bool enforced = hub.keys.table || hub.key_bytes_max;
-  const bool passed_limit = !enforced && before <= limit && after > limit;
-  if (before >= WarningBytes(hub) && !passed_limit) return;
-  context_.WarnOfLargeKey(fmt::format(
-      "key {} of hub '{}' holds {}, which is over {}{}; {}", Quote(key), hub.name, FormatSize(after),
-      passed_limit ? "" : fmt::format("{}% of ", kWarningPercent), FormatSize(limit),
-      enforced ? "at that limit its writes are refused" : "its writes go on, since the hub has no --key-bytes-max"));
+  const KeyLimit limit(hub);
+  const bool passed_limit = !limit.enforced && before <= limit.bytes && after > limit.bytes;
+  if (before >= limit.warning_bytes() && !passed_limit) return;
+  context_.WarnOfLargeKey(
+      fmt::format("key {} of hub '{}' holds {}, which is over {}{}; {}", Quote(key), hub.name, FormatSize(after),
+                  passed_limit ? "" : fmt::format("{}% of ", KeyLimit::kWarningPercent), FormatSize(limit.bytes),
+                  limit.enforced ? "at that limit its writes are refused"
+                                 : "its writes go on, since the hub has no --key-bytes-max"));
 }
 
 absl::StatusOr<Sequence> KeyPartition::Save() {

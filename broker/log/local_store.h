@@ -37,6 +37,7 @@ class LocalStore final : public LogStore {
 
   // Not OK once a failed sync has stopped writes.
   absl::Status health() const { return context_.health(); }
+  std::uint64_t ReserveOf(const Disk::Space& space) const { return context_.ReserveOf(space); }
 
   // The steps that the threads take, for a store without threads.
   bool CommitRound() { return committer_->CommitRound(); }

@@ -22,6 +22,8 @@ class ConnectionSlots {
 
   explicit ConnectionSlots(std::size_t connections_max) : connections_max_(connections_max) {}
   Slot Take();
+  std::size_t taken() const { return *served_; }
+  std::size_t connections_max() const { return connections_max_; }
 
  private:
   using Counter = std::shared_ptr<std::atomic<std::size_t>>;

@@ -43,6 +43,7 @@ struct NodeConfig {
   std::uint64_t key_memory = KeyOptions().memory;
   std::uint64_t key_lag_bytes_max = KeyOptions().lag_bytes_max;
   HeatOptions heat;
+  Duration warn_after = std::chrono::minutes(1);  // Of a stalled group, or a trailing index.
 
   Limits limits;
   std::size_t connections_max = 10'000;

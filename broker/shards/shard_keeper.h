@@ -13,7 +13,7 @@
 
 namespace braid {
 
-// Safe to call from any thread. All but Report() may wait for the disk.
+// Safe to call from any thread. All but Report() and Describe() may wait for the disk.
 class ShardKeeper {
  public:
   using ReportCallback = Callback<std::vector<ShardInfo>>;
@@ -30,6 +30,8 @@ class ShardKeeper {
   // Before any other call, and after each change. `keys` is null if the index is off.
   void Configure(const HubSettings& settings, std::shared_ptr<HubKeys> keys);
   void Report(ReportCallback done);
+  // Sizes that were measured since `fresh` are given as they were found. Others have later writes added.
+  std::vector<ShardInfo> Describe(SteadyTime fresh) const;
   NextStep Step();
   // Answers the reports, and does nothing more.
   void Close(bool save);
@@ -70,7 +72,6 @@ class ShardKeeper {
   SteadyTime MeasureDue(const Shard& shard) const;
   std::string WarningOf(const Shard& shard, std::size_t shard_count) const;
 
-  // Sizes that were measured since `fresh` are given as they were found. Others have later writes added.
   void Answer(std::vector<ReportCallback> reports, SteadyTime fresh) const;
 
   const ShardOptions options_;

@@ -60,6 +60,7 @@ absl::Status ShardLedger::Admit(std::uint64_t caller, const ShardCosts& costs, B
   const std::optional<Throttle::Refusal> refusal = throttle_.Admit(caller, costs, terms);
   if (!refusal) return absl::OkStatus();
   ++refusal->shard->throttled;
+  ++throttled_;
   const Duration wait = std::chrono::ceil<Duration>(refusal->due - terms.now);
   return MakeError({.code = ErrorCode::kThrottled, .retry_after = wait},
                    fmt::format("shard {} of hub '{}' is over its share of the throughput, {:.5g} of {} request units a "

@@ -30,6 +30,7 @@ class ShardLedger {
   void ChargeFetch(PartitionId partition, std::uint32_t charge);
 
   const std::string& hub_name() const { return hub_name_; }
+  std::uint64_t throttled() const { return throttled_; }
   std::shared_ptr<const ShardMap> map() const;
   void SetThroughput(std::optional<std::uint32_t> throughput);
   // All but sizes and warnings. Needs the lock.
@@ -57,6 +58,7 @@ class ShardLedger {
   const Clock clock_;
   const std::function<void()> wake_;
   std::atomic<bool> limited_;  // Lets the requests of a hub without a throughput skip the lock.
+  std::atomic<std::uint64_t> throttled_ = 0;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const ShardMap> map_;

@@ -65,6 +65,11 @@ void ShardKeeper::EndRound() {
 
 void ShardKeeper::Answer(std::vector<ReportCallback> reports, SteadyTime fresh) const {
   if (reports.empty()) return;
+  const std::vector<ShardInfo> shards = Describe(fresh);
+  for (ReportCallback& done : reports) done(shards);
+}
+
+std::vector<ShardInfo> ShardKeeper::Describe(SteadyTime fresh) const {
   const std::shared_ptr<const ShardMap> map = ledger_->map();
   const SteadyTime now = options_.clock();
   std::vector<ShardInfo> shards;
@@ -77,7 +82,7 @@ void ShardKeeper::Answer(std::vector<ReportCallback> reports, SteadyTime fresh) 
     info.keys = shard->size.keys;
     info.warning = WarningOf(*shard, map->size());
   }
-  for (ReportCallback& done : reports) done(shards);
+  return shards;
 }
 
 }  // namespace braid

@@ -59,14 +59,25 @@ absl::StatusOr<std::vector<KeyRange>> HubShards::RangesOf(ShardId shard) const {
 void HubShards::Report(Callback<std::vector<ShardInfo>> done) {
   if (keeper_) {
     keeper_->Report(std::move(done));
-    return;
+  } else {
+    done(Estimate());
   }
-  const std::shared_ptr<const ShardMap> map = ledger_->map();
-  std::unique_lock lock = ledger_->Lock();
-  const ShardInfo only = ledger_->Describe(*map->shards().front(), SteadyClock::now());
-  lock.unlock();
-  done({only});
 }
+
+std::vector<ShardInfo> HubShards::Estimate() const {
+  if (keeper_) return keeper_->Describe(SteadyTime::max());
+  const std::shared_ptr<const ShardMap> map = ledger_->map();
+  const std::unique_lock lock = ledger_->Lock();
+  return {ledger_->Describe(*map->shards().front(), SteadyClock::now())};
+}
+
+ShardId HubShards::ShardOf(PartitionId partition, std::string_view key) const {
+  const std::shared_ptr<const ShardMap> map = ledger_->map();
+  return map->shards()[map->IndexOf(PointOf(partition, StoreHash(key)))]->id;
+}
+
+std::size_t HubShards::count() const { return ledger_->map()->size(); }
+std::uint64_t HubShards::throttled() const { return ledger_->throttled(); }
 
 Shards::Shards(Catalog& catalog, ShardOptions options)
     : catalog_(catalog),

@@ -49,6 +49,12 @@ class HubShards {
   absl::StatusOr<std::vector<KeyRange>> RangesOf(ShardId shard) const;
   // In order of range. Shards that have changed are measured first, for at most a second or two.
   void Report(Callback<std::vector<ShardInfo>> done);
+  // The same at once. A size is the last measurement, and all that was written since.
+  std::vector<ShardInfo> Estimate() const;
+  ShardId ShardOf(PartitionId partition, std::string_view key) const;
+  std::size_t count() const;
+  // Requests refused since the broker started.
+  std::uint64_t throttled() const;
 
  private:
   std::shared_ptr<ShardLedger> ledger_;

@@ -96,6 +96,7 @@ TEST_CASE("each setting reaches its own field, from a key, a variable or a flag"
       {"heat.hot_reads", "35"},
       {"heat.copies", "36"},
       {"heat.copy_memory", "37 MiB"},
+      {"monitor.warn_after", "38s"},
       {"limits.event_bytes_max", "4 MiB"},
       {"limits.key_length_max", "5 KiB"},
       {"limits.batch_bytes_max", "6 MiB"},
