@@ -14,7 +14,8 @@ LocalPartition::LocalPartition(LogContext& context, Schedule schedule, HubId hub
       hub_(hub),
       id_(id),
       table_(settings->keys.table),
-      settings_(std::move(settings)) {}
+      settings_(std::move(settings)),
+      producers_(settings_->partitions) {}
 
 std::string LocalPartition::Describe() const { return fmt::format("partition {} of hub '{}'", id_, settings_->name); }
 
@@ -32,6 +33,11 @@ void LocalPartition::Append(AppendRequest request, Callback<absl::StatusOr<Appen
   if (std::exchange(scheduled_, true)) return;
   lock.unlock();  // The committer needs it as soon as it wakes.
   schedule_(shared_from_this());
+}
+
+absl::StatusOr<std::optional<Appended>> LocalPartition::Recall(const ProducerStamp& one_off) const {
+  const std::lock_guard lock(mutex_);
+  return producers_.Get(one_off.id).JudgeOneOff(one_off);
 }
 
 void LocalPartition::ScheduleRound() {

@@ -55,6 +55,7 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
                  std::shared_ptr<const HubSettings> settings);
 
   void Append(AppendRequest request, Callback<absl::StatusOr<Appended>> done) override;
+  absl::StatusOr<std::optional<Appended>> Recall(const ProducerStamp& one_off) const override;
   void Read(Sequence from, std::size_t bytes_max, Callback<absl::StatusOr<Buffer>> done) override;
   void ReadPart(Sequence sequence, std::uint32_t offset, std::uint32_t size,
                 Callback<absl::StatusOr<Buffer>> done) override;

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "braid/types.h"
@@ -14,6 +15,8 @@
 #include "protocol/messages.h"
 
 namespace braid {
+
+struct ProducerStamp;
 
 struct LogBounds {
   Sequence first = 0;  // The earliest retained.
@@ -49,6 +52,10 @@ class PartitionLog {
   // Batches are stored in the order of the calls, each whole or not at all. A producer's retry is answered as its
   // original was. kNotOwner once a higher owner epoch has been seen. The caller bounds the bytes in flight.
   virtual void Append(AppendRequest request, Callback<absl::StatusOr<Appended>> done) = 0;
+
+  // For a one-off producer (producer_table.h): where its batch was committed, nothing if none was, or kConflict if a
+  // different one was.
+  virtual absl::StatusOr<std::optional<Appended>> Recall(const ProducerStamp& one_off) const = 0;
 
   // Whole stored batches, verified, from the one that holds `from` or follows it. The first may exceed `bytes_max`, so
   // a reader always advances. Empty at the end. kPositionExpired, kPositionAhead and kDamaged say where to resume.

@@ -10,6 +10,7 @@ namespace braid {
 
 absl::StatusOr<std::optional<Appended>> ProducerState::Judge(BatchHeader batch, bool oldest_unanswered) const {
   const ProducerStamp producer = batch.producer();
+  if (producer.id >= kOneOffIdMin) return JudgeOneOff(producer);
   if (batches_.empty() || producer.epoch > epoch_) {
     if (oldest_unanswered) return std::nullopt;
     return Error(ErrorCode::kOutOfOrder, "producer {} sent number {}, but its earlier batches are not stored",
@@ -29,6 +30,12 @@ absl::StatusOr<std::optional<Appended>> ProducerState::Judge(BatchHeader batch, 
                expected);
 }
 
+absl::StatusOr<std::optional<Appended>> ProducerState::JudgeOneOff(const ProducerStamp& one_off) const {
+  if (batches_.empty()) return std::nullopt;
+  if (one_off.epoch == epoch_ && one_off.first_number == batches_.back().first_number) return latest();
+  return Error(ErrorCode::kConflict, "the idempotency key was used for other events; a retry must be the same");
+}
+
 void ProducerState::Record(BatchHeader batch, Appended where) {
   if (batch.producer().epoch != epoch_) batches_.clear();
   epoch_ = batch.producer().epoch;
@@ -36,33 +43,39 @@ void ProducerState::Record(BatchHeader batch, Appended where) {
   batches_.push_back({batch.producer().first_number, static_cast<std::int32_t>(batch.span()), where});
 }
 
+ProducerTable::ProducerTable(std::uint32_t partitions)
+    : pools_{{{kProducersMax}, {std::min(kProducersMax, kHubOneOffsMax / partitions)}}} {}
+
 ProducerState ProducerTable::Get(std::int64_t id) const {
-  const auto found = states_.find(id);
-  return found == states_.end() ? ProducerState() : found->second;
+  const auto& states = pools_[PoolOf(id)].states;
+  const auto found = states.find(id);
+  return found == states.end() ? ProducerState() : found->second;
 }
 
 void ProducerTable::Put(std::int64_t id, ProducerState state) {
   if (state.batches_.empty()) return;
-  states_[id] = std::move(state);
+  Pool& pool = pools_[PoolOf(id)];
+  pool.states[id] = std::move(state);
   unsaved_.insert(id);
-  if (states_.size() <= kProducersMax + kProducersMax / 4) return;  // Forgetting in bulk keeps Put() cheap.
+  if (pool.states.size() <= pool.kept + pool.kept / 4) return;  // Forgetting in bulk keeps Put() cheap.
 
   // By sequence, since many producers can share one enqueue time.
   std::vector<Sequence> latest;
-  latest.reserve(states_.size());
-  for (const auto& [other_id, other] : states_) latest.push_back(other.latest().first);
-  const auto oldest_kept = latest.end() - kProducersMax;
+  latest.reserve(pool.states.size());
+  for (const auto& [other_id, other] : pool.states) latest.push_back(other.latest().first);
+  const auto oldest_kept = latest.end() - static_cast<std::ptrdiff_t>(pool.kept);
   std::ranges::nth_element(latest, oldest_kept);
-  ForgetIf([&](const Appended& where) { return where.first < *oldest_kept; });
+  ForgetIf(pool, [&](const Appended& where) { return where.first < *oldest_kept; });
 }
 
 void ProducerTable::ForgetIdle(Timestamp now) {
-  ForgetIf([&](const Appended& where) { return where.enqueued < now - kProducerIdleMax; });
+  for (Pool& pool : pools_)
+    ForgetIf(pool, [&](const Appended& where) { return where.enqueued < now - kProducerIdleMax; });
 }
 
-void ProducerTable::ForgetIf(absl::FunctionRef<bool(const Appended& latest)> stale) {
-  absl::erase_if(states_, [&](const auto& entry) { return stale(entry.second.latest()); });
-  absl::erase_if(unsaved_, [&](std::int64_t id) { return !states_.contains(id); });
+void ProducerTable::ForgetIf(Pool& pool, absl::FunctionRef<bool(const Appended& latest)> stale) {
+  absl::erase_if(pool.states, [&](const auto& entry) { return stale(entry.second.latest()); });
+  absl::erase_if(unsaved_, [&](std::int64_t id) { return !pools_[PoolOf(id)].states.contains(id); });
 }
 
 std::string ProducerTable::Save(bool all) {
@@ -79,9 +92,11 @@ std::string ProducerTable::Save(bool all) {
     }
   };
   if (all) {
-    for (const auto& [id, state] : states_) save(id, state);
+    for (const Pool& pool : pools_) {
+      for (const auto& [id, state] : pool.states) save(id, state);
+    }
   } else {
-    for (const std::int64_t id : unsaved_) save(id, states_.at(id));
+    for (const std::int64_t id : unsaved_) save(id, pools_[PoolOf(id)].states.at(id));
   }
   unsaved_.clear();
   return saved;

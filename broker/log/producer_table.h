@@ -8,6 +8,7 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,10 +21,17 @@ namespace braid {
 inline constexpr std::size_t kProducersMax = 10'000;
 inline constexpr Duration kProducerIdleMax = std::chrono::days(1);
 
+// A producer with an id from here on stands for one request that may be repeated. It has one batch in a partition, and
+// its epoch and first number are a fingerprint of the request. The catalog gives out no such ids.
+inline constexpr std::int64_t kOneOffIdMin = std::int64_t{1} << 62;
+// Of one-offs, a partition keeps its share of this, up to kProducersMax. They take no room from the other producers.
+inline constexpr std::size_t kHubOneOffsMax = 1'000'000;
+
 class ProducerState {
  public:
   // The original's result if the batch is a retry, nothing if it should be stored, or why it may not be.
   absl::StatusOr<std::optional<Appended>> Judge(BatchHeader batch, bool oldest_unanswered) const;
+  absl::StatusOr<std::optional<Appended>> JudgeOneOff(const ProducerStamp& one_off) const;
   void Record(BatchHeader batch, Appended where);
 
  private:
@@ -43,6 +51,9 @@ class ProducerState {
 
 class ProducerTable {
  public:
+  // `partitions` is how many its hub has.
+  explicit ProducerTable(std::uint32_t partitions = 1);
+
   // A copy, to be changed and Put() back once the change is durable.
   ProducerState Get(std::int64_t id) const;
   void Put(std::int64_t id, ProducerState state);
@@ -53,9 +64,15 @@ class ProducerTable {
   void Load(std::string_view saved);
 
  private:
-  void ForgetIf(absl::FunctionRef<bool(const Appended& latest)> stale);
+  struct Pool {
+    std::size_t kept;  // At least the latest this many.
+    absl::flat_hash_map<std::int64_t, ProducerState> states;
+  };
 
-  absl::flat_hash_map<std::int64_t, ProducerState> states_;
+  static std::size_t PoolOf(std::int64_t id) { return id < kOneOffIdMin ? 0 : 1; }
+  void ForgetIf(Pool& pool, absl::FunctionRef<bool(const Appended& latest)> stale);
+
+  std::array<Pool, 2> pools_;
   absl::flat_hash_set<std::int64_t> unsaved_;
 };
 

@@ -29,6 +29,9 @@ class HeldStore final : public MetaStore {
 // Groups ask a log only where it ends.
 class HundredEvents final : public PartitionLog {
  public:
+  absl::StatusOr<std::optional<Appended>> Recall(const ProducerStamp& /*one_off*/) const override {
+    return std::nullopt;
+  }
   LogBounds bounds() const override { return {.next = 100}; }
   void Append(AppendRequest /*request*/, Callback<absl::StatusOr<Appended>> /*done*/) override { FAIL(); }
   void Read(Sequence /*from*/, std::size_t /*bytes_max*/, Callback<absl::StatusOr<Buffer>> /*done*/) override {

@@ -51,6 +51,41 @@ TEST_CASE("a partition remembers a bounded number of producers, the latest") {
   CHECK_FALSE(known(kMade - 2));
 }
 
+TEST_CASE("a one-off producer has one batch, which a crash does not forget") {
+  LogRig rig;
+  RequireOk(rig.Start());
+  const ProducerStamp stamp{kOneOffIdMin, 3, 5};
+  CHECK_FALSE(Unwrap(rig.log().Recall(stamp)).has_value());
+  Unwrap(rig.Append(BatchOf({"before"})));
+  CHECK(Unwrap(rig.Append(BatchOf({"a", "b"}, stamp))).first == 1);
+
+  if (GENERATE(false, true)) rig.Restart(FakeDisk::Loss::kAll);
+  CHECK(Unwrap(rig.log().Recall(stamp)).value().first == 1);
+  CHECK(Unwrap(rig.Append(BatchOf({"a", "b"}, stamp))).first == 1);
+  for (const ProducerStamp other : {ProducerStamp{kOneOffIdMin, 4, 5}, ProducerStamp{kOneOffIdMin, 3, 7}}) {
+    CheckError(rig.log().Recall(other).status(), ErrorCode::kConflict);
+    CheckError(rig.Append(BatchOf({"c"}, other)).status(), ErrorCode::kConflict);
+  }
+  CHECK(rig.log().bounds().next == 3);
+}
+
+TEST_CASE("one-off producers share a hub's allowance, and push out no other producer") {
+  constexpr std::uint32_t kPartitions = 1000;
+  constexpr auto kKept = static_cast<std::int64_t>(kHubOneOffsMax / kPartitions);
+  constexpr auto kMade = static_cast<std::int64_t>(2 * kProducersMax);
+  ProducerTable table(kPartitions);
+  const Buffer batch = BatchOf({"a"}, {0, 0, 0});
+  for (std::int64_t i = 0; i < kMade; ++i) {
+    ProducerState state;
+    state.Record(BatchHeader(batch.data()), {i, Timestamp()});
+    table.Put(i == 0 ? 7 : kOneOffIdMin + i, state);
+  }
+  const auto known = [&](std::int64_t id) { return Unwrap(table.Get(id).JudgeOneOff({id, 0, 0})).has_value(); };
+  CHECK(known(7));
+  CHECK(known(kOneOffIdMin + kMade - kKept));
+  CHECK_FALSE(known(kOneOffIdMin + kMade - kKept * 3 / 2));
+}
+
 TEST_CASE("a refusal is the answer only where the batch would have been stored") {
   LogRig rig;
   RequireOk(rig.Start());
