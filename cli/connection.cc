@@ -89,19 +89,6 @@ std::string GroupNameFrom(Arguments& arguments, std::string_view option) {
   return CheckedName(arguments, option, CheckGroupName);
 }
 
-absl::StatusOr<Position> ParsePosition(std::string_view text) {
-  if (text == "earliest") return Position::Earliest();
-  if (text == "latest") return Position::Latest();
-  if (Sequence sequence = 0; absl::SimpleAtoi(std::string(text), &sequence) && sequence >= 0) {
-    return Position::AtSequence(sequence);
-  }
-  if (const absl::StatusOr<Timestamp> time = ParseTime(text); time.ok()) return Position::AtTime(*time);
-  constexpr std::array<std::string_view, 2> kWords{"earliest", "latest"};
-  return Error(ErrorCode::kInvalidArgument,
-               "{} is not earliest, latest, a sequence number, or a time with its zone such as 2026-01-31T09:30:00Z{}",
-               Quote(text), DidYouMean(text, kWords));
-}
-
 std::optional<PartitionId> PartitionFrom(Arguments& arguments) {
   const auto partition = arguments.Integer("--partition", 0, static_cast<std::int64_t>(kPartitionsCeiling) - 1);
   return partition ? std::optional(static_cast<PartitionId>(*partition)) : std::nullopt;

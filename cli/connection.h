@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "braid/connection.h"
-#include "braid/position.h"
 #include "cli/shell/command.h"
+#include "protocol/position_text.h"
 
 namespace braid::cli {
 
@@ -22,8 +22,6 @@ absl::Status AwaitBroker(ConnectionOptions options);
 std::string HubNameFrom(Arguments& arguments, std::string_view option = "HUB");
 std::string GroupNameFrom(Arguments& arguments, std::string_view option = "GROUP");
 
-// "earliest", "latest", a sequence or a time.
-absl::StatusOr<Position> ParsePosition(std::string_view text);
 std::optional<PartitionId> PartitionFrom(Arguments& arguments);
 
 inline Option HubOperand() { return {.name = "HUB", .help = "The hub's name", .required = true}; }

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "protocol/error.h"
+#include "protocol/given_event.h"
 #include "protocol/key_hash.h"
 #include "protocol/row_properties.h"
-#include "protocol/text.h"
 
 namespace braid::sdk {
 namespace {
@@ -36,49 +36,16 @@ absl::Status Router::Route(const SendOptions& options, AcceptedEvent& accepted, 
 }
 
 absl::Status Router::RouteWithChecks(const SendOptions& options, AcceptedEvent& accepted, Lease& lease) {
-  BRAID_RETURN_IF_ERROR(CheckGiven(accepted.event, options));
+  const Event& event = accepted.event;
+  BRAID_RETURN_IF_ERROR(CheckGivenEvent(hub_, {options.partition_key, options.partition, event.body, event.properties,
+                                               event.deleted, options.sort_key, options.condition}));
   BRAID_RETURN_IF_ERROR(Measure(accepted));  // Before parsing too, so that a body past the limit is never read.
   if (reads_keys_) {
     lease = Borrow();
     BRAID_RETURN_IF_ERROR(ReadKeys(options, accepted, *lease));
     BRAID_RETURN_IF_ERROR(Measure(accepted));
   }
-  accepted.partition =
-      accepted.key ? HomePartition(hub_.partitioner, *accepted.key, hub_.partitions) : options.partition.value_or(0);
-  if (options.partition.value_or(accepted.partition) == accepted.partition) return absl::OkStatus();
-  return Error(ErrorCode::kInvalidArgument,
-               "hub {} takes its key from {}: the key {} belongs in partition {}, but the event was sent to {}",
-               Quote(hub_.name), Printable(fmt::to_string(fmt::join(hub_.keys.key_paths, " and "))),
-               Quote(accepted.key.value_or("")), accepted.partition, options.partition.value_or(0));
-}
-
-inline absl::Status Router::CheckGiven(const Event& event, const SendOptions& options) const {
-  if (options.partition_key && options.partition) {
-    return Error(ErrorCode::kInvalidArgument, "an event takes a partition key or a partition, not both");
-  }
-  if (options.partition && *options.partition >= hub_.partitions) {
-    return Error(ErrorCode::kUnknownPartition, "hub {} has no partition {}: its partitions are 0 to {}",
-                 Quote(hub_.name), *options.partition, hub_.partitions - 1);
-  }
-  for (const Property& property : event.properties) {
-    if (property.name == kSortKeyProperty || property.name == kConditionProperty) {
-      return Error(ErrorCode::kInvalidArgument, "the property name {} is reserved for tables", Quote(property.name));
-    }
-  }
-  return AsksForRow(event, options) ? CheckRowRequest(event, options) : absl::OkStatus();
-}
-
-absl::Status Router::CheckRowRequest(const Event& event, const SendOptions& options) const {
-  if (!hub_.keys.table) {
-    const std::string_view what = event.deleted ? "rows to delete" : "rows to meet a condition";
-    return Error(ErrorCode::kInvalidArgument, "hub {} is a stream, not a table, so it has no {}", Quote(hub_.name),
-                 event.deleted || HasCondition(options) ? what : "sort keys");
-  }
-  if (event.deleted && !event.body.empty()) return Error(ErrorCode::kInvalidArgument, "a delete takes no body");
-  if (options.condition.sequence < 0) {
-    return Error(ErrorCode::kInvalidArgument, "a condition's sequence is from 0 up, not {}",
-                 options.condition.sequence);
-  }
+  BRAID_ASSIGN_OR_RETURN(accepted.partition, PartitionOfEvent(hub_, accepted.key, options.partition));
   return absl::OkStatus();
 }
 

@@ -40,8 +40,6 @@ class Router {
 
   absl::Status RouteWithChecks(const SendOptions& options, AcceptedEvent& accepted, Lease& lease);
   Lease Borrow();
-  absl::Status CheckGiven(const Event& event, const SendOptions& options) const;
-  absl::Status CheckRowRequest(const Event& event, const SendOptions& options) const;
   static absl::Status ReadKeys(const SendOptions& options, AcceptedEvent& accepted, Workspace& workspace);
   absl::Status Measure(AcceptedEvent& accepted) const;
 

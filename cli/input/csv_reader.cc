@@ -5,9 +5,9 @@
 
 #include "cli/input/csv_layout.h"
 #include "cli/input/decoding.h"
-#include "cli/input/json_string.h"
 #include "cli/input/readers.h"
 #include "protocol/error.h"
+#include "protocol/json_string.h"
 #include "protocol/text.h"
 
 namespace braid::cli {

@@ -9,6 +9,7 @@
 #include "cli/manage/hub_report.h"
 #include "cli/receive/options.h"
 #include "cli/shell/output.h"
+#include "protocol/position_text.h"
 #include "protocol/units.h"
 
 namespace braid::cli {
@@ -16,13 +17,6 @@ namespace {
 
 constexpr Duration kQueryTimeout = std::chrono::seconds(60);
 constexpr std::uint64_t kQueryPageEvents = 4096;
-
-// A date alone means its last moment.
-absl::StatusOr<Timestamp> ParseUntil(std::string_view text) {
-  BRAID_ASSIGN_OR_RETURN(const Timestamp time, ParseTime(text));
-  if (text.find(':') != std::string_view::npos) return time;
-  return time + std::chrono::days(1) - std::chrono::microseconds(1);
-}
 
 SortKeyRange SortKeyRangeFrom(const Arguments& arguments) {
   if (arguments.Has("--eq")) return SortKeyRange::Equal(arguments.Text("--eq"));

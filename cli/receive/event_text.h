@@ -9,6 +9,7 @@
 #include <string>
 
 #include "braid/consumer.h"
+#include "protocol/event_json.h"
 
 namespace braid::cli {
 
@@ -29,14 +30,11 @@ class EventText {
  private:
   void Append(const ReceivedEvent& event);
   void AppendReadable(const ReceivedEvent& event);
-  void AppendJson(const ReceivedEvent& event);
-  const std::string& TimeText(Timestamp time);
 
   EventStyle style_;
   bool warned_of_deletes_ = false;
   std::string text_;
-  Timestamp last_time_;  // The events of one batch share theirs.
-  std::string last_time_text_;
+  EventJsonWriter json_;
 };
 
 }  // namespace braid::cli

@@ -1,5 +1,5 @@
 #include "protocol/json.h"
-#include "cli/input/json_string.h"
+#include "protocol/json_string.h"
 #include "protocol/text.h"
 #include "tests/cli/reading.h"
 

@@ -1,9 +1,9 @@
-#include "cli/input/json_string.h"
+#include "protocol/json_string.h"
 
 #include <array>
 #include <cstdint>
 
-namespace braid::cli {
+namespace braid {
 namespace {
 
 constexpr std::uint8_t kC1Lead = 0xC2;
@@ -57,4 +57,4 @@ void AppendJsonString(std::string& out, std::string_view text) {
   out += '"';
 }
 
-}  // namespace braid::cli
+}  // namespace braid
