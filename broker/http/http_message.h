@@ -15,6 +15,8 @@
 namespace braid {
 
 inline constexpr std::size_t kHttpHeaderBytesMax = 32 * kKiB;  // The request line and all headers.
+// A body that is not empty is followed by this many zeros, so that a parser may read it in wide strides.
+inline constexpr std::size_t kHttpBodySlackBytes = 64;
 
 enum class HttpStatus : std::uint16_t {
   kOk = 200,

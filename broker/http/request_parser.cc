@@ -15,6 +15,8 @@ absl::Status HeadersTooLarge() {
   return Error(ErrorCode::kLimitExceeded, "the headers are over the limit of {}", FormatSize(kHttpHeaderBytesMax));
 }
 
+Buffer AllocateBody(std::size_t size) { return Buffer::Allocate(size + kHttpBodySlackBytes).Prefix(size); }
+
 class BeastRequestParser final : public RequestParser, private beast::http::basic_parser<true> {
  public:
   BeastRequestParser() {
@@ -51,7 +53,10 @@ class BeastRequestParser final : public RequestParser, private beast::http::basi
     return content_length().value_or(0);
   }
 
-  Buffer TakeBody() override { return std::exchange(body_, {}).Prefix(body_size_); }
+  Buffer TakeBody() override {
+    if (body_size_ != 0) std::fill_n(body_.data() + body_size_, kHttpBodySlackBytes, 0);
+    return std::exchange(body_, {}).Prefix(body_size_);
+  }
 
  private:
   absl::Status BodyTooLarge() const {
@@ -78,7 +83,7 @@ class BeastRequestParser final : public RequestParser, private beast::http::basi
     if (!is_header_done()) request_.headers.push_back({name, value});  // Not trailers.
   }
   void on_body_init_impl(const boost::optional<std::uint64_t>& length, beast::error_code& /*error*/) override {
-    if (length) body_ = Buffer::Allocate(*length);
+    if (length) body_ = AllocateBody(*length);
   }
   std::size_t on_body_impl(beast::string_view bytes, beast::error_code& error) override {
     const std::size_t size = body_size_ + bytes.size();
@@ -87,7 +92,7 @@ class BeastRequestParser final : public RequestParser, private beast::http::basi
       return 0;
     }
     if (size > body_.size()) {
-      const Buffer larger = Buffer::Allocate(std::min(2 * size, body_bytes_max_));
+      const Buffer larger = AllocateBody(std::min(2 * size, body_bytes_max_));
       std::copy_n(body_.data(), body_size_, larger.data());
       body_ = larger;
     }

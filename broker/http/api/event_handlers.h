@@ -1,0 +1,29 @@
+// The handlers of the routes that carry events (docs/http.md), and what they share.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "broker/http/api/api_call.h"
+
+namespace braid {
+
+absl::Status AnswerSend(const ApiCall& call);
+absl::Status AnswerRowDelete(const ApiCall& call);
+absl::Status AnswerRead(const ApiCall& call);
+absl::Status AnswerMemberRead(const ApiCall& call);
+absl::Status AnswerTail(const ApiCall& call);
+absl::Status AnswerQuery(const ApiCall& call);
+absl::Status AnswerHome(const ApiCall& call);
+
+std::optional<std::string_view> TextParameter(const ApiCall& call, std::string_view name);
+// From `key` or `key_base64`.
+absl::StatusOr<std::optional<std::string>> KeyParameter(const ApiCall& call);
+
+// An object with the array `name`, whose elements are JSON text already, and then the members of `more`.
+OutgoingBytes ObjectWithList(std::string_view name, std::string_view elements, const json::object& more);
+// `memory` is cut to the size of the reply.
+void ReplyWithJson(HttpExchange& exchange, OutgoingBytes object, MemoryBudget::Lease memory = {});
+
+}  // namespace braid

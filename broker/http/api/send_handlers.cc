@@ -1,0 +1,102 @@
+// Sending events, and deleting a row.
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
+#include "broker/http/api/event_handlers.h"
+#include "broker/http/api/send_body.h"
+#include "broker/hub/routed_send.h"
+#include "protocol/error.h"
+#include "protocol/row_properties.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+// A fault's message comes only with the first event that has it, or a small request could get a very large reply.
+json::array FatesToJson(const SendReport& report) {
+  json::array fates;
+  std::vector<bool> told(report.faults.size());
+  for (const SendReport::Fate& event : report.events) {
+    json::object& fate = fates.emplace_back(json::object{{"stored", event.sequence.has_value()}}).get_object();
+    if (event.partition) fate["partition"] = *event.partition;
+    if (event.sequence) {
+      fate["sequence"] = *event.sequence;
+      continue;
+    }
+    const SendReport::Fault& fault = report.faults[event.fault];
+    if (fault.code == ErrorCode::kStorageFailed) fate["stored"] = nullptr;  // A restart may find it written.
+    fate["code"] = NameOf(fault.code);
+    if (!told[event.fault]) fate["detail"] = Printable(fault.message);
+    told[event.fault] = true;
+  }
+  return fates;
+}
+
+void ReplyToSend(HttpExchange& exchange, const SendReport& report) {
+  json::object totals{{"sent", report.stored}, {"charge", report.charge}};
+  if (!report.status.ok()) {
+    totals["events"] = FatesToJson(report);
+    exchange.Reply(ProblemReply(report.status, std::nullopt, std::move(totals)));
+    return;
+  }
+  std::string places;
+  for (const SendReport::Fate& event : report.events) {
+    absl::StrAppend(&places, places.empty() ? "" : ",", R"({"partition":)", event.partition.value_or(0),
+                    R"(,"sequence":)", event.sequence.value_or(0), "}");
+  }
+  ReplyWithJson(exchange, ObjectWithList("events", places, totals));
+}
+
+absl::Status RunSend(const ApiCall& call, absl::FunctionRef<absl::Status(RoutedSend&)> fill) {
+  BRAID_ASSIGN_OR_RETURN(std::shared_ptr<Hub> hub, call.FindHub(Right::kSend));
+  const std::optional<std::string> idempotency_key = call.exchange->request().Header("Idempotency-Key");
+  BRAID_ASSIGN_OR_RETURN(const auto send, RoutedSend::Begin(std::move(hub), call.services.hubs.limits(),
+                                                            idempotency_key, call.exchange->body().size()));
+  BRAID_RETURN_IF_ERROR(fill(*send));
+  // The reply is written on the loop, since the thread that commits is the one that all sends wait for.
+  send->Finish([exchange = call.exchange](SendReport report) {
+    exchange->loop().Dispatch([exchange, report = std::move(report)] { ReplyToSend(*exchange, report); });
+  });
+  return absl::OkStatus();
+}
+
+// Adds `event`, with what the parameters say of it.
+absl::Status AddWithParameters(const ApiCall& call, RoutedSend& send, GivenEvent event) {
+  BRAID_ASSIGN_OR_RETURN(const std::optional<std::string> key, KeyParameter(call));
+  event.key = key;
+  event.partition = JsonFields(call.parameters).OptionalInteger<PartitionId>("partition");
+  event.sort_key = TextParameter(call, "sort_key");
+  if (const std::optional<std::string_view> condition = TextParameter(call, "if")) {
+    BRAID_ASSIGN_OR_RETURN(event.condition, ParseRowCondition(*condition));
+  }
+  return send.Add(event);
+}
+
+// A form's type is what `curl -d` gives to anything, so it says no more than no type at all.
+bool HasRawBody(const ApiCall& call) {
+  const std::string header = absl::AsciiStrToLower(call.exchange->request().Header("Content-Type").value_or(""));
+  const absl::string_view type = absl::StripAsciiWhitespace(absl::string_view(header).substr(0, header.find(';')));
+  const bool is_json = type.empty() || type == "application/json" || type == "application/x-www-form-urlencoded";
+  return JsonFields(call.parameters).Boolean("raw", !is_json);
+}
+
+}  // namespace
+
+absl::Status AnswerSend(const ApiCall& call) {
+  return RunSend(call, [&](RoutedSend& send) {
+    const std::string_view body = call.exchange->body().view();
+    if (HasRawBody(call)) return AddWithParameters(call, send, {.body = body});
+    for (const auto& parameter : call.parameters) {
+      if (parameter.key() == "hub" || parameter.key() == "raw") continue;
+      return Error(ErrorCode::kInvalidArgument, "parameter {} goes with raw=true; otherwise it belongs in the JSON",
+                   Quote(parameter.key()));
+    }
+    return WithContext(ReadSendBody(body, [&](const GivenEvent& event) { return send.Add(event); }), "the body");
+  });
+}
+
+absl::Status AnswerRowDelete(const ApiCall& call) {
+  return RunSend(call, [&](RoutedSend& send) { return AddWithParameters(call, send, {.deleted = true}); });
+}
+
+}  // namespace braid

@@ -1,0 +1,213 @@
+#include "broker/hub/routed_send.h"
+
+#include <xxhash.h>
+
+#include <utility>
+
+#include "broker/log/producer_table.h"
+#include "protocol/error.h"
+#include "protocol/gather.h"
+#include "protocol/hub_settings.h"
+#include "protocol/row_properties.h"
+
+namespace braid {
+namespace {
+
+std::uint64_t ChainHash(std::uint64_t before, std::string_view bytes) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), before);
+}
+
+std::size_t AddFault(SendReport& report, ErrorCode code, std::string message) {
+  report.faults.push_back({code, std::move(message)});
+  return report.faults.size() - 1;
+}
+
+absl::Status FaultOfEvent(const SendReport& report, std::size_t event) {
+  const SendReport::Fault& fault = report.faults[report.events[event].fault];
+  return Error(fault.code, "events[{}]: {}", event, fault.message);
+}
+
+// A failure that no retry mends comes first, and then the one with the longest wait.
+bool Outranks(const absl::Status& failure, const absl::Status& other) {
+  if (other.ok()) return true;
+  const ErrorDetails its = DetailsOf(failure);
+  const ErrorDetails others = DetailsOf(other);
+  return others.retriable && (!its.retriable || its.retry_after > others.retry_after);
+}
+
+// `events` are the batch's places in the send.
+void ReportBatch(SendReport& report, std::span<const std::size_t> events, const absl::StatusOr<Appended>& result) {
+  if (result.ok()) {
+    Sequence sequence = result->first;
+    for (const std::size_t event : events) report.events[event].sequence = sequence++;
+    report.stored += events.size();
+    report.charge += result->charge;
+    return;
+  }
+  absl::Status failure = result.status();
+  ErrorDetails details = DetailsOf(failure);
+  if (details.events.empty()) {
+    const std::size_t fault = AddFault(report, details.code, MessageOf(failure));
+    for (const std::size_t event : events) report.events[event].fault = fault;
+  } else {
+    for (RefusedEvent& each : details.events) {
+      report.events[events[each.index]].fault = AddFault(report, each.code, std::move(each.message));
+    }
+    failure = FaultOfEvent(report, events[details.events.front().index]);
+  }
+  if (Outranks(failure, report.status)) report.status = std::move(failure);
+}
+
+// `results` are in order of partition.
+void ReportBatches(SendReport& report, std::span<const absl::StatusOr<Appended>> results) {
+  std::map<PartitionId, std::vector<std::size_t>> batches;
+  for (std::size_t i = 0; i < report.events.size(); ++i) batches[report.events[i].partition.value_or(0)].push_back(i);
+  auto result = results.begin();
+  for (const auto& [partition, events] : batches) ReportBatch(report, events, *result++);
+  if (report.stored == 0 || report.status.ok()) return;
+  report.status =
+      WithContext(report.status, fmt::format("only {} of {} events are stored", report.stored, report.events.size()));
+}
+
+}  // namespace
+
+RoutedSend::RoutedSend(std::shared_ptr<Hub> hub, const Limits& limits, std::size_t expected_bytes)
+    : hub_(std::move(hub)),
+      settings_(hub_->record().settings),
+      limits_(limits),
+      batch_bytes_expected_(expected_bytes / settings_.partitions * 5 / 4) {
+  AddFault(report_, ErrorCode::kCancelled, "not stored, because another event was refused");
+  if (settings_.keys != KeySchema() && reader_.emplace(settings_).reads_bodies()) validator_.emplace();
+}
+
+absl::StatusOr<std::unique_ptr<RoutedSend>> RoutedSend::Begin(std::shared_ptr<Hub> hub, const Limits& limits,
+                                                              std::optional<std::string_view> idempotency_key,
+                                                              std::size_t expected_bytes) {
+  BRAID_RETURN_IF_ERROR(hub->CheckNotFeed());
+  std::unique_ptr<RoutedSend> send(new RoutedSend(std::move(hub), limits, expected_bytes));
+  if (!idempotency_key) return send;
+  if (idempotency_key->empty() || idempotency_key->size() > kIdempotencyKeyBytesMax) {
+    return Error(ErrorCode::kInvalidArgument, "the idempotency key is {} bytes, and must be from 1 to {}",
+                 idempotency_key->size(), kIdempotencyKeyBytesMax);
+  }
+  send->one_off_id_ = kOneOffIdMin + static_cast<std::int64_t>(ChainHash(0, *idempotency_key) >> 2);
+  return send;
+}
+
+absl::Status RoutedSend::Add(const GivenEvent& event) {
+  if (report_.events.size() == kSendEventsMax) {
+    return Error(ErrorCode::kLimitExceeded, "over the limit of {} events in one send", kSendEventsMax);
+  }
+  SendReport::Fate& fate = report_.events.emplace_back();
+  if (report_.faults.size() > kRefusedEventsListedMax) return absl::OkStatus();
+  if (const absl::StatusOr<PartitionId> partition = Place(event); partition.ok()) {
+    fate.partition = *partition;
+  } else {
+    fate.fault = AddFault(report_, CodeOf(partition.status()), MessageOf(partition.status()));
+    report_.status.Update(FaultOfEvent(report_, report_.events.size() - 1));
+  }
+  return absl::OkStatus();
+}
+
+// The hub checks each batch again as it admits it, but by then other batches may be stored.
+absl::StatusOr<PartitionId> RoutedSend::Place(const GivenEvent& event) {
+  BRAID_RETURN_IF_ERROR(CheckGivenEvent(settings_, event));
+  std::size_t bytes = event.body.size();
+  for (const Property& property : event.properties) bytes += property.name.size() + property.value.size();
+  BRAID_RETURN_IF_ERROR(CheckEvent(limits_, event.key.value_or("").size(), bytes, event.properties.size()));
+  const std::optional<std::string_view> body = event.deleted ? std::nullopt : std::optional(event.body);
+  BRAID_ASSIGN_OR_RETURN(const EventKeys keys, KeysOf(event, body));
+  BRAID_ASSIGN_OR_RETURN(PartitionId partition, PartitionOfEvent(settings_, keys.key, event.partition));
+  if (!keys.key && !event.partition) partition = KeylessPartition();
+  BRAID_RETURN_IF_ERROR(hub_->CheckPartition(partition));
+
+  std::span<const Property> properties = event.properties;
+  if (const bool conditional = event.condition != RowCondition(); conditional || keys.sort_key) {
+    row_properties_.assign(properties.begin(), properties.end());
+    if (keys.sort_key) row_properties_.push_back({std::string(kSortKeyProperty), std::string(*keys.sort_key)});
+    if (conditional) row_properties_.push_back({std::string(kConditionProperty), FormatRowCondition(event.condition)});
+    properties = row_properties_;
+  }
+  if (one_off_id_) Fingerprint({keys.key, partition, event.body, properties, event.deleted});
+  BatchBuilder& batch = batches_.try_emplace(partition, batch_bytes_expected_).first->second;
+  batch.Add(keys.key, body, properties);
+  if (batch.size() <= limits_.batch_bytes_max) return partition;
+  return Error(ErrorCode::kLimitExceeded,
+               "the events for partition {} are over the limit of {} (limits.batch_bytes_max); send fewer at once",
+               partition, FormatSize(limits_.batch_bytes_max));
+}
+
+absl::StatusOr<EventKeys> RoutedSend::KeysOf(const GivenEvent& event, std::optional<std::string_view> body) {
+  if (!reader_) return EventKeys{event.key};
+  if (const absl::Status valid = validator_ && body ? validator_->Check(*body) : absl::OkStatus(); !valid.ok()) {
+    return WithContext(valid, fmt::format("hub '{}' is {}", settings_.name, DescribeKeySchema(settings_.keys)));
+  }
+  BRAID_ASSIGN_OR_RETURN(const EventKeys keys, reader_->Read({event.key, event.sort_key}, body));
+  BRAID_RETURN_IF_ERROR(CheckEvent(limits_, keys.key.value_or("").size(), 0, 0));
+  return keys;
+}
+
+// A retry must find its way to where the first attempt went.
+PartitionId RoutedSend::KeylessPartition() {
+  if (!keyless_partition_) {
+    keyless_partition_ =
+        one_off_id_ ? static_cast<PartitionId>(*one_off_id_ % settings_.partitions) : hub_->NextRoundRobinStart();
+  }
+  return *keyless_partition_;
+}
+
+void RoutedSend::Fingerprint(const GivenEvent& routed) {
+  std::string shape;
+  AppendVarint(shape, routed.partition.value_or(0));
+  AppendVarint(shape, routed.properties.size());
+  shape += {routed.key ? 'k' : '-', routed.deleted ? 'd' : '-'};
+  for (const std::string_view part : {std::string_view(shape), routed.key.value_or(""), routed.body}) {
+    fingerprint_ = ChainHash(fingerprint_, part);
+  }
+  for (const Property& property : routed.properties) {
+    fingerprint_ = ChainHash(ChainHash(fingerprint_, property.name), property.value);
+  }
+}
+
+ProducerStamp RoutedSend::Stamp() const {
+  if (!one_off_id_) return {};
+  return {*one_off_id_, static_cast<std::int16_t>(fingerprint_ >> 49),
+          static_cast<std::int32_t>(fingerprint_ & INT32_MAX)};
+}
+
+// All partitions are asked, since other events under the same key may have gone to any of them.
+absl::StatusOr<std::map<PartitionId, Appended>> RoutedSend::Recall(const ProducerStamp& stamp) const {
+  std::map<PartitionId, Appended> stored;
+  for (PartitionId partition = 0; one_off_id_ && partition < settings_.partitions; ++partition) {
+    BRAID_ASSIGN_OR_RETURN(const std::optional<Appended> original, hub_->log(partition).Recall(stamp));
+    if (original) stored[partition] = *original;
+  }
+  return stored;
+}
+
+void RoutedSend::Finish(Callback<SendReport> done) {
+  const ProducerStamp stamp = Stamp();
+  const auto earlier = report_.status.ok() ? Recall(stamp) : report_.status;
+  if (!earlier.ok()) {
+    if (report_.status.ok()) report_.faults.front() = {CodeOf(earlier.status()), MessageOf(earlier.status())};
+    report_.status = earlier.status();
+    done(std::move(report_));
+    return;
+  }
+  Gather<absl::StatusOr<Appended>> gather(
+      batches_.size(), [report = std::move(report_), done = std::move(done)](const ProduceReply& results) mutable {
+        ReportBatches(report, results);
+        done(std::move(report));
+      });
+  const Timestamp now = Now();
+  for (auto& [partition, batch] : batches_) {
+    // What is stored already is neither throttled nor counted again. An attempt still in flight is the log's to notice.
+    if (const auto original = earlier->find(partition); original != earlier->end()) {
+      gather.Next()(original->second);
+    } else {
+      hub_->Append({partition, true, batch.Finish(now, stamp)}, gather.Next());
+    }
+  }
+}
+
+}  // namespace braid

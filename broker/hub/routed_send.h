@@ -1,0 +1,79 @@
+// A send that the broker routes, for front ends whose clients do not: its events become one batch for each partition.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "broker/hub/hub.h"
+#include "protocol/event_keys.h"
+#include "protocol/given_event.h"
+#include "protocol/json_validator.h"
+#include "protocol/record_batch.h"
+
+namespace braid {
+
+inline constexpr std::size_t kSendEventsMax = 10'000;
+inline constexpr std::size_t kIdempotencyKeyBytesMax = 255;
+
+struct SendReport {
+  struct Fault {
+    ErrorCode code = ErrorCode::kOk;
+    std::string message;
+  };
+  struct Fate {
+    std::optional<PartitionId> partition;  // Unless it could not be routed.
+    std::optional<Sequence> sequence;      // If it is stored.
+    std::size_t fault = 0;                 // If not, why. The first fault is that of events which others held back.
+  };
+
+  absl::Status status;  // OK if all are stored. Retriable only if that is so of every batch that failed.
+  std::vector<Fate> events;
+  std::vector<Fault> faults;
+  std::size_t stored = 0;
+  std::uint64_t charge = 0;  // In request units. Nothing for what an earlier attempt stored.
+};
+
+// For one thread. Events with neither a key nor a partition stay together, and sends take the partitions in turn.
+class RoutedSend {
+ public:
+  // Of sends with one `idempotency_key`, each partition stores a batch once, for as long as its ProducerTable
+  // remembers. `expected_bytes` is about the size of all the events.
+  static absl::StatusOr<std::unique_ptr<RoutedSend>> Begin(std::shared_ptr<Hub> hub, const Limits& limits,
+                                                           std::optional<std::string_view> idempotency_key,
+                                                           std::size_t expected_bytes);
+
+  // Copies the event. Fails only past kSendEventsMax: a fault of the event itself goes in the report.
+  absl::Status Add(const GivenEvent& event);
+  // Once. Stores nothing if any event is at fault; otherwise each batch is stored or refused whole.
+  void Finish(Callback<SendReport> done);
+
+ private:
+  RoutedSend(std::shared_ptr<Hub> hub, const Limits& limits, std::size_t expected_bytes);
+
+  absl::StatusOr<PartitionId> Place(const GivenEvent& event);
+  absl::StatusOr<EventKeys> KeysOf(const GivenEvent& event, std::optional<std::string_view> body);
+  PartitionId KeylessPartition();
+  void Fingerprint(const GivenEvent& routed);
+  ProducerStamp Stamp() const;
+  // What earlier attempts have stored.
+  absl::StatusOr<std::map<PartitionId, Appended>> Recall(const ProducerStamp& stamp) const;
+
+  const std::shared_ptr<Hub> hub_;
+  const HubSettings settings_;
+  const Limits& limits_;
+  const std::size_t batch_bytes_expected_;
+  std::optional<EventKeyReader> reader_;  // Unless it is a stream whose senders give the keys.
+  std::optional<JsonValidator> validator_;
+  std::vector<Property> row_properties_;
+
+  std::optional<std::int64_t> one_off_id_;
+  std::uint64_t fingerprint_ = 0;
+  std::optional<PartitionId> keyless_partition_;
+  std::map<PartitionId, BatchBuilder> batches_;
+  SendReport report_;
+};
+
+}  // namespace braid
