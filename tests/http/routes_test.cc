@@ -1,0 +1,26 @@
+#include "broker/http/api/routes.h"
+
+#include <set>
+
+#include "broker/http/api/api_call.h"
+#include "tests/support/testing.h"
+
+namespace braid {
+namespace {
+
+TEST_CASE("every control call and handler has a route, and every route has one of them") {
+  std::set<std::string> served{"openapi"};
+  for (const std::string_view name : ControlCallNames()) served.emplace(name);
+  for (const auto list : {EventHandlers, MonitorHandlers}) {
+    for (const ApiHandler& handler : list()) served.emplace(handler.operation);
+  }
+  served.erase("producer.open");  // For clients that make their own batches.
+  for (const Route& route : Routes()) {
+    CAPTURE(route.operation);
+    CHECK(served.erase(route.operation) == 1);
+  }
+  CHECK(served == std::set<std::string>());
+}
+
+}  // namespace
+}  // namespace braid

@@ -1,0 +1,110 @@
+"""A send with an Idempotency-Key is stored once."""
+
+import http.client
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from cli.helpers import bodies, read, stored
+from support.waiting import wait_until
+
+EVENTS = "/hubs/events/events"
+MIXED = [{"body": "keyless"}, *({"key": f"k{number}", "body": str(number)} for number in range(30))]
+
+
+def send(api, key, events, status=200):
+    return api.post(EVENTS, {"events": events}, headers={"Idempotency-Key": key}, status=status)
+
+
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_repeat_gives_the_first_answer_for_nothing_even_after_a_restart(broker, make_hub, end):
+    api = make_hub()
+    first = send(api, "one", MIXED)
+    assert send(api, "one", MIXED) == first | {"charge": 0}
+    getattr(broker, end)()
+    broker.start()
+    assert send(api, "one", MIXED) == first | {"charge": 0}
+    assert stored(broker) == len(MIXED)
+    send(api, "two", MIXED)
+    assert stored(broker) == 2 * len(MIXED)
+
+
+def test_repeats_that_race_are_stored_once(broker, make_hub):
+    api = make_hub()
+    with ThreadPoolExecutor(8) as pool:
+        replies = list(pool.map(lambda attempt: send(api, f"key-{attempt // 8}", MIXED)["events"], range(80)))
+    assert all(replies[attempt] == replies[attempt - attempt % 8] for attempt in range(80))
+    assert stored(broker) == 10 * len(MIXED)
+
+
+def test_other_events_under_a_used_key_are_refused_wherever_they_would_go(broker, make_hub):
+    api = make_hub()
+    event = {"partition": 0, "body": "a"}
+    send(api, "one", [event])
+    broker.restart()
+    for other in [
+        [event | {"body": "b"}],
+        [event | {"partition": 1}],
+        [event | {"properties": {"p": ""}}],
+        [event, event | {"partition": 2}],
+    ]:
+        assert "idempotency key was used" in send(api, "one", other, status=409)["detail"]
+    for key in ["", "k" * 256]:
+        assert "from 1 to 255" in send(api, key, [event], status=400)["detail"]
+    assert stored(broker) == 1
+
+
+def test_a_repeat_after_a_partial_failure_stores_only_what_is_missing(broker, make_hub):
+    api = make_hub(table=True)
+    api.post(EVENTS, {"key": "k0", "body": "in the way"})
+    rows = [event | {"if": "absent"} for event in MIXED[1:]]
+    partial = send(api, "one", rows, status=409)
+    assert 0 < partial["sent"] < len(rows)
+    assert send(api, "one", rows, status=409)["events"] == partial["events"]
+    api.delete("/hubs/events/rows", key="k0")
+    whole = send(api, "one", rows)
+    for fate, place in zip(partial["events"], whole["events"], strict=True):
+        assert not fate["stored"] or fate["sequence"] == place["sequence"]
+    assert stored(broker) == 2 + len(rows)
+
+
+def test_what_is_stored_already_is_not_throttled(make_hub):
+    api = make_hub()
+    events = [{"body": "x" * 1_000_000}]
+    first = send(api, "one", events)
+    api.call("PATCH", "/hubs/events", {"throughput": 1})
+    send(api, "two", events, status=429)
+    assert send(api, "one", events)["events"] == first["events"]
+
+
+def test_senders_that_retry_through_crashes_lose_and_repeat_nothing(broker, make_hub, rng):
+    api = make_hub()
+    acknowledged, stop = [], []
+
+    def sender(name):
+        for number in itertools.takewhile(lambda _: not stop, itertools.count()):
+            events = [{"key": f"k{key}", "body": f"{name} {number} {key}"} for key in range(8)]
+
+            def attempt(number=number, events=events):
+                try:
+                    return send(api, f"{name} {number}", events)
+                except (OSError, http.client.HTTPException):
+                    return None
+
+            wait_until(attempt, "the broker to come back")
+            acknowledged.extend(bodies(events))
+
+    with ThreadPoolExecutor(4) as pool:
+        senders = [pool.submit(sender, name) for name in "abcd"]
+        try:
+            for _ in range(3):
+                target = len(acknowledged) + rng.randint(8, 400)
+                wait_until(lambda target=target: len(acknowledged) >= target, "more sends")
+                broker.kill()
+                broker.start()
+        finally:
+            stop.append(True)
+        for each in senders:
+            each.result()
+    assert sorted(bodies(read(broker))) == sorted(acknowledged)

@@ -1,0 +1,79 @@
+"""The server against its own description, with schemathesis."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+CHECKS = [
+    "not_a_server_error",
+    "status_code_conformance",
+    "content_type_conformance",
+    "response_headers_conformance",
+    "response_schema_conformance",
+    "negative_data_rejection",
+    "unsupported_method",
+]
+
+# Requests go to things that exist, or most would get no further than 404.
+CONFIG = """
+[parameters]
+"path.hub" = "rows"
+"path.group" = "workers"
+"path.member" = "{member}"
+"query.wait_ms" = 0
+
+[[operations]]
+include-tag = "feeds"
+parameters = {{ "path.hub" = "social" }}
+
+[[operations]]
+include-operation-id = ["hub.update", "hub.delete"]
+parameters = {{ "path.hub" = "spare" }}
+
+[[operations]]
+include-operation-id = ["group.leave", "group.heartbeat"]
+parameters = {{ "path.member" = "{other_member}" }}
+
+# A tail does not end, and the first access key would lock the other requests out.
+[[operations]]
+include-operation-id = "events.tail"
+enabled = false
+
+[[operations]]
+include-path-regex = "access-keys"
+enabled = false
+"""
+
+
+@pytest.mark.parametrize(
+    ("phases", "examples"),
+    [("examples,fuzzing", 3), pytest.param("examples,coverage,fuzzing", 100, marks=pytest.mark.slow)],
+)
+def test_replies_are_as_described_and_no_request_breaks_the_server(broker, make_hub, tmp_path, rng, phases, examples):
+    api = make_hub("rows", table=True)
+    make_hub("spare")
+    broker.run("feed", "create", "social")
+    api.post(
+        "/hubs/rows/events", {"events": [{"key": "ann", "json": {}}, {"key_base64": "/w==", "body_base64": "/w=="}]}
+    )
+    api.delete("/hubs/rows/rows", key="bob")
+    api.post("/hubs/social/follow", {"edges": [["ann", "bob"]]})
+    api.post("/hubs/social/posts", {"author": "bob", "body": "hello"}, status=201)
+    members = {
+        name: api.post("/hubs/rows/groups/workers/members", {"session_timeout_ms": timeout}, status=201)["member"]
+        for name, timeout in [("member", 1_800_000), ("other_member", 3000)]
+    }
+    (tmp_path / "schemathesis.toml").write_text(CONFIG.format(**members))
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"http://{broker.http}/api/v1/openapi.json"]
+    command += ["--url", f"http://{broker.http}", "--phases", phases, "--max-examples", examples]
+    command += ["--seed", rng.getrandbits(32), "--checks", ",".join(CHECKS), "--suppress-health-check", "all"]
+    command += ["--max-redirects", 0, "--request-timeout", 60, "--no-color"]
+    environment = broker.braid.environment({"no_proxy": "*"})
+    result = subprocess.run(
+        list(map(str, command)), cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=1800
+    )
+    print(result.stdout, result.stderr)
+    assert result.returncode == 0
+    assert api.get("/hubs/rows")["events"] > 3, "no send was accepted"
