@@ -14,8 +14,6 @@ namespace {
 constexpr auto kKeyClassNames = std::to_array<std::string_view>({"ordinary", "hot_write", "hot_read"});
 constexpr auto kKeyMeasureNames = std::to_array<std::string_view>({"writes", "reads", "bytes"});
 
-double RoundedRate(double rate) { return std::round(rate * 100) / 100; }
-
 // The hash is text, since most readers of JSON would round it.
 json::object BoundToJson(ShardBound bound) {
   return {{"partition", bound.partition}, {"hash", fmt::format("{:016x}", bound.hash)}};
@@ -52,6 +50,8 @@ std::string_view NameOf(KeyMeasure measure) { return kKeyMeasureNames.at(static_
 absl::StatusOr<KeyMeasure> ParseKeyMeasure(std::string_view name) {
   return ParseChoice<KeyMeasure>("measure of keys", name, kKeyMeasureNames);
 }
+
+double RoundedRate(double rate) { return std::round(rate * 100) / 100; }
 
 void PutRates(json::object& object, const TrafficRates& rates) {
   object["events_in"] = RoundedRate(rates.events_in);

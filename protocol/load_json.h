@@ -13,6 +13,7 @@ std::string_view NameOf(KeyClass key_class);
 std::string_view NameOf(KeyMeasure measure);
 absl::StatusOr<KeyMeasure> ParseKeyMeasure(std::string_view name);
 
+double RoundedRate(double rate);
 void PutRates(json::object& object, const TrafficRates& rates);
 json::array RankedKeysToJson(std::span<const RankedKey> keys);
 json::array ShardsToJson(std::span<const ShardInfo> shards);

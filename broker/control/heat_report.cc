@@ -48,6 +48,17 @@ RankedKey HeatReport::Describe(const std::string& key, PartitionId partition, Ke
   return ranked;
 }
 
+RankedKey HeatReport::Inspect(const std::string& key, PartitionId partition) const {
+  RankedKey ranked = Describe(key, partition, KeyMeasure::kWrites);
+  double total = 0;
+  for (const HeatLevel& each : heat_.writes.partitions) total += each.weight;
+  if (const auto found = levels_.find({key, partition}); found != levels_.end() && total > 0) {
+    ranked.share = std::min(found->second.writes.weight / total, 1.0);
+  }
+  if (ranked.key_class != KeyClass::kOrdinary) ranked.advice = AdviceFor(ranked);
+  return ranked;
+}
+
 KeyRanking HeatReport::Busiest(KeyMeasure by, std::optional<PartitionId> partition, std::size_t count) const {
   const FlowView& flow = by == KeyMeasure::kReads ? heat_.reads : heat_.writes;
   KeyRanking ranking;

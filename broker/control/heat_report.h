@@ -19,6 +19,8 @@ class HeatReport {
   KeyRanking Busiest(KeyMeasure by, std::optional<PartitionId> partition, std::size_t count) const;
   // All but its share and size. A key that is hot in both ways gets the class that goes with `by`.
   RankedKey Describe(const std::string& key, PartitionId partition, KeyMeasure by) const;
+  // As described by writes, with its share of them, and advice if it is hot.
+  RankedKey Inspect(const std::string& key, PartitionId partition) const;
   // A key that is hot in both ways is there twice, each time with its advice.
   std::vector<RankedKey> HotKeys() const;
   void AddToPartitions(json::array& partitions) const;

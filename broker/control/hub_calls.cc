@@ -2,6 +2,8 @@
 
 #include "broker/control/call.h"
 #include "broker/control/heat_report.h"
+#include "broker/monitor/monitor.h"
+#include "broker/monitor/warnings.h"
 #include "protocol/error.h"
 #include "protocol/hub_settings.h"
 #include "protocol/load_json.h"
@@ -39,6 +41,16 @@ json::object HubToJson(const Hub& hub, bool with_partitions) {
   return object;
 }
 
+void AddSurveyToHub(const HubSurvey& survey, json::object& shown) {
+  std::int64_t lag = 0;
+  for (const GroupLag& group : survey.lag.groups) lag += group.events;
+  PutRates(shown, survey.rates);
+  shown["lag"] = lag;
+  shown["groups"] = survey.lag.groups.size();
+  shown["index_lag"] = survey.lag.index ? json::value(survey.lag.index->events) : json::value();
+  shown["warnings"] = WarningsToJson(survey.warnings);
+}
+
 Callback<Hubs::Result> ReplyWithHub(ControlCall& call) {
   return call.ReplyWith<std::shared_ptr<Hub>>([](const std::shared_ptr<Hub>& hub) { return HubToJson(*hub, true); });
 }
@@ -62,29 +74,60 @@ absl::Status UpdateHub(ControlCall& call) {
 absl::Status ShowHub(ControlCall& call) {
   const bool detail = call.arguments.Boolean("detail", false);
   BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
-  json::object shown = HubToJson(*hub, true);
-  if (!detail) return call.Reply(std::move(shown));
+  if (!detail) return call.Reply(HubToJson(*hub, true));
   BRAID_RETURN_IF_ERROR(call.caller.principal->Require(Right::kListen, hub->name()));  // It names keys.
-  AddHeatToHub(call.services, *hub, shown);
-  hub->shards()->Report(
-      [shown = std::move(shown), done = std::move(call.done)](const std::vector<ShardInfo>& shards) mutable {
-        shown["shards"] = ShardsToJson(shards);
-        done(std::move(shown));
-      });
+  const auto to_json = [services = call.services](const NodeSurvey& node) {
+    const HubSurvey& survey = node.hubs.front();
+    json::object shown = HubToJson(*survey.hub, true);
+    AddHeatToHub(services, *survey.hub, shown);
+    AddSurveyToHub(survey, shown);
+    return shown;
+  };
+  call.services.monitor.Survey({hub}, call.ReplyWith<NodeSurvey>(to_json));
   return absl::OkStatus();
+}
+
+absl::Status ShowShards(ControlCall& call) {
+  const bool measure = call.arguments.Boolean("measure", false);
+  BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
+  if (measure) {
+    hub->shards()->Report([done = std::move(call.done)](const std::vector<ShardInfo>& shards) mutable {
+      done(json::object{{"shards", ShardsToJson(shards)}});
+    });
+    return absl::OkStatus();
+  }
+  std::vector<ShardInfo> shards = hub->shards()->Estimate();
+  for (ShardInfo& shard : shards) {
+    if (shard.keys == 0 && shard.bytes > 0) shard.keys.reset();  // Written to since it was last measured.
+  }
+  return call.Reply({{"shards", ShardsToJson(shards)}});
 }
 
 absl::Status ListHubs(ControlCall& call) {
   ListPage page(call.arguments);
+  const bool detail = call.arguments.Boolean("detail", false);
   BRAID_RETURN_IF_ERROR(call.arguments.status());
-  json::array hubs;
+  const Principal& principal = *call.caller.principal;
+  std::vector<std::shared_ptr<Hub>> listed;
+  std::vector<std::shared_ptr<Hub>> detailed;
   for (const auto& hub : call.services.hubs.List()) {
-    if (call.caller.principal->Require(Right::kAny, hub->name()).ok() &&
-        page.Takes(absl::AsciiStrToLower(hub->name()))) {
-      hubs.push_back(HubToJson(*hub, false));
-    }
+    if (!principal.Require(Right::kAny, hub->name()).ok() || !page.Takes(absl::AsciiStrToLower(hub->name()))) continue;
+    listed.push_back(hub);
+    if (detail && principal.Require(Right::kListen, hub->name()).ok()) detailed.push_back(hub);
   }
-  return call.Reply({{"hubs", std::move(hubs)}, {"next", page.next()}});
+  auto to_json = [listed = std::move(listed), page](const NodeSurvey& node) {
+    json::array hubs;
+    auto survey = node.hubs.begin();
+    for (const std::shared_ptr<Hub>& hub : listed) {
+      json::object shown = HubToJson(*hub, false);
+      if (survey != node.hubs.end() && survey->hub == hub) AddSurveyToHub(*survey++, shown);
+      hubs.push_back(std::move(shown));
+    }
+    return json::object{{"hubs", std::move(hubs)}, {"next", page.next()}};
+  };
+  if (detailed.empty()) return call.Reply(to_json({}));
+  call.services.monitor.Survey(std::move(detailed), call.ReplyWith<NodeSurvey>(std::move(to_json)));
+  return absl::OkStatus();
 }
 
 absl::Status DeleteHub(ControlCall& call) {
@@ -136,7 +179,8 @@ std::vector<CallDefinition> HubCalls() {
       {"hub.create", Right::kManage, SettingsAnd("name"), CreateHub},
       {"hub.update", Right::kManage, SettingsAnd("hub"), UpdateHub},
       {"hub.show", Right::kAny, {"hub", "detail"}, ShowHub},
-      {"hub.list", Right::kKey, {"limit", "after"}, ListHubs},
+      {"hub.list", Right::kKey, {"limit", "after", "detail"}, ListHubs},
+      {"hub.shards", Right::kListen, {"hub", "measure"}, ShowShards},
       {"hub.delete", Right::kManage, {"hub"}, DeleteHub},
       {"hub.seek", Right::kListen, {"hub", "time_us", "partition"}, SeekHub},
       {"producer.open", Right::kSend, {"hub"}, OpenProducer},

@@ -1,9 +1,48 @@
+#include "broker/auth/access.h"
 #include "broker/control/call.h"
+#include "broker/monitor/monitor.h"
+#include "broker/monitor/warnings.h"
 
 namespace braid {
 namespace {
 
-absl::Status ShowNode(ControlCall& call) { return call.Reply({{"journal_syncs", call.services.logs.journal_syncs()}}); }
+constexpr std::size_t kNodeWarningsListedMax = 100;
+
+json::value DiskToJson(const std::optional<DiskUse>& disk) {
+  if (!disk) return nullptr;
+  return json::object{{"total", disk->total},
+                      {"used", disk->total - std::min(disk->total, disk->free)},
+                      {"free", disk->free},
+                      {"reserve", disk->reserve}};
+}
+
+json::object NodeToJson(NodeSurvey node, bool has_keys) {
+  std::vector<Warning> warnings = std::move(node.warnings);
+  for (HubSurvey& hub : node.hubs) std::ranges::move(hub.warnings, std::back_inserter(warnings));
+  std::ranges::stable_sort(warnings, {}, &Warning::kind);
+  const NodeFacts& facts = node.facts;
+  return {{"version", node.version},
+          {"started", FormatTime(facts.started)},
+          {"addresses", json::object{{"native", facts.native.address}, {"http", facts.http.address}}},
+          {"tls", json::object{{"native", facts.native.tls}, {"http", facts.http.tls}}},
+          {"has_keys", has_keys},
+          {"disk", DiskToJson(node.disk)},
+          {"journal_syncs", node.journal_syncs},
+          {"warnings", WarningsToJson(std::span(warnings).first(std::min(warnings.size(), kNodeWarningsListedMax)))},
+          {"warning_count", warnings.size()}};
+}
+
+absl::Status ShowNode(ControlCall& call) {
+  std::vector<std::shared_ptr<Hub>> hubs = call.services.hubs.List();
+  // Warnings name keys and groups.
+  std::erase_if(hubs,
+                [&](const auto& hub) { return !call.caller.principal->Require(Right::kListen, hub->name()).ok(); });
+  const auto to_json = [has_keys = call.services.access.has_keys()](NodeSurvey node) {
+    return NodeToJson(std::move(node), has_keys);
+  };
+  call.services.monitor.Survey(std::move(hubs), call.ReplyWith<NodeSurvey>(to_json));
+  return absl::OkStatus();
+}
 
 }  // namespace
 

@@ -22,6 +22,7 @@ namespace {
 
 constexpr Duration kGroupTickInterval = std::chrono::milliseconds(50);
 constexpr Duration kHeatTickInterval = std::chrono::seconds(1);
+constexpr Duration kMonitorTickInterval = std::chrono::seconds(1);
 constexpr Duration kMemoryReleaseInterval = std::chrono::seconds(2);
 constexpr Duration kDrainTimeout = std::chrono::seconds(10);
 
@@ -108,6 +109,7 @@ class RunningNode final : public Node {
     if (std::exchange(stopped_, true)) return absl::OkStatus();
     if (native_context_) DrainConnections();
     for (const auto& loop : loops_) loop->Stop();
+    if (monitor_) monitor_->Stop();
     if (feeds_) feeds_->Stop();
     if (hubs_) hubs_->Stop();
     if (shards_) shards_->Stop();
@@ -178,13 +180,30 @@ class RunningNode final : public Node {
     return absl::OkStatus();
   }
 
-  void Serve() {
-    monitor_ = std::make_unique<Monitor>([this] {
+  void StartMonitor() {
+    const auto health = [this] {
       absl::Status status = logs_->health();
       status.Update(meta_store_->health());
       status.Update(keys_->health());
       return status;
-    });
+    };
+    const auto disk = [this]() -> std::optional<DiskUse> {
+      const absl::StatusOr<Disk::Space> space = disk_->Measure();
+      if (!space.ok()) return std::nullopt;
+      return DiskUse{space->total, space->free, logs_->ReserveOf(*space)};
+    };
+    const NodeFacts facts{{FormatAddress(native_address()), native_tls_ != nullptr},
+                          {FormatAddress(http_address()), http_tls_ != nullptr},
+                          slots_->connections_max(),
+                          Now()};
+    monitor_ = std::make_unique<Monitor>(
+        MonitorSources{*hubs_, *groups_, *logs_, health, disk, [this] { return slots_->taken(); }}, facts,
+        config_.warn_after);
+    loops_[0]->Every(kMonitorTickInterval, [this] { monitor_->Tick(); });
+  }
+
+  void Serve() {
+    StartMonitor();
     const Services services{*catalog_, *logs_, *hubs_, *groups_, *feeds_, *access_, *monitor_};
     native_context_.emplace(NativeContext{services, memory_, FormatAddress(native_address())});
     site_.emplace(services, memory_, HostRule{http_listener_->loopback(), http_address().host});

@@ -1,10 +1,8 @@
 #include <malloc.h>
-#include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <csignal>
 
@@ -12,6 +10,7 @@
 #include "broker/config/settings.h"
 #include "broker/node/node.h"
 #include "cli/commands.h"
+#include "cli/serve/logging.h"
 #include "cli/serve/ready_file.h"
 #include "cli/shell/output.h"
 #include "cli/shell/stop_signal.h"
@@ -48,14 +47,6 @@ absl::StatusOr<ConfigSources> SourcesFrom(Arguments& arguments) {
   }
   BRAID_RETURN_IF_ERROR(arguments.status());
   return sources;
-}
-
-void StartLogging(LogLevel level) {
-  constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn, spdlog::level::err,
-                               spdlog::level::off};
-  spdlog::set_default_logger(spdlog::stderr_color_mt("braid"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
-  spdlog::set_level(kLevels.at(static_cast<std::size_t>(level)));
 }
 
 // Every connection and every partition in use holds descriptors, and the usual soft limit is only 1,024.
@@ -104,12 +95,8 @@ absl::Status AnnounceReady(const Node& node, const Config& config, const Argumen
   return arguments.Has("--ready-file") ? ready_file.Publish(json::serialize(addresses) + '\n', announce) : announce();
 }
 
-absl::Status RunServe(Arguments& arguments) {
-  BRAID_ASSIGN_OR_RETURN(const ConfigSources sources, SourcesFrom(arguments));
-  ReadyFile ready_file(arguments.Text("--ready-file"));
-  if (arguments.Has("--ready-file")) BRAID_RETURN_IF_ERROR(ready_file.RemoveIfStale());
-  BRAID_ASSIGN_OR_RETURN(const Config config, LoadConfig(sources));
-  StartLogging(config.log_level);
+absl::Status ServeUntilStopped(const Config& config, const ConfigSources& sources, const Arguments& arguments,
+                               ReadyFile& ready_file) {
   for (const std::string& warning : config.warnings) spdlog::warn("{}", warning);
   RaiseOpenFileLimit();
   ReturnLargeBlocksToSystem();
@@ -118,7 +105,8 @@ absl::Status RunServe(Arguments& arguments) {
 
   BRAID_ASSIGN_OR_RETURN(const std::unique_ptr<Node> node, Node::Start(config.node));
   BRAID_RETURN_IF_ERROR(AnnounceReady(*node, config, arguments, ready_file));
-  if (!arguments.json() && config.log_level <= LogLevel::kInfo) WriteToStandardError(WhatToTry(*node, config, sources));
+  if (!arguments.json() && !config.log_json && config.log_level <= LogLevel::kInfo)
+    WriteToStandardError(WhatToTry(*node, config, sources));
   while (!WaitForStop(std::chrono::hours(1))) {
   }
 
@@ -127,6 +115,15 @@ absl::Status RunServe(Arguments& arguments) {
   BRAID_RETURN_IF_ERROR(node->Stop());
   spdlog::info("stopped");
   return absl::OkStatus();
+}
+
+absl::Status RunServe(Arguments& arguments) {
+  BRAID_ASSIGN_OR_RETURN(const ConfigSources sources, SourcesFrom(arguments));
+  ReadyFile ready_file(arguments.Text("--ready-file"));
+  if (arguments.Has("--ready-file")) BRAID_RETURN_IF_ERROR(ready_file.RemoveIfStale());
+  BRAID_ASSIGN_OR_RETURN(const Config config, LoadConfig(sources));
+  StartLogging(config);
+  return FinishLogging(config, ServeUntilStopped(config, sources, arguments, ready_file));
 }
 
 std::vector<Option> ServeOptions() {

@@ -60,7 +60,10 @@ absl::StatusOr<HubInfo> Admin::ShowHub(std::string_view hub) const {
 }
 
 absl::StatusOr<HubInfo> Admin::InspectHub(std::string_view hub) const {
-  return sdk::ReadReply(client_->Call("hub.show", {{"hub", hub}, {"detail", true}}), sdk::ReadHub);
+  BRAID_ASSIGN_OR_RETURN(json::object shown, client_->Call("hub.show", {{"hub", hub}, {"detail", true}}));
+  BRAID_ASSIGN_OR_RETURN(json::object measured, client_->Call("hub.shards", {{"hub", hub}, {"measure", true}}));
+  shown["shards"] = std::move(measured["shards"]);
+  return sdk::ReadReply(std::move(shown), sdk::ReadHub);
 }
 
 absl::StatusOr<HubInfo> Admin::UpdateHub(std::string_view hub, const HubUpdate& update) const {

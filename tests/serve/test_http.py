@@ -26,7 +26,7 @@ def exchange(broker, request):
 
 def test_health_answers_get_and_head(broker):
     got, head = broker.request("GET", "/health"), broker.request("HEAD", "/health")
-    assert (got.status, json.loads(got.body)) == (200, {"status": "ok"})
+    assert (got.status, json.loads(got.body)) == (200, {"status": "ok", "live": True, "ready": True})
     assert got.headers["Content-Type"] == "application/json"
     assert (head.status, head.headers["Content-Length"]) == (200, str(len(got.body)))
     assert broker.request("GET", "/other").status == 404
@@ -36,7 +36,7 @@ def test_health_answers_get_and_head(broker):
 def test_requests_share_a_connection_and_head_has_no_body(broker):
     replies = exchange(broker, GET + b"\r\n" + GET.replace(b"GET", b"HEAD") + b"\r\n" + b"GET /health HTTP/1.0\r\n\r\n")
     assert replies.count(b" 200 OK\r\n") == 3
-    assert replies.count(b'{"status":"ok"}') == 2
+    assert replies.count(b'{"status":"ok",') == 2
 
 
 def test_a_web_page_cannot_drive_the_broker(start_broker):

@@ -1,4 +1,5 @@
 #include "broker/http/api/api_call.h"
+#include "broker/monitor/metrics.h"
 #include "broker/monitor/monitor.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
@@ -6,17 +7,50 @@
 namespace braid {
 namespace {
 
-absl::Status AnswerHealth(const ApiCall& call) {
+constexpr std::size_t kScrapeBytesGuess = 256 * kKiB;
+
+absl::Status ReplyWithHealth(const ApiCall& call, bool needs_ready) {
   absl::Status health = call.services.monitor.Health();
   health.Update(call.busy);
-  call.exchange->Reply(health.ok() ? JsonReply(HttpStatus::kOk, {{"status", "ok"}})
-                                   : JsonReply(HttpStatus::kUnavailable, {{"status", NameOf(CodeOf(health))},
-                                                                          {"message", Printable(MessageOf(health))}}));
+  json::object reply{{"status", health.ok() ? "ok" : NameOf(CodeOf(health))}, {"live", true}, {"ready", health.ok()}};
+  if (!health.ok() && call.principal) reply["message"] = Printable(MessageOf(health));  // It may name files.
+  call.exchange->Reply(JsonReply(health.ok() || !needs_ready ? HttpStatus::kOk : HttpStatus::kUnavailable, reply));
+  return absl::OkStatus();
+}
+
+absl::Status AnswerLive(const ApiCall& call) { return ReplyWithHealth(call, false); }
+absl::Status AnswerReady(const ApiCall& call) { return ReplyWithHealth(call, true); }
+
+void Scrape(const Services& services, std::shared_ptr<HttpExchange> exchange, MemoryBudget::Lease memory) {
+  auto reply = [exchange = std::move(exchange),
+                memory = std::move(memory)](const absl::StatusOr<NodeSurvey>& node) mutable {
+    if (!node.ok()) {
+      exchange->Reply(ProblemReply(node.status()));
+      return;
+    }
+    OutgoingBytes body;
+    body.Append(MetricsText(*node));
+    memory.Resize(body.size());
+    exchange->Reply(TypedReply(HttpStatus::kOk, kMetricsContentType, std::move(body)), std::move(memory));
+  };
+  services.monitor.Survey(services.hubs.List(), std::move(reply));
+}
+
+absl::Status AnswerMetrics(const ApiCall& call) {
+  BRAID_RETURN_IF_ERROR(call.principal->Require(Right::kListen, ""));
+  const auto scrape = [&services = call.services, exchange = call.exchange](MemoryBudget::Lease memory) {
+    Scrape(services, exchange, std::move(memory));
+  };
+  // Not from the budget of replies, which slow consumers can use up just when the metrics are wanted.
+  if (auto memory = call.memory.queries.Acquire(kScrapeBytesGuess, scrape)) scrape(*std::move(memory));
   return absl::OkStatus();
 }
 
 }  // namespace
 
-std::vector<ApiHandler> MonitorHandlers() { return {{"health", AnswerHealth}}; }
+std::vector<ApiHandler> MonitorHandlers() {
+  return {
+      {"health", AnswerReady}, {"health.live", AnswerLive}, {"health.ready", AnswerReady}, {"metrics", AnswerMetrics}};
+}
 
 }  // namespace braid

@@ -1,0 +1,64 @@
+#include "broker/monitor/hub_watch.h"
+
+#include "broker/groups/groups.h"
+
+namespace braid {
+namespace {
+
+// A group need only move to be making progress.
+GroupLag LookAtGroup(const GroupPositions& positions, std::span<const LogBounds> bounds, std::vector<Backlog>& backlogs,
+                     SteadyTime now) {
+  GroupLag group{.members = positions.members};
+  backlogs.resize(bounds.size());
+  for (PartitionId id = 0; id < bounds.size(); ++id) {
+    const Sequence checkpoint = positions.checkpoints[id];
+    // The checkpoint was read after the bounds, and may have passed them.
+    const std::int64_t lag = std::max<std::int64_t>(LagOf(bounds[id], checkpoint), 0);
+    group.events += lag;
+    const SteadyClock::duration stalled = backlogs[id].Look(checkpoint, checkpoint + (lag > 0 ? 1 : 0), now);
+    if (stalled <= group.stalled) continue;
+    group.stalled = stalled;
+    group.stalled_partition = id;
+  }
+  return group;
+}
+
+// The index has to reach the end that it was last seen behind.
+IndexLag LookAtIndex(const HubKeys& keys, std::span<const LogBounds> bounds, std::vector<Backlog>& backlogs,
+                     SteadyTime now) {
+  IndexLag index;
+  backlogs.resize(bounds.size());
+  for (PartitionId id = 0; id < bounds.size(); ++id) {
+    const Sequence indexed = std::max(keys.partition(id).progress().next, bounds[id].first);
+    index.events += std::max<std::int64_t>(bounds[id].next - indexed, 0);
+    index.trailing = std::max(index.trailing, backlogs[id].Look(indexed, bounds[id].next, now));
+  }
+  return index;
+}
+
+}  // namespace
+
+HubLag HubWatch::Look(const Hub& hub, const Groups& groups, SteadyTime now) {
+  HubLag lag;
+  std::vector<LogBounds> bounds;
+  bounds.reserve(hub.partition_count());
+  for (const auto& log : hub.logs()) lag.bytes += bounds.emplace_back(log->bounds()).bytes;
+
+  if (const auto keys = hub.keys(); keys.ok()) {
+    lag.index = LookAtIndex(**keys, bounds, index_, now);
+  } else {
+    index_.clear();
+  }
+
+  std::map<std::string, Backlogs> before = std::exchange(groups_, {});
+  for (std::string& name : groups.Names(hub.id())) {
+    const std::optional<GroupPositions> positions = groups.Positions(hub, name);
+    if (!positions) continue;  // It has gone since it was listed.
+    Backlogs& backlogs = groups_[name] = std::move(before[name]);
+    lag.groups.push_back(LookAtGroup(*positions, bounds, backlogs, now));
+    lag.groups.back().name = std::move(name);
+  }
+  return lag;
+}
+
+}  // namespace braid
