@@ -29,6 +29,7 @@ def test_health_answers_get_and_head(broker):
     assert (got.status, json.loads(got.body)) == (200, {"status": "ok", "live": True, "ready": True})
     assert got.headers["Content-Type"] == "application/json"
     assert (head.status, head.headers["Content-Length"]) == (200, str(len(got.body)))
+    assert [broker.request("GET", f"/health/{each}").status for each in ("live", "ready")] == [200, 200]
     assert broker.request("GET", "/other").status == 404
     assert broker.request("DELETE", "/health").status == 405
 
@@ -92,5 +93,10 @@ def test_health_is_503_with_the_reason_once_the_disk_has_failed(start_broker):
     broker.run("send", "h", "--broker-timeout", "2s", input=("x" * 999 + "\n") * 30_000, status=1)
     health = broker.request("GET", "/health")
     assert health.status == 503
-    assert "File too large" in json.loads(health.body)["message"]
+    state = json.loads(health.body)
+    assert (state["status"], state["live"], state["ready"]) == ("storage_failed", True, False)
+    assert "File too large" in state["message"]
+    assert [broker.request("GET", f"/health/{each}").status for each in ("live", "ready")] == [200, 503]
+    warning = broker.api.get("/node")["warnings"][0]
+    assert (warning["kind"], warning["severity"]) == ("writes_stopped", "critical")
     broker.kill()

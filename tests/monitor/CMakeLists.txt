@@ -1,0 +1,1 @@
+braid_test(monitor SOURCES backlog_test.cc LINKS braid::protocol)

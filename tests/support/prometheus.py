@@ -1,0 +1,53 @@
+"""Prometheus' own programs, and a broker's metrics as Python values."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from support.waiting import TIMEOUT
+
+# Where scripts/install-dependencies unpacks them.
+UNPACKED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "braid/prometheus/usr/bin"
+LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
+
+
+def program(name):
+    path = shutil.which(name) or shutil.which(name, path=UNPACKED)
+    assert path, f"{name} is missing: run scripts/install-dependencies --test"
+    return path
+
+
+def promtool(*arguments, input=""):
+    command = [program("promtool"), *arguments]
+    result = subprocess.run(command, input=input, capture_output=True, text=True, timeout=TIMEOUT)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+class Metrics:
+    """One scrape. metrics.value("braid_hub_events_in_total", hub="a") needs exactly one series to match."""
+
+    def __init__(self, broker, headers=None):
+        response = broker.request("GET", "/metrics", headers)
+        assert response.status == 200, response.body
+        self.text = response.body
+        self.types = dict(re.findall(r"^# TYPE (\w+) (\w+)$", self.text, re.MULTILINE))
+        self.samples = [self._parse(line) for line in self.text.split("\n") if line and line[0] != "#"]
+
+    @staticmethod
+    def _parse(line):
+        series, value = line.rsplit(" ", 1)
+        name, _, labels = series.partition("{")
+        unescaped = {
+            label: re.sub(r"\\(.)", lambda escape: escape[1].replace("n", "\n"), text)
+            for label, text in LABEL.findall(labels)
+        }
+        return name, unescaped, float(value)
+
+    def series(self, name, **wanted):
+        return [(labels, v) for each, labels, v in self.samples if each == name and wanted.items() <= labels.items()]
+
+    def value(self, name, **wanted):
+        ((_, value),) = self.series(name, **wanted)
+        return value
