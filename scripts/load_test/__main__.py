@@ -1,6 +1,7 @@
 """Measures this machine's limits and braid in the same run, and prints the speed table."""
 
 import argparse
+import http.client
 import json
 import os
 import shutil
@@ -13,6 +14,7 @@ from pathlib import Path
 from load_test import report
 from load_test.experiments import EXPERIMENTS, GB, Experiment, Samples
 from load_test.hot_key_experiments import HOT_KEY_EXPERIMENTS
+from load_test.http_experiments import HTTP_EXPERIMENTS
 from load_test.key_experiments import KEY_EXPERIMENTS
 from load_test.processes import LoadTestError, Setup
 from load_test.rows import ROWS, SCENARIOS
@@ -66,7 +68,9 @@ def run(options: argparse.Namespace) -> None:
     chosen = {row.name for name in options.rows for row in SCENARIOS.get(name, [])} | set(options.rows)
     rows = [row for row in ROWS if row.name in chosen]
     needed = {name for row in rows for name in row.experiments + row.basis.experiments}
-    experiments = [each for each in EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS if each.name in needed]
+    experiments = [
+        each for each in EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS + HTTP_EXPERIMENTS if each.name in needed
+    ]
     binary = Path(os.environ.get("BRAID_BINARY") or ROOT / "build" / "braid").resolve()
     with tempfile.TemporaryDirectory(prefix="load-test-", dir=options.directory) as directory:
         setup = Setup(binary, Path(directory), options.scale, options.repeats)
@@ -83,7 +87,7 @@ def main() -> int:
         signal.signal(number, signal.default_int_handler)  # So that these clean up as Ctrl-C does.
     try:
         run(parse_options())
-    except (LoadTestError, OSError, subprocess.SubprocessError) as error:
+    except (LoadTestError, OSError, http.client.HTTPException, subprocess.SubprocessError) as error:
         print(f"load-test: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

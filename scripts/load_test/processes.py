@@ -1,11 +1,10 @@
 """The programs that a load test runs. Each is bounded in time, and ends with the `with` block that started it."""
 
 import contextlib
+import http.client
 import json
 import os
 import shutil
-import socket
-import struct
 import subprocess
 import tempfile
 import time
@@ -17,7 +16,6 @@ from typing import Any
 RUN_SECONDS_MAX = 1800
 START_SECONDS_MAX = 120
 IDLE_SHARE = 0.03  # Of a core.
-FRAME_HEADER = struct.Struct(">IHHI")
 
 
 class LoadTestError(Exception):
@@ -66,6 +64,17 @@ def output_of(process: subprocess.Popen[str], text: str = "") -> str:
     return output
 
 
+def call(
+    connection: http.client.HTTPConnection, method: str, path: str, body: bytes | None = None
+) -> http.client.HTTPResponse:
+    """A request to the HTTP API that must succeed."""
+    connection.request(method, f"/api/v1{path}", body)
+    response = connection.getresponse()
+    if response.status != http.HTTPStatus.OK:
+        raise LoadTestError(f"{method} {path} gave {response.status}: {response.read(1000).decode(errors='replace')}")
+    return response
+
+
 class Broker:
     """A broker with the default settings but for `options`, in a new directory that is removed afterwards."""
 
@@ -75,6 +84,7 @@ class Broker:
         self.binary = setup.binary
         self.directory = Path(tempfile.mkdtemp(dir=setup.directory))
         self.address = ""
+        self.http_address = ""
         self.cleanup = contextlib.ExitStack()
 
     def __enter__(self) -> "Broker":
@@ -102,7 +112,8 @@ class Broker:
                 raise LoadTestError(f"the broker did not start:\n{self.messages()}")
             time.sleep(0.002)
         seconds = time.monotonic() - started
-        self.address = json.loads(ready.read_text())["native"]
+        addresses = json.loads(ready.read_text())
+        self.address, self.http_address = addresses["native"], addresses["http"]
         return seconds
 
     def stop(self) -> None:
@@ -132,18 +143,13 @@ class Broker:
     def key_probe(self, command: str, *arguments: object) -> Any:
         return self.setup.key_probe(command, self.address, *arguments)
 
+    def connect(self) -> contextlib.closing[http.client.HTTPConnection]:
+        return contextlib.closing(http.client.HTTPConnection(self.http_address, timeout=START_SECONDS_MAX))
+
     def partitions(self, hub: str) -> Any:
-        """By the control call, since the command `hub show` would also have the broker measure the shards."""
-        host, port = self.address.rsplit(":", 1)
-        with socket.create_connection((host, int(port)), START_SECONDS_MAX) as link, link.makefile("rb") as replies:
-            for kind, request in enumerate([{"version": 1}, {"call": "hub.show", "arguments": {"hub": hub}}], start=1):
-                body = json.dumps(request).encode()
-                link.sendall(FRAME_HEADER.pack(len(body), kind, 0, kind) + body)
-                size, _, status, _ = FRAME_HEADER.unpack(replies.read(FRAME_HEADER.size))
-                reply = json.loads(replies.read(size))
-                if status != 0:
-                    raise LoadTestError(reply["message"])
-        return reply["partitions"]
+        """Not by the command `hub show`, which would also have the broker measure the shards."""
+        with self.connect() as connection:
+            return json.load(call(connection, "GET", f"/hubs/{hub}"))["partitions"]
 
     def events_stored(self, hub: str) -> int:
         return sum(partition["next"] for partition in self.partitions(hub))

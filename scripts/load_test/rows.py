@@ -266,5 +266,27 @@ HOT_KEY_ROWS = [
     hot_row("split", "Finding its median and splitting", "split", "split", Unit.TIME, None),
 ]
 
-SCENARIOS = {"log": LOG_ROWS, "keys": KEY_ROWS, "hot-keys": HOT_KEY_ROWS}
+HTTP_ROWS = [
+    rate_row(
+        "http-sends",
+        "HTTP sends in batches of 500 × 1 KiB",
+        "http_sends",
+        median_of("the native rate", "produce_1k", "produce_1k"),
+        0.4,
+    ),
+    Row(
+        "http-client", "Of one core, what their client used", ("http_sends",), "http_client", Unit.SHARE, fixed(1), None
+    ),
+    Row(
+        "console",
+        "Produce rate with a console open, of that without",
+        ("console_cost",),
+        "console_ratio",
+        Unit.SHARE,
+        fixed(0.95),
+        at_least=True,
+    ),
+]
+
+SCENARIOS = {"log": LOG_ROWS, "keys": KEY_ROWS, "hot-keys": HOT_KEY_ROWS, "http": HTTP_ROWS}
 ROWS = [row for rows in SCENARIOS.values() for row in rows]

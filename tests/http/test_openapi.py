@@ -26,7 +26,7 @@ CONFIG = """
 
 [[operations]]
 include-tag = "feeds"
-parameters = {{ "path.hub" = "social" }}
+parameters = {{ "path.hub" = "social", "query.viewer" = "ann" }}
 
 [[operations]]
 include-operation-id = ["hub.update", "hub.delete"]
@@ -49,7 +49,7 @@ enabled = false
 
 @pytest.mark.parametrize(
     ("phases", "examples"),
-    [("examples,fuzzing", 3), pytest.param("examples,coverage,fuzzing", 100, marks=pytest.mark.slow)],
+    [("examples,fuzzing", 5), pytest.param("examples,coverage,fuzzing", 100, marks=pytest.mark.slow)],
 )
 def test_replies_are_as_described_and_no_request_breaks_the_server(broker, make_hub, tmp_path, rng, phases, examples):
     api = make_hub("rows", table=True)

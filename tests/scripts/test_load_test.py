@@ -7,6 +7,7 @@ import pytest
 
 from load_test.experiments import EXPERIMENTS
 from load_test.hot_key_experiments import HOT_KEY_EXPERIMENTS
+from load_test.http_experiments import HTTP_EXPERIMENTS
 from load_test.key_experiments import KEY_EXPERIMENTS
 from load_test.rows import ROWS
 from support.commands import BINARY, ROOT
@@ -62,6 +63,12 @@ def test_the_rows_on_hot_keys_cut_the_right_way():
     assert verdicts == [(2, False), (1.5, True), (0.8, False), (0.5, True), (0.5, False)]
 
 
+def test_the_rows_on_http_cut_the_right_way():
+    samples = {"produce_1k": [100], "http_sends": [20], "console_ratio": [0.1, 0.95, 2]}
+    verdicts = [(row.ratio(samples), row.is_met(samples)) for row in ROWS if row.name in ("http-sends", "console")]
+    assert verdicts == [(0.2, False), (1, True)]
+
+
 def test_the_key_probe_fails_on_a_wrong_history(broker):
     def probe(command, *numbers):
         words = [BINARY.with_name("braid-key-probe"), command, broker.address, "h", *map(str, numbers)]
@@ -76,7 +83,9 @@ def test_the_key_probe_fails_on_a_wrong_history(broker):
 
 def test_every_row_names_real_experiments():
     needed = {name for row in ROWS for name in row.experiments + row.basis.experiments}
-    assert needed == {experiment.name for experiment in EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS}
+    assert needed == {
+        experiment.name for experiment in EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS + HTTP_EXPERIMENTS
+    }
 
 
 @pytest.mark.slow
