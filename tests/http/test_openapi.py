@@ -18,6 +18,9 @@ CHECKS = [
 
 # Requests go to things that exist, or most would get no further than 404.
 CONFIG = """
+[checks.negative_data_rejection]
+expected-statuses = ["4xx"]
+
 [parameters]
 "path.hub" = "rows"
 "path.group" = "workers"
