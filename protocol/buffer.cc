@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "protocol/block_size.h"
+#include "protocol/copy_bytes.h"
 #include "protocol/units.h"
 
 namespace braid {
@@ -105,7 +106,7 @@ Buffer Buffer::Allocate(std::size_t size) {
 
 Buffer Buffer::CopyOf(std::string_view bytes) {
   Buffer buffer = Allocate(bytes.size());
-  std::ranges::copy(bytes, buffer.data());
+  CopyBytes(bytes, buffer.data());
   return buffer;
 }
 

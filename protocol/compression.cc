@@ -10,6 +10,7 @@
 #include <memory>
 #include <span>
 
+#include "protocol/copy_bytes.h"
 #include "protocol/error.h"
 #include "protocol/hub_settings.h"
 
@@ -50,7 +51,7 @@ absl::StatusOr<Buffer> InflateBy(Step step, Compression codec, std::string_view 
     if (result.consumed + result.produced == 0) return Undecodable(codec);
     if (size == output.size()) {
       Buffer larger = Buffer::Allocate(std::min(bytes_max + 1, size * 2));
-      std::ranges::copy(output.view(), larger.data());
+      CopyBytes(output.view(), larger.data());
       output = std::move(larger);
     }
   }
@@ -120,7 +121,7 @@ std::size_t Deflate(Compression codec, std::string_view bytes, std::span<char> o
   std::size_t size = output.size();
   switch (codec) {
     case Compression::kNone:
-      std::ranges::copy(bytes, output.data());
+      CopyBytes(bytes, output.data());
       return bytes.size();
     case Compression::kGzip: {
       z_stream stream{};

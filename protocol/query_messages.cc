@@ -1,5 +1,6 @@
 #include "protocol/query_messages.h"
 
+#include "protocol/copy_bytes.h"
 #include "protocol/message_fields.h"
 #include "protocol/request_units.h"
 
@@ -60,7 +61,7 @@ Buffer PageBuilder::Finish(std::string_view token, std::span<const PartitionId> 
   for (const PartitionId partition : partitions) AppendBigEndian(head, partition);
   AppendSized(head, token);
   Buffer page = Buffer::Allocate(head.size() + events_.size());
-  std::ranges::copy(events_, std::ranges::copy(head, page.data()).out);
+  CopyBytes(events_, CopyBytes(head, page.data()));
   events_.clear();
   count_ = 0;
   return page;

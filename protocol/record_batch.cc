@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "protocol/compression.h"
+#include "protocol/copy_bytes.h"
 #include "protocol/crc32c.h"
 #include "protocol/error.h"
 
@@ -20,9 +21,7 @@ constexpr std::uint64_t Zigzag(std::size_t value) { return value * 2; }
 std::size_t VarintSize(std::uint64_t value) { return (std::bit_width(value | 1) + 6) / 7; }
 std::size_t FieldSize(std::string_view bytes) { return VarintSize(Zigzag(bytes.size())) + bytes.size(); }
 
-char* PutField(char* to, std::string_view bytes) {
-  return std::ranges::copy(bytes, PutVarint(to, Zigzag(bytes.size()))).out;
-}
+char* PutField(char* to, std::string_view bytes) { return CopyBytes(bytes, PutVarint(to, Zigzag(bytes.size()))); }
 
 [[gnu::always_inline]] inline bool TakeZigzag(std::string_view& from, std::int64_t& value) {
   std::uint64_t bits = 0;
@@ -132,7 +131,7 @@ void BatchBuilder::Add(std::optional<std::string_view> key, std::optional<std::s
   const std::size_t new_size = size_ + VarintSize(Zigzag(length)) + length;
   if (new_size > buffer_.size()) {
     Buffer larger = Buffer::Allocate(std::max({new_size, buffer_.size() * 2, expected_bytes_}));
-    std::ranges::copy(buffer_.view().substr(0, size_), larger.data());
+    CopyBytes(buffer_.view().substr(0, size_), larger.data());
     buffer_ = std::move(larger);
   }
 

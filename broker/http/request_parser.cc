@@ -4,6 +4,7 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/error.hpp>
 
+#include "protocol/copy_bytes.h"
 #include "protocol/error.h"
 
 namespace braid {
@@ -96,7 +97,7 @@ class BeastRequestParser final : public RequestParser, private beast::http::basi
       std::copy_n(body_.data(), body_size_, larger.data());
       body_ = larger;
     }
-    std::ranges::copy(bytes, body_.data() + std::exchange(body_size_, size));
+    CopyBytes(bytes, body_.data() + std::exchange(body_size_, size));
     return bytes.size();
   }
   std::size_t on_chunk_body_impl(std::uint64_t /*left*/, beast::string_view bytes, beast::error_code& error) override {

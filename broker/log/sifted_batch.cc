@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "protocol/compression.h"
+#include "protocol/copy_bytes.h"
 #include "protocol/crc32c.h"
 #include "protocol/error.h"
 #include "protocol/limits.h"
@@ -53,7 +54,7 @@ Buffer SiftedBatch::Encode() const {
   if (!changed()) return stored_.Slice(original);
   Buffer batch = Buffer::Allocate(kBatchHeaderBytes + kept_bytes_);
   char* to = batch.data() + kBatchHeaderBytes;
-  for (const std::string_view run : runs_) to = std::ranges::copy(run, to).out;
+  for (const std::string_view run : runs_) to = CopyBytes(run, to);
 
   Compression compression = Compression::kNone;
   if (const Compression codec = stored().header().compression(); codec != Compression::kNone && !empty()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "protocol/copy_bytes.h"
 #include "protocol/error.h"
 
 namespace braid::cli {
@@ -14,7 +15,7 @@ constexpr std::size_t kReadBytes = 256UL * 1024;
 absl::Status TextInput::ReadMore() {
   if (ended_) return absl::OkStatus();
   if (buffer_.size() - end_ < kReadBytes) {
-    if (begin_ > 0) std::ranges::copy(text(), buffer_.begin());
+    if (begin_ > 0) CopyBytes(text(), buffer_.data());
     end_ -= std::exchange(begin_, 0);
     buffer_.resize(std::max(buffer_.size(), 2 * end_ + kReadBytes));
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "protocol/copy_bytes.h"
 #include "protocol/error.h"
 
 namespace braid {
@@ -37,7 +38,7 @@ OutgoingBytes ObjectWithList(std::string_view name, std::string_view elements, c
   const std::string head = fmt::format(R"({{"{}":[)", name);
   const std::string tail = (more.empty() ? "]" : "],") + json::serialize(more).substr(1);
   const Buffer text = Buffer::Allocate(head.size() + elements.size() + tail.size());
-  std::ranges::copy(tail, std::ranges::copy(elements, std::ranges::copy(head, text.data()).out).out);
+  CopyBytes(tail, CopyBytes(elements, CopyBytes(head, text.data())));
   OutgoingBytes object;
   object.Append(text);
   return object;
