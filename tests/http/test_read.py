@@ -98,9 +98,11 @@ def test_a_poll_waits_for_an_event_its_time_or_the_end(broker, make_hub, start_g
     assert waiting.getresponse().status == 404
 
     make_hub()
-    start_get("/events", wait_ms=60000)
-    api.get(EVENTS)
+    waiting = start_get("/events", wait_ms=60000)
+    api.get(EVENTS, wait_ms=100)
     broker.stop()
+    with contextlib.suppress(ConnectionError):  # The broker may not have got to the request.
+        assert waiting.getresponse().status == 503
 
 
 def test_expired_events_are_an_error_with_a_way_past_them(broker, make_hub):

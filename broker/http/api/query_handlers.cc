@@ -28,7 +28,7 @@ class QueryAnswer final : public WaitingCall {
  private:
   void Begin() override {
     Wait(query_, kIndexWaitMax, [this] {
-      if (const absl::Status allowed = CheckStillAllowed(); !allowed.ok()) {
+      if (const absl::Status allowed = CheckMayGoOn(); !allowed.ok()) {
         exchange().Reply(ProblemReply(allowed));
       } else if (query_->in_hand()) {
         Read({});

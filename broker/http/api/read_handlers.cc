@@ -30,11 +30,11 @@ class LongPoll : public WaitingCall {
 
   void Poll(const ReadCursor& cursor) {
     const Duration left = std::chrono::ceil<Duration>(deadline_ - SteadyClock::now());
-    if (!interrupted() && HasMoreToRead(hub(), cursor)) {
+    if (HasMoreToRead(hub(), cursor)) {
       const auto limit = static_cast<std::size_t>(call().parameters.at("limit").as_int64());
       ReadPage(cursor, {limit, kPageBytesMax},
                [this](const EventPage& page, MemoryBudget::Lease memory) { Answer(page, std::move(memory)); });
-    } else if (interrupted() || left <= Duration(0)) {
+    } else if (left <= Duration(0)) {
       Answer({.next = cursor}, {});
     } else {
       WaitForEvents(cursor, std::min(left, slice_), [this] { Begin(); });
@@ -43,7 +43,7 @@ class LongPoll : public WaitingCall {
 
  private:
   void Begin() final {
-    if (const absl::Status allowed = CheckStillAllowed(); allowed.ok()) {
+    if (const absl::Status allowed = CheckMayGoOn(); allowed.ok()) {
       Locate();
     } else {
       Fail(allowed);

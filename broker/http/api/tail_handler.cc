@@ -63,9 +63,7 @@ class LiveTail final : public WaitingCall {
   }
 
   void Step(bool waited) {
-    const absl::Status allowed =
-        interrupted() ? Error(ErrorCode::kUnavailable, "the broker is stopping") : CheckStillAllowed();
-    if (!allowed.ok()) {
+    if (const absl::Status allowed = CheckMayGoOn(); !allowed.ok()) {
       End(allowed);
     } else if (HasMoreToRead(hub(), cursor_)) {
       Read();

@@ -18,7 +18,8 @@ void WaitingCall::Start() {
   Begin();
 }
 
-absl::Status WaitingCall::CheckStillAllowed() const {
+absl::Status WaitingCall::CheckMayGoOn() const {
+  if (interrupted_) return Error(ErrorCode::kUnavailable, "the broker is stopping");  // Or nobody is there to read it.
   BRAID_ASSIGN_OR_RETURN(const std::shared_ptr<Hub> now, call_.FindHub(Right::kListen));
   return now == hub_ ? absl::OkStatus() : Error(ErrorCode::kUnknownHub, "hub '{}' was deleted", hub_->name());
 }

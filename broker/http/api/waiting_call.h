@@ -29,10 +29,8 @@ class WaitingCall : public std::enable_shared_from_this<WaitingCall> {
   const ApiCall& call() const { return call_; }
   const Hub& hub() const { return *hub_; }
   HttpExchange& exchange() const { return *call_.exchange; }
-  // The client has left, or the broker is stopping. No wait lasts from then on.
-  bool interrupted() const { return interrupted_; }
-  // Keys can be withdrawn, and hubs deleted, during a wait.
-  absl::Status CheckStillAllowed() const;
+  // For after each wait, in which a key can be withdrawn, the hub deleted, the client leave or the broker stop.
+  absl::Status CheckMayGoOn() const;
 
   // A callback for any thread, which has `step` run on the loop.
   template <typename T>
@@ -55,7 +53,7 @@ class WaitingCall : public std::enable_shared_from_this<WaitingCall> {
 
   const ApiCall call_;
   const std::shared_ptr<Hub> hub_;
-  bool interrupted_ = false;
+  bool interrupted_ = false;  // No wait lasts from then on.
 
   std::uint64_t waits_ = 0;  // Tells the present wait's wake-ups from those of earlier ones.
   std::shared_ptr<HubRead> awaited_;
