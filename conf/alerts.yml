@@ -67,8 +67,8 @@ groups:
           summary: "Hub {{ $labels.hub }} is being throttled. Raise its throughput, or spread its keys."
 
       - alert: BraidWritesRefused
-        # A conflict is the ordinary answer to a conditional write.
-        expr: rate(braid_hub_refused_batches_total{reason!="conflict"}[5m]) > 0
+        # A conflict is an ordinary answer to a conditional write, and the batches behind it are then out of order.
+        expr: rate(braid_hub_refused_batches_total{reason!~"conflict|out_of_order"}[5m]) > 0
         for: 10m
         labels: {severity: warning}
         annotations:

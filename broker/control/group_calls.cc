@@ -38,11 +38,12 @@ absl::Status ListGroups(ControlCall& call) {
   json::array groups;
   for (const std::string& name : call.services.groups.Names(hub->id())) {
     if (!page.Takes(name)) continue;
-    const absl::StatusOr<GroupReport> report = call.services.groups.Report(*hub, name);
-    if (!report.ok()) continue;  // It has gone since it was listed.
+    const std::optional<GroupPositions> group = call.services.groups.Positions(*hub, name);
+    if (!group) continue;  // It has gone since it was listed.
     std::int64_t lag = 0;
-    for (const GroupReport::Partition& partition : report->partitions) lag += partition.lag;
-    groups.push_back(json::object{{"name", name}, {"members", report->clients.size()}, {"lag", lag}});
+    for (PartitionId id = 0; id < hub->partition_count(); ++id)
+      lag += LagOf(hub->log(id).bounds(), group->checkpoints[id]);
+    groups.push_back(json::object{{"name", name}, {"members", group->members}, {"lag", lag}});
   }
   return call.Reply({{"groups", std::move(groups)}, {"next", page.next()}});
 }

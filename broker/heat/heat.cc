@@ -2,7 +2,6 @@
 
 #include "broker/heat/flow.h"
 #include "broker/heat/key_copies.h"
-#include "broker/log/event_count.h"
 
 namespace braid {
 
@@ -95,11 +94,10 @@ void HubHeat::EndWrite(PartitionId partition, const WriteTrace& trace, bool stor
   writes_.stride.store(flow.stride(), std::memory_order_relaxed);
 }
 
-void HubHeat::CountFetch(PartitionId partition, Sequence from, const Buffer& batches) {
+void HubHeat::CountFetch(PartitionId partition, std::size_t events, std::size_t bytes) {
   if (!tracked_) return;
-  const std::int64_t events = EventsRead(batches.view(), from);
   const std::lock_guard lock(reads_.mutex);
-  Warm(reads_).Count(partition, 0, static_cast<double>(events), static_cast<double>(batches.size()));
+  Warm(reads_).Count(partition, 0, static_cast<double>(events), static_cast<double>(bytes));
 }
 
 void HubHeat::CountQueries(std::span<const CountedQuery> queries) {

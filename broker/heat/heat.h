@@ -36,8 +36,7 @@ class HubHeat : public std::enable_shared_from_this<HubHeat> {
   WriteTrace BeginWrite(PartitionId partition);
   // Once the log has answered, and before the writer is told. A write that failed may still have been stored.
   void EndWrite(PartitionId partition, const WriteTrace& trace, bool stored);
-  // `batches` are as Fetched::batches.
-  void CountFetch(PartitionId partition, Sequence from, const Buffer& batches);
+  void CountFetch(PartitionId partition, std::size_t events, std::size_t bytes);
   void CountQueries(std::span<const CountedQuery> queries);
 
   // Null if no key has copies. It is good only for requests that began before this call.

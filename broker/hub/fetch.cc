@@ -4,9 +4,25 @@
 #include <utility>
 
 #include "broker/hub/hub_counters.h"
-#include "broker/log/event_count.h"
+#include "protocol/stored_batch.h"
 
 namespace braid {
+namespace {
+
+std::size_t EventsFrom(Sequence from, std::string_view batches) {
+  std::size_t events = 0;
+  while (const std::optional<StoredBatch> batch = StoredBatch::Take(batches)) {
+    events += std::min<std::int64_t>(batch->header().count(), batch->header().next() - from);
+  }
+  return events;
+}
+
+}  // namespace
+
+void CountDelivered(const Hub& hub, PartitionId partition, std::size_t events, std::size_t bytes) {
+  hub.heat()->CountFetch(partition, events, bytes);
+  hub.counters()->CountOut(events, bytes);
+}
 
 Fetch::Fetch(std::shared_ptr<const Hub> hub, std::vector<FetchEntry> entries, std::size_t bytes_max)
     : hub_(std::move(hub)),
@@ -65,8 +81,9 @@ void Fetch::ReadOn() {
         self->bytes_ += batches->size();
         charge = ReadCharge(batches->size());
         self->hub_->shards()->ChargeFetch(entry.partition, charge);
-        self->hub_->heat()->CountFetch(entry.partition, entry.from, *batches);
-        self->hub_->counters()->CountOut(EventsRead(batches->view(), entry.from), batches->size());
+        if (self->counts_) {
+          CountDelivered(*self->hub_, entry.partition, EventsFrom(entry.from, batches->view()), batches->size());
+        }
       }
       if (!batches.ok() || !batches->empty()) {
         self->reply_.push_back({entry.partition, log.bounds().next, std::move(batches), charge});

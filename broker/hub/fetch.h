@@ -10,6 +10,9 @@
 
 namespace braid {
 
+// Adds what a reader was given from a log to the hub's rates and counters.
+void CountDelivered(const Hub& hub, PartitionId partition, std::size_t events, std::size_t bytes);
+
 class Fetch final : public HubRead, public std::enable_shared_from_this<Fetch> {
  public:
   Fetch(std::shared_ptr<const Hub> hub, std::vector<FetchEntry> entries, std::size_t bytes_max);
@@ -20,6 +23,8 @@ class Fetch final : public HubRead, public std::enable_shared_from_this<Fetch> {
   bool Wait(Job wake) override;
   void StopWaiting() override;
 
+  // For a caller that passes on only some of what is read, and calls CountDelivered() for that. Before Read().
+  void LeaveCountingToCaller() { counts_ = false; }
   // Reads partitions in order until it has bytes_max(), which the last batch may overshoot. A partition gives no
   // more than its shards can pay for, or kThrottled.
   void Read(Callback<FetchReply> done);
@@ -31,6 +36,7 @@ class Fetch final : public HubRead, public std::enable_shared_from_this<Fetch> {
   const std::shared_ptr<const Hub> hub_;
   const std::vector<FetchEntry> entries_;
   const std::size_t bytes_max_;
+  bool counts_ = true;
 
   Job wake_;
   std::atomic<bool> woken_ = false;

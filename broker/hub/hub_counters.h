@@ -50,7 +50,8 @@ class HubCounters {
 
   // Throttles are counted by the shards, which also see those of reads.
   void CountRefusal(const absl::Status& refusal) {
-    const ErrorCode code = CodeOf(refusal);
+    const ErrorDetails details = DetailsOf(refusal);
+    const ErrorCode code = details.events.empty() ? details.code : details.events.front().code;
     if (code == ErrorCode::kThrottled) return;
     const std::lock_guard lock(mutex_);
     ++refusals_[code];

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "broker/hub/hub_counters.h"
 #include "broker/log/producer_table.h"
 #include "protocol/error.h"
 #include "protocol/gather.h"
@@ -191,6 +192,7 @@ void RoutedSend::Finish(Callback<SendReport> done) {
   if (!earlier.ok()) {
     if (report_.status.ok()) report_.faults.front() = {CodeOf(earlier.status()), MessageOf(earlier.status())};
     report_.status = earlier.status();
+    hub_->counters()->CountRefusal(report_.status);
     done(std::move(report_));
     return;
   }
@@ -203,6 +205,7 @@ void RoutedSend::Finish(Callback<SendReport> done) {
   for (auto& [partition, batch] : batches_) {
     // What is stored already is neither throttled nor counted again. An attempt still in flight is the log's to notice.
     if (const auto original = earlier->find(partition); original != earlier->end()) {
+      ++hub_->counters()->duplicate_batches;
       gather.Next()(original->second);
     } else {
       hub_->Append({partition, true, batch.Finish(now, stamp)}, gather.Next());

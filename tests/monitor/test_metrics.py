@@ -65,6 +65,29 @@ def broker_events(broker, partition, start):
     return broker.run("read", "h", "--partition", partition, "--from", start, "--json").json_lines()
 
 
+def test_http_pages_count_only_the_events_that_they_give(broker):
+    api = broker.api
+    api.post("/hubs", {"name": "h", "partition_count": 1}, status=201)
+    for _ in range(2):
+        api.post("/hubs/h/events", {"events": [{"body": "x"}] * 50}, headers={"Idempotency-Key": "once"})
+    api.post("/hubs/h/events", {"key": "k" * 3000, "body": "x"}, status=413)
+    page = api.get("/hubs/h/events", limit=7, **{"from": "earliest"})
+    while page["events"]:
+        page = api.get("/hubs/h/events", limit=7, cursor=page["cursor"])
+    metrics = Metrics(broker)
+    counts = [metrics.value(f"braid_hub_{name}_total") for name in ("events_in", "events_out", "duplicate_batches")]
+    assert counts == [50, 50, 1]
+    assert 50 < metrics.value("braid_hub_bytes_out_total") < metrics.value("braid_hub_bytes_in_total")
+    assert metrics.value("braid_hub_refused_batches_total", reason="limit_exceeded") == 1
+
+
+def test_a_refusal_has_the_reason_of_its_event(broker):
+    broker.run("hub", "create", "t", "--table")
+    broker.run("send", "t", "--key", "k", input="first")
+    broker.run("send", "t", "--key", "k", "--if-absent", input="second", status=1)
+    assert Metrics(broker).series("braid_hub_refused_batches_total") == [({"hub": "t", "reason": "conflict"}, 1)]
+
+
 @pytest.mark.parametrize("track", ["true", "false"])
 def test_queries_and_throttles_are_counted(start_broker, connect, track):
     broker = start_broker("--heat-track", track)
@@ -157,7 +180,7 @@ def test_series_do_not_grow_with_partitions(broker, connect):
         create(wire, name, partition_count=partitions)
         wire.call("group.reset", hub=name, group="g", to="earliest")
     hubs = [labels.get("hub") for _, labels, _ in Metrics(broker).samples]
-    assert hubs.count("wide") == hubs.count("narrow") > 0
+    assert hubs.count("wide") == hubs.count("narrow") == 26 + 3  # As the manual says, for a hub and a group.
 
 
 @pytest.mark.slow

@@ -37,6 +37,7 @@ class EventPageReading : public std::enable_shared_from_this<EventPageReading> {
     const std::size_t index = round_.front();
     const FetchEntry position = page_.next.positions[index];
     const auto fetch = std::make_shared<Fetch>(hub_, std::vector{position}, ShareOf(position.partition));
+    fetch->LeaveCountingToCaller();
     round_.pop_front();
     fetch->Read([self = shared_from_this(), index](FetchReply reply) {
       self->loop_.Post([self, index, reply = std::move(reply)] { self->Take(index, reply); });
@@ -67,7 +68,11 @@ class EventPageReading : public std::enable_shared_from_this<EventPageReading> {
   void Take(std::size_t index, const FetchReply& reply) {
     FetchEntry& position = page_.next.positions[index];
     absl::Status failure = reply.empty() ? absl::OkStatus() : reply.front().batches.status();
-    if (!reply.empty() && failure.ok()) failure = TakeBatches(position, *reply.front().batches);
+    if (!reply.empty() && failure.ok()) {
+      const std::size_t count_before = count_;
+      failure = TakeBatches(position, *reply.front().batches);
+      CountDelivered(*hub_, position.partition, count_ - count_before, std::exchange(record_bytes_, 0));
+    }
     const ErrorDetails details = DetailsOf(failure);
     resting_[index] = reply.empty() || details.code == ErrorCode::kThrottled;
     if (details.code == ErrorCode::kThrottled) {
@@ -111,6 +116,7 @@ class EventPageReading : public std::enable_shared_from_this<EventPageReading> {
       if (count_++ > 0) page_.events += ',';
       writer_.Append(page_.events, {position.partition, sequence, stored.enqueued(), record.key, record.body,
                                     record.encoded_properties, table_});
+      record_bytes_ += record.encoded.size();
       position.from = sequence + 1;
     }
     if (reader.finished()) position.from = std::max(position.from, stored.header().next());  // Past any gap at its end.
@@ -127,6 +133,7 @@ class EventPageReading : public std::enable_shared_from_this<EventPageReading> {
   EventJsonWriter writer_;
   std::size_t count_ = 0;
   std::size_t bytes_handled_ = 0;
+  std::size_t record_bytes_ = 0;   // Taken, and not yet counted.
   std::deque<std::size_t> round_;  // The positions that have more, and have not had their turn.
   std::vector<bool> resting_;      // Those that get no further turn on this page.
   absl::Status throttled_;
