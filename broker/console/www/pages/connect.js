@@ -1,0 +1,105 @@
+// Commands to paste into a shell, for this broker and one of its hubs.
+
+import { get } from "../lib/api.js";
+import { credentials } from "../lib/credentials.js";
+import { h, update } from "../lib/dom.js";
+import { shellWord } from "../lib/format.js";
+import { showDialog } from "../ui/forms.js";
+import { button, copyButton } from "../ui/parts.js";
+import { Region } from "../ui/region.js";
+
+/** @import { BrokerNode, Hub } from "../../api.js" */
+
+/** A body that has what the hub takes its keys from. @param {Hub | undefined} hub */
+export function sampleBody(hub) {
+  const body = Object.create(null);
+  /** @param {string} pointer @param {string | number} value */
+  function put(pointer, value) {
+    const names = pointer
+      .split("/")
+      .slice(1)
+      .map((name) => name.replaceAll("~1", "/").replaceAll("~0", "~"));
+    const last = names.pop() ?? "";
+    const parent = names.reduce(
+      (at, name) => (typeof at[name] === "object" ? at[name] : (at[name] = Object.create(null))),
+      body,
+    );
+    parent[last] = value;
+  }
+  put("/message", "hello");
+  if (hub?.sort_key_path != null) put(hub.sort_key_path, hub.sort_key_type === "number" ? 1 : "first");
+  for (const pointer of hub?.key_paths ?? []) put(pointer, "example");
+  return JSON.stringify(body);
+}
+
+/** The listener may be bound to every interface, which is no address to connect to. @param {string} address */
+const reachable = (address) => address.replace(/^(0\.0\.0\.0|\[::\])(?=:)/, location.hostname);
+
+/** @param {BrokerNode} node @param {Hub | undefined} hub */
+function commandLine(node, hub) {
+  const name = hub?.name ?? "orders";
+  /** @param {string} command @param {string} [options] */
+  function braid(command, options = "") {
+    const words = name.startsWith("-") ? [options, "--", shellWord(name)] : [shellWord(name), options];
+    return ["braid", command, node.tls.native && !node.has_keys && "--tls", ...words].filter(Boolean).join(" ");
+  }
+  const broker = node.has_keys
+    ? "export BRAID_CONNECTION_STRING='Endpoint=sb://…'"
+    : `export BRAID_BROKER=${shellWord(reachable(node.addresses.native))}`;
+  if (hub?.feed) {
+    const follow = `echo ann,bob | ${braid("feed follow")}`;
+    return [broker, follow, `echo hello | ${braid("feed post", "--author bob")}`, braid("feed home", "--viewer ann")];
+  }
+  const send = `echo ${shellWord(sampleBody(hub))} | ${braid("send", hub?.key_paths.length ? "" : "--key example")}`;
+  return [broker, !hub && braid("hub create"), send, braid("consume", "--group example --idle-exit 2s")];
+}
+
+/** @param {BrokerNode} node @param {Hub | undefined} hub */
+function overHttp(node, hub) {
+  // Given only a name, curl asks for the secret, which then stays out of the shell's history.
+  const curl = node.has_keys ? `curl -u ${shellWord(credentials()?.name ?? "KEY_NAME")}` : "curl";
+  /** @param {string} path @param {object} [body] */
+  function request(path, body) {
+    const url = shellWord(new URL(`api/v1/hubs${path}`, location.href).href);
+    return body ? `${curl} ${url} \\\n  --json ${shellWord(JSON.stringify(body))}` : `${curl} ${url}`;
+  }
+  const name = hub?.name ?? "orders";
+  if (hub?.feed)
+    return [request(`/${name}/posts`, { author: "bob", body: "hello" }), request(`/${name}/home?viewer=ann`)];
+  const event = { ...(!hub?.key_paths.length && { key: "example" }), json: JSON.parse(sampleBody(hub)) };
+  return [!hub && request("", { name }), request(`/${name}/events`, event), request(`/${name}/events?from=earliest`)];
+}
+
+/** @param {BrokerNode} node @param {Hub | undefined} hub With none, the commands make one. */
+export function connectSnippets(node, hub) {
+  /** @param {string} title @param {(string | false)[]} lines */
+  function snippet(title, lines) {
+    const text = lines.filter(Boolean).join("\n");
+    const top = h("div", { class: "tools" }, h("h3", {}, title), copyButton(text));
+    return h("div", {}, top, h("pre", { class: "code shell", tabindex: 0 }, text));
+  }
+  return h(
+    "div",
+    { class: "snippets" },
+    snippet("Command line", commandLine(node, hub)),
+    snippet("HTTP", overHttp(node, hub)),
+  );
+}
+
+/** @param {Hub} hub */
+export function openConnect(hub) {
+  const closed = new AbortController();
+  const region = new Region();
+  const title = `Connect to ${hub.name}`;
+  const close = h(
+    "div",
+    { class: "actions" },
+    button("Close", () => dialog.close()),
+  );
+  const dialog = showDialog(title, region.element, close);
+  dialog.classList.add("broad");
+  dialog.addEventListener("close", () => closed.abort());
+  region.load(closed.signal, async () =>
+    update(region.body, connectSnippets(await get("node", {}, closed.signal), hub)),
+  );
+}
