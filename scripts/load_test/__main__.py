@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from load_test import report
+from load_test.console_experiments import CONSOLE_EXPERIMENTS
 from load_test.experiments import EXPERIMENTS, GB, Experiment, Samples
 from load_test.hot_key_experiments import HOT_KEY_EXPERIMENTS
 from load_test.http_experiments import HTTP_EXPERIMENTS
@@ -69,7 +70,9 @@ def run(options: argparse.Namespace) -> None:
     rows = [row for row in ROWS if row.name in chosen]
     needed = {name for row in rows for name in row.experiments + row.basis.experiments}
     experiments = [
-        each for each in EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS + HTTP_EXPERIMENTS if each.name in needed
+        each
+        for each in EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS + HTTP_EXPERIMENTS + CONSOLE_EXPERIMENTS
+        if each.name in needed
     ]
     binary = Path(os.environ.get("BRAID_BINARY") or ROOT / "build" / "braid").resolve()
     with tempfile.TemporaryDirectory(prefix="load-test-", dir=options.directory) as directory:

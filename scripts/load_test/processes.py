@@ -70,7 +70,7 @@ def call(
     """A request to the HTTP API that must succeed."""
     connection.request(method, f"/api/v1{path}", body)
     response = connection.getresponse()
-    if response.status != http.HTTPStatus.OK:
+    if response.status not in (http.HTTPStatus.OK, http.HTTPStatus.CREATED):
         raise LoadTestError(f"{method} {path} gave {response.status}: {response.read(1000).decode(errors='replace')}")
     return response
 
@@ -146,10 +146,17 @@ class Broker:
     def connect(self) -> contextlib.closing[http.client.HTTPConnection]:
         return contextlib.closing(http.client.HTTPConnection(self.http_address, timeout=START_SECONDS_MAX))
 
+    def get(self, path: str) -> Any:
+        with self.connect() as connection:
+            return json.load(call(connection, "GET", path))
+
+    def post(self, path: str, body: object) -> Any:
+        with self.connect() as connection:
+            return json.load(call(connection, "POST", path, json.dumps(body).encode()))
+
     def partitions(self, hub: str) -> Any:
         """Not by the command `hub show`, which would also have the broker measure the shards."""
-        with self.connect() as connection:
-            return json.load(call(connection, "GET", f"/hubs/{hub}"))["partitions"]
+        return self.get(f"/hubs/{hub}")["partitions"]
 
     def events_stored(self, hub: str) -> int:
         return sum(partition["next"] for partition in self.partitions(hub))

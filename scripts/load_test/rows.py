@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from statistics import median
 
+from load_test.console_experiments import PAGES
 from load_test.experiments import Samples
 from load_test.hot_key_experiments import COPIES, HOME_READS_PER_SECOND
 from load_test.key_experiments import DISTINCT_KEYS_BUDGET, MB
@@ -278,7 +279,7 @@ HTTP_ROWS = [
         "http-client", "Of one core, what their client used", ("http_sends",), "http_client", Unit.SHARE, fixed(1), None
     ),
     Row(
-        "console",
+        "console-cost",
         "Produce rate with a console open, of that without",
         ("console_cost",),
         "console_ratio",
@@ -288,5 +289,10 @@ HTTP_ROWS = [
     ),
 ]
 
-SCENARIOS = {"log": LOG_ROWS, "keys": KEY_ROWS, "hot-keys": HOT_KEY_ROWS, "http": HTTP_ROWS}
+CONSOLE_ROWS = [
+    Row(f"page-{name}", title, ("console_pages",), f"page_{name}", Unit.TIME, fixed(1))
+    for name, (title, _) in PAGES.items()
+]
+
+SCENARIOS = {"log": LOG_ROWS, "keys": KEY_ROWS, "hot-keys": HOT_KEY_ROWS, "http": HTTP_ROWS, "console": CONSOLE_ROWS}
 ROWS = [row for rows in SCENARIOS.values() for row in rows]

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from load_test.console_experiments import CONSOLE_EXPERIMENTS
 from load_test.experiments import EXPERIMENTS
 from load_test.hot_key_experiments import HOT_KEY_EXPERIMENTS
 from load_test.http_experiments import HTTP_EXPERIMENTS
@@ -65,7 +66,7 @@ def test_the_rows_on_hot_keys_cut_the_right_way():
 
 def test_the_rows_on_http_cut_the_right_way():
     samples = {"produce_1k": [100], "http_sends": [20], "console_ratio": [0.1, 0.95, 2]}
-    verdicts = [(row.ratio(samples), row.is_met(samples)) for row in ROWS if row.name in ("http-sends", "console")]
+    verdicts = [(row.ratio(samples), row.is_met(samples)) for row in ROWS if row.name in ("http-sends", "console-cost")]
     assert verdicts == [(0.2, False), (1, True)]
 
 
@@ -84,7 +85,8 @@ def test_the_key_probe_fails_on_a_wrong_history(broker):
 def test_every_row_names_real_experiments():
     needed = {name for row in ROWS for name in row.experiments + row.basis.experiments}
     assert needed == {
-        experiment.name for experiment in EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS + HTTP_EXPERIMENTS
+        experiment.name
+        for experiment in EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS + HTTP_EXPERIMENTS + CONSOLE_EXPERIMENTS
     }
 
 

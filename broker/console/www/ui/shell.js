@@ -15,6 +15,8 @@ import { iconButton, notice } from "./parts.js";
 /** @import { Route } from "../lib/router.js" */
 
 const LISTED_MAX = 50;
+// The list is quick to make, so a broker that takes this long is as good as away.
+const LIST_MS_MAX = 10_000;
 
 function signOut() {
   setCredentials(null);
@@ -50,7 +52,8 @@ export class Shell {
     this.#place(content);
     this.#drawLinks(route);
     poll(signal, async () => {
-      this.#hubs = await listHubs({}, signal).catch(() => this.#hubs); // The page tells of any failure.
+      const limited = AbortSignal.any([signal, AbortSignal.timeout(LIST_MS_MAX)]);
+      this.#hubs = await listHubs({}, limited).catch(() => this.#hubs); // The page tells of any failure.
       if (!signal.aborted) this.#drawLinks(route);
     });
   }
@@ -86,7 +89,12 @@ export class Shell {
         ...hubs
           .slice(0, LISTED_MAX)
           .map((hub) =>
-            link(hubUrl(hub.name), kindOf(hub), hub.name, hub.name.toLowerCase() === route.hub?.toLowerCase()),
+            link(
+              hubUrl(hub.name, hub.feed ? "home" : ""),
+              kindOf(hub),
+              hub.name,
+              hub.name.toLowerCase() === route.hub?.toLowerCase(),
+            ),
           ),
         hubs.length > LISTED_MAX && h("a", { href: "#/" }, `and ${hubs.length - LISTED_MAX} more`),
       ];

@@ -5,7 +5,7 @@ import { TOOLTIP, color, mountChart, valueAxis } from "./chart.js";
 
 /** @typedef {{time: number, values: number[]}} Sample */
 
-const SPAN_MS_MIN = 30_000;
+const SPAN_MS_MIN = 10_000;
 const SPAN_MS_MAX = 300_000;
 export const LINES_MAX = 8;
 

@@ -26,20 +26,20 @@ function openDelete(hub, name) {
   openDialog(`Delete group ${name}?`, submitButton("Delete group", "danger"), remove, h("p", {}, words));
 }
 
-/** @param {Hub} hub @param {() => number} highestLag @returns {Table<GroupPartition>} */
+/** @param {Hub} hub @param {() => number} highestLag @returns {Table<GroupPartition & {client?: string}>} */
 function partitionTable(hub, highestLag) {
   /** @param {GroupPartition} row */
   function checkpointCell({ partition, checkpoint }) {
     if (checkpoint == null) return "none";
     return h("a", { href: hubUrl(hub.name, "events", { partition, from: checkpoint }) }, checkpoint);
   }
-  /** @type {Column<GroupPartition>[]} */
+  /** @type {Column<GroupPartition & {client?: string}>[]} */
   const columns = [
     { title: "Partition", cell: (row) => row.partition },
     {
       title: "Owner",
       look: "fill",
-      cell: (row) => (row.owner == null ? h("span", { class: "muted" }, "none") : h("code", {}, row.owner)),
+      cell: ({ owner, client }) => [client, " ", h("code", { class: "muted" }, owner ?? "none")],
     },
     { title: "Checkpoint", order: (row) => row.checkpoint, cell: checkpointCell },
     { title: "Next", look: "wide", order: (row) => row.next, cell: (row) => row.next },
@@ -107,7 +107,8 @@ export function groupView(hub, name, signal) {
       )} behind, with ${plural(group.members.length, "member")}`,
     );
     chart.add(lags, (index) => `Partition ${index}`);
-    partitions.show(group.partitions);
+    const clients = new Map(group.members.map(({ id, client }) => [id, client]));
+    partitions.show(group.partitions.map((row) => ({ ...row, client: clients.get(row.owner ?? "") })));
     members.show(group.members.map((member) => ({ ...member, owned: owned.get(member.id) ?? 0 })));
     nobody.hidden = group.members.length > 0;
   });

@@ -38,6 +38,7 @@ export function groupsPage(hub, signal) {
     { title: "Lag", order: (group) => group.lag, cell: (group) => count(group.lag) },
   ];
   const table = new Table("Groups", (group) => group.name, columns, PAGE_ROWS);
+  table.element.className = "roomy";
   const none = empty(
     "No groups yet",
     "A group appears when its first consumer joins, as with ",

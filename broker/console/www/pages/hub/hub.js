@@ -15,6 +15,9 @@ import { hotKeyTable, partitionTable, shardTable } from "./tables.js";
 
 /** @import { DetailedHub, Hub, Shard } from "../../../api.js" */
 
+// The shards of a larger hub are measured only when asked, since that reads every key.
+const MEASURED_EVENTS_MAX = 100_000;
+
 /** @param {DetailedHub} hub @param {Shard[]} shards */
 function totals(hub, shards) {
   return [
@@ -107,7 +110,7 @@ export function hubPage(hub, signal) {
       update(settings, settingsCard(now));
     });
   }
-  watch(false);
+  watch(hub.index && hub.events <= MEASURED_EVENTS_MAX);
 
   return {
     content: [region.element, settings],

@@ -15,7 +15,7 @@ import { Table } from "../../ui/table.js";
 
 const MEASURES = { bytes: "Largest", writes: "Most written", reads: "Most read" };
 const KEYS_LISTED = 100;
-const PAGE_ROWS = 10;
+const PAGE_ROWS = 8;
 // Millions of keys take seconds to read, so that is done only when asked for.
 const SCAN_MS = 150;
 

@@ -21,13 +21,17 @@ const NEAR_LIMIT = 0.8;
 /** @param {Hub} hub @param {KeyDetail} key */
 function figures(hub, key) {
   const used = (key.bytes ?? 0) / key.bytes_max;
-  const limit = ` ${percent(used)} of ${size(key.bytes_max)}${key.limit_enforced ? "" : ", not enforced"}`;
+  const limit = ` ${percent(used)} of ${size(key.bytes_max)}`;
   const elsewhere = key.partitions.filter((partition) => partition !== key.partition).length;
   const partition = h("a", { href: hubUrl(hub.name, "", { partition: key.partition }) }, key.partition);
   const shard = h("a", { href: hubUrl(hub.name, "", { shard: key.shard }) }, `shard ${key.shard}`);
   return [
-    tile("Size", size(key.bytes), key.bytes != null && [meter(used, used < NEAR_LIMIT ? "accent" : "bad"), limit]),
-    tile(hub.table ? "Rows" : "Events", count(key.events), `${rate(key.rate)} written, ${rate(key.read_rate)} read`),
+    tile(
+      key.limit_enforced ? "Size" : "Size (limit not enforced)",
+      size(key.bytes),
+      key.bytes != null && [meter(used, used < NEAR_LIMIT ? "accent" : "bad"), limit],
+    ),
+    tile(hub.table ? "Rows" : "Events", count(key.events), `${rate(key.rate)} in, read ${rate(key.read_rate)}`),
     tile("Partition", partition, [shard, elsewhere > 0 && `; also in ${plural(elsewhere, "other partition")}`]),
     tile(
       "Class",

@@ -26,7 +26,7 @@ function totals({ disk }, hubs) {
     tile("Events in", rate(total(hubs, "events_in")), byteRate(total(hubs, "bytes_in"))),
     tile("Events out", rate(total(hubs, "events_out")), byteRate(total(hubs, "bytes_out"))),
     tile("Stored", size(total(hubs, "bytes")), plural(total(hubs, "events"), "event")),
-    disk && tile("Disk free", size(disk.free), [meter(1 - disk.free / disk.total), ` of ${size(disk.total)}`]),
+    disk && tile("Disk free", size(disk.free), [meter(disk.used / disk.total), ` ${size(disk.used)} used`]),
   ];
 }
 
