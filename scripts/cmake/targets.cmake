@@ -68,5 +68,6 @@ namespace braid {\nEmbeddedFiles ${function}() {\nstatic const EmbeddedFile kFil
   add_library(braid_${name} STATIC ${source})
   add_library(braid::${name} ALIAS braid_${name})
   target_include_directories(braid_${name} PRIVATE ${PROJECT_SOURCE_DIR})
-  set_target_properties(braid_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  # Not through ccache, which cannot see what the assembler includes, and would give the old files.
+  set_target_properties(braid_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF CXX_COMPILER_LAUNCHER "")
 endfunction()
