@@ -4,6 +4,7 @@ add_subdirectory(serve)
 add_subdirectory(bench)
 add_subdirectory(advisor)
 add_subdirectory(feed)
+add_subdirectory(access)
 
 braid_library(connection SOURCES connection.cc LINKS braid::shell braid::client)
 braid_library(client_commands
@@ -16,5 +17,5 @@ braid_library(client_commands
 
 braid_program(braid
   SOURCES advisor/advisor_command.cc keys.cc main.cc
-  LINKS braid::advisor braid::bench braid::client_commands braid::feed_commands braid::serve)
+  LINKS braid::access_commands braid::advisor braid::bench braid::client_commands braid::feed_commands braid::serve)
 set_target_properties(braid PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

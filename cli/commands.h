@@ -17,6 +17,8 @@ Command KeysCommand();
 Command KeysTopCommand();
 Command KeysTestCommand();
 Command FeedCommand();
+Command AccessCommand();
+Command TlsCommand();
 
 Command BenchCommand();
 

@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <climits>
 #include <cstdlib>
 
 #include "braid/admin.h"
 #include "cli/shell/output.h"
 #include "cli/shell/stop_signal.h"
 #include "protocol/address.h"
+#include "protocol/credentials/connection_string.h"
 #include "protocol/hub_settings.h"
 #include "protocol/text.h"
 #include "protocol/units.h"
@@ -23,32 +23,40 @@ namespace {
 constexpr Duration kAttemptPause{200};
 constexpr Duration kAttemptTimeMin = std::chrono::seconds(1);
 
-std::string ClientName() {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  ::gethostname(host.data(), host.size() - 1);
-  return fmt::format("{}:{}", host.data(), ::getpid());
-}
-
 std::string CheckedName(Arguments& arguments, std::string_view option, absl::Status (*check)(std::string_view)) {
   std::string name = arguments.Text(option);
   if (const absl::Status status = check(name); !status.ok()) arguments.Fail(option, MessageOf(status));
   return name;
 }
 
+// The option, or else the variable. A value that `parse` refuses is remembered in `arguments`.
+template <typename Parse>
+std::string OptionOrVariable(Arguments& arguments, const char* option, const char* variable, Parse parse) {
+  const char* set = std::getenv(variable);
+  std::string text = arguments.Text(option, set == nullptr ? "" : set);
+  if (text.empty() && !arguments.Has(option)) return text;
+  if (const absl::Status status = parse(text); !status.ok()) {
+    arguments.Fail(arguments.Has(option) ? option : variable, MessageOf(status));
+  }
+  return text;
+}
+
 }  // namespace
 
 ConnectionOptions ConnectionOptionsFrom(Arguments& arguments) {
-  ConnectionOptions options{.broker = "127.0.0.1",
-                            .tls = arguments.Has("--tls"),
-                            .ca_file = arguments.Text("--tls-ca"),
-                            .client_name = ClientName()};
-  const char* variable = std::getenv("BRAID_BROKER");
-  if (variable != nullptr && *variable != '\0') options.broker = variable;
-  options.broker = arguments.Text("--broker", options.broker);
-  if (const auto address = ParseAddress(options.broker, kNativePort); !address.ok()) {
-    arguments.Fail(arguments.Has("--broker") ? "--broker" : "BRAID_BROKER", MessageOf(address.status()));
+  ConnectionOptions options{.tls = arguments.Has("--tls"),
+                            .client_name = fmt::format("{}:{}", MachineName(), ::getpid())};
+  options.connection_string =
+      OptionOrVariable(arguments, "--connection-string", "BRAID_CONNECTION_STRING",
+                       [](std::string_view text) { return ParseConnectionString(text).status(); });
+  // An address in an option outranks one in a variable.
+  if (arguments.Has("--broker") || !arguments.Has("--connection-string")) {
+    options.broker = OptionOrVariable(arguments, "--broker", "BRAID_BROKER",
+                                      [](std::string_view text) { return ParseAddress(text, kNativePort).status(); });
   }
-  if (arguments.Has("--tls-ca") && options.ca_file.empty()) arguments.Fail("--tls-ca", "the file's name is empty");
+  options.ca_file = OptionOrVariable(arguments, "--tls-ca", "BRAID_TLS_CA", [](std::string_view text) {
+    return text.empty() ? UsageError("the file's name is empty") : absl::OkStatus();
+  });
   return options;
 }
 
@@ -101,6 +109,12 @@ absl::Status WithAdvice(const absl::Status& status, std::string_view hub) {
   };
   if (CodeOf(status) == ErrorCode::kUnknownHub && CheckHubName(hub).ok()) {
     return advised(fmt::format("create it with: braid hub create {}", ShellWord(hub)));
+  }
+  if (CodeOf(status) == ErrorCode::kUnauthorized) {
+    return advised("--connection-string or BRAID_CONNECTION_STRING gives the key");
+  }
+  if (message.find("certificate verify failed") != std::string::npos) {
+    return advised("--tls-ca or BRAID_TLS_CA names the authority, and the certificate must name this host");
   }
   // A broker that refuses a client, as when it is full, gives the same code.
   if (CodeOf(status) == ErrorCode::kUnavailable && !message.starts_with("the broker at ")) {

@@ -11,7 +11,8 @@
 
 namespace braid::cli {
 
-// From --broker or BRAID_BROKER, --tls and --tls-ca. A wrong address is remembered in `arguments`.
+// From --broker, --connection-string, --tls and --tls-ca, or their variables. A wrong value is remembered in
+// `arguments`.
 ConnectionOptions ConnectionOptionsFrom(Arguments& arguments);
 // The same, for a command that outlives a lost connection and says so on standard error. It has --broker-timeout.
 ConnectionOptions LastingConnectionOptionsFrom(Arguments& arguments);

@@ -25,6 +25,8 @@ int main(int argc, char** argv) {
               cli::DeleteCommand(),
               cli::KeysCommand(),
               cli::FeedCommand(),
+              cli::AccessCommand(),
+              cli::TlsCommand(),
               cli::BenchCommand(),
           },
   };

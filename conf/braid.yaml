@@ -8,13 +8,18 @@ data: data        # Where hubs and events are kept. A relative path starts at th
 threads: auto     # For connections. auto is one for each core.
 log_level: info   # debug, info, warning, error or off. The log goes to standard error.
 log_json: false   # true logs one JSON object a line.
-insecure: false   # true allows a bind beyond loopback, where anyone who can connect can do anything.
+insecure: false   # true allows a bind beyond loopback with no access keys: anyone who can connect can do anything.
+
+# PEM files, such as `braid tls create` makes. With both set, every listener speaks only TLS.
+tls:
+  certificate: none
+  key: none
 
 # The listener for the SDKs and the command line. Put an IPv6 address in quotes: "[::1]:7400".
 native:
   bind: 127.0.0.1:7400
   advertise: auto         # What clients are told, if not as bound. Without a port, the one that is bound.
-  tls_certificate: none   # PEM files. With both set, this listener speaks only TLS.
+  tls_certificate: none   # For this listener alone.
   tls_key: none
 
 # The listener for the HTTP API, the console, /health and /metrics.
@@ -59,6 +64,10 @@ limits:
   request_memory: auto     # 192MiB of requests received and not yet answered. Past it, producers wait.
   reply_memory: auto       # 128MiB of events read and not yet sent. Past it, readers wait.
   stall_timeout: 30s       # A connection that stops in the middle of a request or reply is closed after this.
+
+# Keys besides those that `braid access create` makes (docs/access.md). Any key locks the broker. For example:
+#   - {name: admin, rights: [manage], secret_file: /run/secrets/braid-admin}
+access_keys:
 
 # Hubs to make at start. One that exists gets the settings written here; one that is not listed is left alone.
 hubs:

@@ -7,6 +7,7 @@ target_include_directories(braid_protocol PUBLIC include)
 
 braid_library(stream ASIO SOURCES stream.cc LINKS braid::protocol OpenSSL::SSL)
 
+add_subdirectory(credentials)
 add_subdirectory(client)
 
 braid_library(key_path SOURCES event_keys.cc json_validator.cc key_path.cc LINKS braid::protocol simdjson::simdjson)

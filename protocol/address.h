@@ -21,4 +21,6 @@ struct Address {
 absl::StatusOr<Address> ParseAddress(std::string_view text, std::uint16_t default_port);
 std::string FormatAddress(const Address& address);
 
+std::string MachineName();
+
 }  // namespace braid

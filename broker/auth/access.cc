@@ -1,19 +1,140 @@
 #include "broker/auth/access.h"
 
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+
+#include "protocol/credentials/connection_string.h"
+#include "protocol/error.h"
+#include "protocol/text.h"
+
 namespace braid {
 namespace {
 
-class Anyone final : public Principal {
- public:
-  absl::Status Require(Right /*right*/, std::string_view /*hub*/) const override { return absl::OkStatus(); }
-};
+constexpr const char* kAccessPrefix = "access/";
+constexpr int kAccessKeyFormat = 1;
+
+// The tab keeps one name from being a prefix of another.
+std::string EntryOfAccessKey(const AccessKey& key) { return kAccessPrefix + absl::AsciiStrToLower(key.name) + '\t'; }
+
+// A key that cannot be read stops the start: without it, the broker might be open.
+absl::StatusOr<AccessKey> DecodeAccessKey(const MetaEntry& entry) {
+  const json::object object = ParseJsonObject(entry.value).value_or(json::object());
+  JsonFields fields(object);
+  if (const int format = fields.Integer<int>("format"); fields.status().ok() && format != kAccessKeyFormat) {
+    return Error(ErrorCode::kUnsupported, "catalog entry {} has format {}, and this braid reads format {}",
+                 Quote(entry.key), format, kAccessKeyFormat);
+  }
+  absl::StatusOr<AccessKey> key = AccessKeyFromJson(fields);
+  return key.ok() ? key : Error(ErrorCode::kDamaged, "catalog entry {} cannot be read", Quote(entry.key));
+}
 
 }  // namespace
 
-bool Access::has_keys() const { return false; }
+absl::StatusOr<std::unique_ptr<Access>> Access::Open(MetaStore& store, AccessOptions options) {
+  std::unique_ptr<Access> access(new Access(store, std::move(options)));
+  BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store.Range(kAccessPrefix));
+  for (const MetaEntry& entry : entries) {
+    BRAID_ASSIGN_OR_RETURN(const AccessKey key, DecodeAccessKey(entry));
+    access->ring_.Put(key);
+  }
+  for (const AccessKey& key : access->options_.configured) {
+    if (access->ring_.Find(key.name)) {
+      return Error(ErrorCode::kConflict,
+                   "the configuration's access key '{}' has the name of one in the data directory; rename it",
+                   key.name);
+    }
+    access->ring_.Put(key);
+  }
+  return access;
+}
 
-absl::StatusOr<std::shared_ptr<const Principal>> Access::Authenticate(const Credentials& /*credentials*/) const {
-  return std::make_shared<const Anyone>();
+Access::Result Access::Find(std::string_view name) const {
+  if (std::optional<AccessKey> key = ring_.Find(name)) return *std::move(key);
+  return Error(ErrorCode::kNotFound, "there is no access key {}", Quote(name));
+}
+
+std::string Access::ConnectionStringOf(const AccessKey& key, const std::string& secret) const {
+  return FormatConnectionString({options_.address, options_.tls, {key.name, secret}, key.hub});
+}
+
+std::string Access::OwnersConnectionString() const {
+  const std::vector<AccessKey> keys = List();
+  if (keys.empty()) return ConnectionStringOf({.name = "RootManageSharedAccessKey"}, "SAS_KEY_VALUE");
+  const auto manager = std::ranges::find_if(keys, &AccessKey::manages_node);
+  return manager == keys.end() ? "" : ConnectionStringOf(*manager, manager->primary_secret);
+}
+
+void Access::Create(AccessKey key, Callback<Result> done) {
+  changes_.Post([this, key = std::move(key), done = std::move(done)]() mutable { done(CreateNow(std::move(key))); });
+}
+
+void Access::Rotate(std::string name, bool both, Callback<Result> done) {
+  changes_.Post(
+      [this, name = std::move(name), both, done = std::move(done)]() mutable { done(RotateNow(name, both)); });
+}
+
+void Access::Delete(std::string name, Callback<Result> done) {
+  changes_.Post([this, name = std::move(name), done = std::move(done)]() mutable { done(DeleteNow(name)); });
+}
+
+Access::Result Access::CreateNow(AccessKey key) {
+  BRAID_RETURN_IF_ERROR(CheckAccessKeyName(key.name));
+  if (const std::optional<AccessKey> existing = ring_.Find(key.name)) {
+    return Error(ErrorCode::kConflict, "access key '{}' already exists", existing->name);
+  }
+  if (ring_.empty() && !key.manages_node()) {
+    return Error(ErrorCode::kConflict,
+                 "the first key locks the broker, so it must have the manage right and not be for one hub");
+  }
+  if (ring_.size() >= kAccessKeysMax) {
+    return Error(ErrorCode::kLimitExceeded, "the broker is at its limit of {} access keys", kAccessKeysMax);
+  }
+  key.primary_secret = NewSecret();
+  key.secondary_secret = NewSecret();
+  BRAID_RETURN_IF_ERROR(Save(key));
+  options_.inform(fmt::format("made access key '{}'", key.name));
+  return key;
+}
+
+Access::Result Access::RotateNow(std::string_view name, bool both) {
+  BRAID_ASSIGN_OR_RETURN(AccessKey key, FindStored(name));
+  key.secondary_secret = both ? NewSecret() : key.primary_secret;
+  key.primary_secret = NewSecret();
+  BRAID_RETURN_IF_ERROR(Save(key));
+  options_.inform(fmt::format("rotated {} of access key '{}'", both ? "both secrets" : "a secret", key.name));
+  return key;
+}
+
+Access::Result Access::DeleteNow(std::string_view name) {
+  BRAID_ASSIGN_OR_RETURN(const AccessKey key, FindStored(name));
+  const std::vector<AccessKey> keys = List();
+  if (keys.size() == 1 && !options_.may_be_open) {
+    return Error(ErrorCode::kConflict, "'{}' is the last key, and this broker listens beyond loopback", key.name);
+  }
+  if (keys.size() > 1 && key.manages_node() && std::ranges::count_if(keys, &AccessKey::manages_node) == 1) {
+    return Error(ErrorCode::kConflict,
+                 "'{}' is the last key that can manage the broker; make another, or delete the rest first", key.name);
+  }
+  BRAID_RETURN_IF_ERROR(CommitAndWait(store_, {.erase_prefixes = {EntryOfAccessKey(key)}}));
+  ring_.Remove(key.name);
+  options_.inform(fmt::format("deleted access key '{}'{}", key.name, has_keys() ? "" : "; the broker is now open"));
+  return key;
+}
+
+Access::Result Access::FindStored(std::string_view name) const {
+  Result key = Find(name);
+  if (!key.ok() || !key->configured) return key;
+  return Error(ErrorCode::kConflict, "access key '{}' is in the configuration file; change it there", key->name);
+}
+
+absl::Status Access::Save(const AccessKey& key) {
+  json::object stored = AccessKeyToJson(key, true);
+  stored.erase("configured");
+  stored["format"] = kAccessKeyFormat;
+  BRAID_RETURN_IF_ERROR(CommitAndWait(store_, {.put = {{EntryOfAccessKey(key), json::serialize(stored)}}}));
+  ring_.Put(key);
+  return absl::OkStatus();
 }
 
 }  // namespace braid

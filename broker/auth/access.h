@@ -1,29 +1,66 @@
-// A node's access keys.
+// A node's access keys: those of its configuration, and those made since, which the catalog keeps.
 #pragma once
 
-#include <absl/status/statusor.h>
-
+#include <functional>
 #include <memory>
 #include <string>
 
-#include "broker/auth/principal.h"
+#include "broker/auth/key_ring.h"
+#include "broker/catalog/meta_store.h"
+#include "broker/log/worker_pool.h"
+#include "protocol/address.h"
 
 namespace braid {
 
-// A key's name and one of its secrets, or a token, or nothing.
-struct Credentials {
-  std::string key_name;
-  std::string secret;
-  std::string token;  // "SharedAccessSignature sr=..."
+struct AccessOptions {
+  std::vector<AccessKey> configured;
+  bool may_be_open = true;  // Whether the last key can be deleted.
+  Address address;          // These two are for connection strings.
+  bool tls = false;
+  std::function<void(const std::string&)> inform = [](const std::string&) {};
 };
 
-// Safe to call from any thread.
+// Safe to call from any thread. Changes are made one at a time, and are durable and in force when `done` is called.
 class Access {
  public:
+  using Result = absl::StatusOr<AccessKey>;
+
+  static absl::StatusOr<std::unique_ptr<Access>> Open(MetaStore& store, AccessOptions options);
+
   // A node without keys accepts any credentials.
-  bool has_keys() const;
-  // kUnauthorized, in the same words whether the name or the secret is wrong.
-  absl::StatusOr<std::shared_ptr<const Principal>> Authenticate(const Credentials& credentials) const;
+  bool has_keys() const { return !ring_.empty(); }
+  absl::StatusOr<std::shared_ptr<const Principal>> Authenticate(const Credentials& credentials) const {
+    return ring_.Authenticate(credentials);
+  }
+
+  std::vector<AccessKey> List() const { return ring_.List(); }
+  Result Find(std::string_view name) const;
+  std::string ConnectionStringOf(const AccessKey& key, const std::string& secret) const;
+  // For whoever runs the node: of a key that manages it, or one that an open node accepts. Empty if there is neither.
+  std::string OwnersConnectionString() const;
+
+  // Gives `key` its secrets.
+  void Create(AccessKey key, Callback<Result> done);
+  // The primary secret is new, and the old one becomes the secondary. With `both`, that is new too.
+  void Rotate(std::string name, bool both, Callback<Result> done);
+  void Delete(std::string name, Callback<Result> done);
+
+  // Finishes the changes that are waiting. Call it before the store is closed.
+  void Stop() { changes_.Stop(); }
+
+ private:
+  Access(MetaStore& store, AccessOptions options) : store_(store), options_(std::move(options)) {}
+
+  Result CreateNow(AccessKey key);
+  Result RotateNow(std::string_view name, bool both);
+  Result DeleteNow(std::string_view name);
+  Result FindStored(std::string_view name) const;
+  absl::Status Save(const AccessKey& key);
+
+  MetaStore& store_;
+  const AccessOptions options_;
+  KeyRing ring_;
+  WorkerPool changes_{"braid-access", 1};
 };
 
 }  // namespace braid

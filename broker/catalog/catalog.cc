@@ -63,8 +63,8 @@ absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(MetaStore& store) {
   return catalog;
 }
 
-absl::Status Catalog::CommitAndWait(MetaTransaction transaction) {
-  return AwaitCallback<absl::Status>([&](auto done) { store_.Commit(std::move(transaction), std::move(done)); });
+absl::Status CommitAndWait(MetaStore& store, MetaTransaction transaction) {
+  return AwaitCallback<absl::Status>([&](auto done) { store.Commit(std::move(transaction), std::move(done)); });
 }
 
 absl::StatusOr<std::vector<HubRecord>> Catalog::LoadHubs() {
@@ -80,15 +80,15 @@ absl::StatusOr<std::vector<HubRecord>> Catalog::LoadHubs() {
 
 absl::StatusOr<HubRecord> Catalog::AddHub(const HubSettings& settings, Timestamp now) {
   HubRecord hub{HubId{next_hub_++}, now, settings};  // A failed commit may yet be on disk, so its id is spent.
-  BRAID_RETURN_IF_ERROR(CommitAndWait(
-      {.expect = {{HubKey(hub.id), std::nullopt}}, .put = {EncodeHub(hub), {kNextHubKey, std::to_string(next_hub_)}}}));
+  BRAID_RETURN_IF_ERROR(CommitAndWait(store_, {.expect = {{HubKey(hub.id), std::nullopt}},
+                                               .put = {EncodeHub(hub), {kNextHubKey, std::to_string(next_hub_)}}}));
   return hub;
 }
 
-absl::Status Catalog::SaveHub(const HubRecord& hub) { return CommitAndWait({.put = {EncodeHub(hub)}}); }
+absl::Status Catalog::SaveHub(const HubRecord& hub) { return CommitAndWait(store_, {.put = {EncodeHub(hub)}}); }
 
 absl::Status Catalog::RemoveHub(HubId hub) {
-  return CommitAndWait({.erase_prefixes = {HubKey(hub), ShardPrefix(hub), CheckpointPrefix(hub)}});
+  return CommitAndWait(store_, {.erase_prefixes = {HubKey(hub), ShardPrefix(hub), CheckpointPrefix(hub)}});
 }
 
 absl::StatusOr<StoredShards> Catalog::LoadShards(HubId hub) {

@@ -77,8 +77,6 @@ class Catalog {
  private:
   explicit Catalog(MetaStore& store) : store_(store) {}
 
-  absl::Status CommitAndWait(MetaTransaction transaction);
-
   MetaStore& store_;
   std::uint64_t next_hub_ = 1;
 

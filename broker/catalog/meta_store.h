@@ -45,6 +45,9 @@ class MetaStore {
   virtual absl::Status health() const = 0;
 };
 
+// Waits for the disk.
+absl::Status CommitAndWait(MetaStore& store, MetaTransaction transaction);
+
 // One SQLite file, whose waiting transactions share a sync. Destroying it finishes them first.
 absl::StatusOr<std::unique_ptr<MetaStore>> OpenSqliteStore(const std::filesystem::path& file);
 

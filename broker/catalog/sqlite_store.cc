@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <condition_variable>
@@ -122,6 +123,7 @@ class SqliteStore final : public MetaStore {
 
   absl::Status Open() {
     BRAID_RETURN_IF_ERROR(database_.Open());
+    chmod(file_.c_str(), S_IRUSR | S_IWUSR);  // It holds secrets. SQLite gives its WAL the same mode.
     // Exclusive, so that there is no shared-memory file to map on a full disk.
     BRAID_RETURN_IF_ERROR(database_.Run("PRAGMA locking_mode = EXCLUSIVE"));
     BRAID_ASSIGN_OR_RETURN(const auto version, database_.Query("PRAGMA user_version"));

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "broker/config/access_key_list.h"
 #include "broker/config/config_file.h"
 #include "broker/config/hub_list.h"
-#include "broker/config/loopback.h"
 #include "broker/config/settings.h"
 #include "broker/config/text_file.h"
 #include "protocol/error.h"
@@ -16,8 +16,8 @@ namespace {
 
 constexpr const char* kConfigVariable = "BRAID_CONFIG";
 // Read by other parts of braid.
-constexpr auto kOtherVariables =
-    std::to_array<std::string_view>({kConfigVariable, "BRAID_BROKER", "BRAID_BINARY", "BRAID_TEST_SEED"});
+constexpr auto kOtherVariables = std::to_array<std::string_view>(
+    {kConfigVariable, "BRAID_BROKER", "BRAID_CONNECTION_STRING", "BRAID_TLS_CA", "BRAID_BINARY", "BRAID_TEST_SEED"});
 
 // More than the headers that a batch adds to an event, or a frame to a batch.
 constexpr std::size_t kWrappingBytes = 256;
@@ -87,22 +87,24 @@ absl::Status FitLimits(NodeConfig& node, const std::vector<SettingValue>& values
              "a frame of limits.frame_bytes_max");
 }
 
-absl::Status CheckListener(const NamedListener& named, Config& config, const std::vector<SettingValue>& values) {
-  const ListenerConfig& listener = config.node.*named.member;
-  if (listener.tls_certificate.empty() != listener.tls_key.empty()) {
-    std::string given = named.name + ".tls_certificate";
-    std::string missing = named.name + ".tls_key";
-    if (listener.tls_certificate.empty()) given.swap(missing);
-    return Error(ErrorCode::kInvalidArgument, "{}: TLS needs {} too", OriginOf(values, given), missing);
+// `prefix` is what comes before "certificate" and "key" in their settings' names.
+absl::Status CheckTlsPair(const std::string& certificate, const std::string& key, const std::string& prefix,
+                          const std::vector<SettingValue>& values) {
+  if (certificate.empty() == key.empty()) return absl::OkStatus();
+  std::string given = prefix + "certificate";
+  std::string missing = prefix + "key";
+  if (certificate.empty()) given.swap(missing);
+  return Error(ErrorCode::kInvalidArgument, "{}: TLS needs {} too", OriginOf(values, given), missing);
+}
+
+absl::Status CompleteListener(const NamedListener& named, Config& config, const std::vector<SettingValue>& values) {
+  ListenerConfig& listener = config.node.*named.member;
+  BRAID_RETURN_IF_ERROR(CheckTlsPair(listener.tls_certificate, listener.tls_key, named.name + ".tls_", values));
+  if (listener.tls_certificate.empty()) {
+    listener.tls_certificate = config.tls_certificate;
+    listener.tls_key = config.tls_key;
   }
-  if (IsLoopback(listener.bind.host)) return absl::OkStatus();
-  const std::string danger =
-      fmt::format("{} is not loopback, so anyone who can reach it can use this broker", FormatAddress(listener.bind));
-  if (!config.insecure) {
-    return Error(ErrorCode::kInvalidArgument, "{}: {}; pass --insecure to allow that",
-                 OriginOf(values, named.name + ".bind"), danger);
-  }
-  config.warnings.push_back(fmt::format("{}.bind {}", named.name, danger));
+  listener.bind_origin = OriginOf(values, named.name + ".bind");
   return absl::OkStatus();
 }
 
@@ -140,11 +142,13 @@ absl::StatusOr<Config> LoadConfig(const ConfigSources& sources) {
     if (!status.ok()) return WithContext(status, value.origin);
   }
   BRAID_RETURN_IF_ERROR(FitLimits(config.node, values));
+  BRAID_RETURN_IF_ERROR(CheckTlsPair(config.tls_certificate, config.tls_key, "tls.", values));
   for (const NamedListener& listener : Listeners()) {
-    BRAID_RETURN_IF_ERROR(CheckListener(listener, config, values));
+    BRAID_RETURN_IF_ERROR(CompleteListener(listener, config, values));
     if (sources.free_ports) (config.node.*listener.member).bind.port = 0;
   }
   BRAID_ASSIGN_OR_RETURN(config.node.hubs, HubsIn(document, config.node));
+  BRAID_ASSIGN_OR_RETURN(config.node.access_keys, AccessKeysIn(document));
   return config;
 }
 

@@ -19,7 +19,8 @@ struct Config {
   NodeConfig node;
   LogLevel log_level = LogLevel::kInfo;
   bool log_json = false;
-  bool insecure = false;
+  std::string tls_certificate;  // For each listener that has none of its own.
+  std::string tls_key;
   std::vector<std::string> warnings;  // For the log, which cannot be set up until the settings are known.
 };
 

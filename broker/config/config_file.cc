@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/config/access_key_list.h"
 #include "broker/config/hub_list.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
@@ -20,7 +21,7 @@ std::vector<std::string_view> KeysUnder(std::string_view prefix) {
     const std::string_view key = rest.substr(0, rest.find('.'));
     if (keys.empty() || keys.back() != key) keys.push_back(key);
   }
-  if (prefix.empty()) keys.push_back(kHubsKey);
+  if (prefix.empty()) keys.insert(keys.end(), {kHubsKey, kAccessKeysKey});
   return keys;
 }
 
@@ -47,7 +48,7 @@ absl::Status CollectValues(const YamlDocument& document, const YamlNode& section
   }
   for (const YamlNode& entry : section.children) {
     const std::string key = prefix + entry.key;
-    if (key == kHubsKey) continue;
+    if (key == kHubsKey || key == kAccessKeysKey) continue;
     if (const Setting* setting = FindSetting(key)) {
       BRAID_RETURN_IF_ERROR(document.ExpectText(entry, key));
       const auto earlier = std::ranges::find(values, setting, &SettingValue::setting);

@@ -108,17 +108,14 @@ absl::StatusOr<ConfiguredHub> ReadHub(const YamlDocument& document, const YamlNo
 
 absl::StatusOr<std::vector<ConfiguredHub>> HubsIn(const YamlDocument& document, const NodeConfig& node) {
   std::vector<ConfiguredHub> hubs;
-  const auto list = std::ranges::find(document.root.children, kHubsKey, &YamlNode::key);
-  if (list == document.root.children.end() || list->kind == YamlNode::Kind::kEmpty) return hubs;
-  if (list->kind != YamlNode::Kind::kList) {
-    return document.FaultAt(*list, "hubs is a list: write each as '- name: orders'");
-  }
-  if (list->children.size() > node.hubs_max) {
-    return document.FaultAt(*list, fmt::format("there are {} hubs, over the limit of {} (limits.hubs_max)",
-                                               list->children.size(), node.hubs_max));
+  BRAID_ASSIGN_OR_RETURN(const std::span<const YamlNode> items, document.ItemsOf(kHubsKey, "- name: orders"));
+  if (items.size() > node.hubs_max) {
+    return document.FaultAt(
+        items[node.hubs_max],
+        fmt::format("there are {} hubs, over the limit of {} (limits.hubs_max)", items.size(), node.hubs_max));
   }
   std::map<std::string, int> lines;
-  for (const YamlNode& item : list->children) {
+  for (const YamlNode& item : items) {
     BRAID_ASSIGN_OR_RETURN(ConfiguredHub hub, ReadHub(document, item, node.limits));
     if (const auto [earlier, is_new] = lines.emplace(absl::AsciiStrToLower(hub.settings.name), item.line); !is_new) {
       return document.FaultAt(item, fmt::format("hub '{}' is already listed on line {} (names ignore case)",

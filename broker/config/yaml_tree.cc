@@ -235,6 +235,13 @@ absl::Status YamlDocument::ExpectText(const YamlNode& node, std::string_view nam
                                    node.kind == YamlKind::kList ? "a list" : "keys of its own"));
 }
 
+absl::StatusOr<std::span<const YamlNode>> YamlDocument::ItemsOf(std::string_view key, std::string_view example) const {
+  const auto list = std::ranges::find(root.children, key, &YamlNode::key);
+  if (list == root.children.end() || list->kind == YamlKind::kEmpty) return std::span<const YamlNode>();
+  if (list->kind == YamlKind::kList) return std::span(list->children);
+  return FaultAt(*list, fmt::format("{} is a list: write each as '{}'", key, example));
+}
+
 absl::StatusOr<YamlDocument> ParseYaml(std::string file, std::string_view text) {
   YamlDocument document{.file = std::move(file)};
   YamlTreeBuilder builder;

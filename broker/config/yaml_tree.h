@@ -4,6 +4,7 @@
 #include <absl/status/statusor.h>
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,8 @@ struct YamlDocument {
   absl::Status FaultAt(const YamlNode& node, std::string_view message) const;
   // A fault unless `node` is a single value. `name` is what the message calls it.
   absl::Status ExpectText(const YamlNode& node, std::string_view name) const;
+  // Of the list under a top-level `key`, which may be missing. `example` is one item, for the message.
+  absl::StatusOr<std::span<const YamlNode>> ItemsOf(std::string_view key, std::string_view example) const;
 };
 
 // One document, with its aliases and merge keys (<<) resolved. `file` is for messages.

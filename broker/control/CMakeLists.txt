@@ -1,3 +1,3 @@
 braid_library(control
-  SOURCES control.cc feed_calls.cc group_calls.cc heat_report.cc hub_calls.cc key_calls.cc node_calls.cc
+  SOURCES access_calls.cc control.cc feed_calls.cc group_calls.cc heat_report.cc hub_calls.cc key_calls.cc node_calls.cc
   LINKS braid::auth braid::feeds braid::groups braid::monitor)

@@ -61,5 +61,6 @@ std::vector<CallDefinition> GroupCalls();
 std::vector<CallDefinition> KeyCalls();
 std::vector<CallDefinition> FeedCalls();
 std::vector<CallDefinition> NodeCalls();
+std::vector<CallDefinition> AccessCalls();
 
 }  // namespace braid

@@ -13,7 +13,7 @@ namespace {
 const std::vector<CallDefinition>& AllCalls() {
   static const std::vector<CallDefinition> kCalls = [] {
     std::vector<CallDefinition> calls;
-    for (const auto list : {HubCalls, GroupCalls, KeyCalls, FeedCalls, NodeCalls}) {
+    for (const auto list : {HubCalls, GroupCalls, KeyCalls, FeedCalls, NodeCalls, AccessCalls}) {
       std::ranges::move(list(), std::back_inserter(calls));
     }
     return calls;
@@ -38,7 +38,9 @@ absl::Status Dispatch(std::string_view name, ControlCall& call) {
 
 Hubs::Result Services::HubFor(const Principal& principal, Right right, std::string_view name) const {
   BRAID_RETURN_IF_ERROR(principal.Require(right, name));
-  return hubs.Find(name);
+  Hubs::Result hub = hubs.Find(name);
+  if (CodeOf(hub.status()) != ErrorCode::kUnknownHub || principal.Require(Right::kAny, "").ok()) return hub;
+  return Error(ErrorCode::kUnknownHub, "there is no hub {}", Quote(name));  // Without the names of others like it.
 }
 
 Hubs::Result Services::HubFor(const Principal& principal, Right right, HubId id) const {
@@ -64,7 +66,7 @@ void RunControlCall(const Services& services, std::string_view name, const json:
 Hubs::Result ControlCall::FindHub() {
   const std::string name = arguments.String("hub");
   BRAID_RETURN_IF_ERROR(arguments.status());
-  return services.hubs.Find(name);
+  return services.HubFor(*caller.principal, Right::kAny, name);
 }
 
 absl::StatusOr<std::vector<PartitionId>> ControlCall::ChosenPartitions(const Hub& hub) {

@@ -1,9 +1,10 @@
+#include "broker/auth/access.h"
 #include "broker/native/native_context.h"
 #include "protocol/error.h"
 
 namespace braid {
 
-absl::StatusOr<json::object> AnswerHello(const NativeContext& context, std::string_view body) {
+absl::StatusOr<Greeting> AnswerHello(const NativeContext& context, std::string_view body) {
   BRAID_ASSIGN_OR_RETURN(const json::object hello, ParseJsonObject(body));
   JsonFields fields(hello);
   const auto version = fields.Integer<std::int64_t>("version");
@@ -12,18 +13,24 @@ absl::StatusOr<json::object> AnswerHello(const NativeContext& context, std::stri
     return Error(ErrorCode::kUnsupported, "there is no protocol version {}; this broker speaks {}", version,
                  kProtocolVersion);
   }
+  const Credentials credentials =
+      fields.Has("credentials") ? CredentialsFromJson(fields.Object("credentials")) : Credentials();
+  BRAID_RETURN_IF_ERROR(fields.status());
+  BRAID_ASSIGN_OR_RETURN(auto principal, context.services.access.Authenticate(credentials));
   if (fields.Has("owner_of")) {
     JsonFields wanted = fields.Object("owner_of");
     const std::string name = wanted.String("hub");
     const auto partition = wanted.Integer<PartitionId>("partition");
     BRAID_RETURN_IF_ERROR(fields.status());
-    BRAID_ASSIGN_OR_RETURN(const auto hub, context.services.hubs.Find(name));
+    BRAID_ASSIGN_OR_RETURN(const auto hub, context.services.HubFor(*principal, Right::kAny, name));
     BRAID_RETURN_IF_ERROR(hub->CheckPartition(partition));
   }
-  return json::object{{"version", kProtocolVersion},
-                      {"broker", BRAID_VERSION},
-                      {"address", context.address},
-                      {"limits", LimitsToJson(context.services.hubs.limits())}};
+  return Greeting{{{"version", kProtocolVersion},
+                   {"broker", BRAID_VERSION},
+                   {"address", context.address},
+                   {"calls", json::value_from(ControlCallNames())},
+                   {"limits", LimitsToJson(context.services.hubs.limits())}},
+                  std::move(principal)};
 }
 
 }  // namespace braid

@@ -14,7 +14,11 @@ struct NativeContext {
   std::string address;  // As advertised.
 };
 
-// The reply to a hello's body.
-absl::StatusOr<json::object> AnswerHello(const NativeContext& context, std::string_view body);
+struct Greeting {
+  json::object reply;
+  std::shared_ptr<const Principal> principal;
+};
+
+absl::StatusOr<Greeting> AnswerHello(const NativeContext& context, std::string_view body);
 
 }  // namespace braid

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "broker/auth/access.h"
 #include "broker/hub/fetch.h"
 #include "broker/hub/query.h"
 #include "protocol/error.h"
@@ -46,7 +45,7 @@ void NativeSession::Received(std::size_t size) {
 }
 
 std::optional<std::uint64_t> NativeSession::AwaitedProgress() const {
-  if (!wants_bytes_ || (greeted_ && !decoder_.mid_frame())) return std::nullopt;
+  if (!wants_bytes_ || (greeted() && !decoder_.mid_frame())) return std::nullopt;
   // While others wait for the memory that it holds, only finishing a frame counts as headway.
   return frames_taken_ + (admitted_ && admitted_->contended() ? 0 : bytes_received_ / kHeadwayBytes);
 }
@@ -106,12 +105,12 @@ bool NativeSession::TakeFrame() {
 }
 
 absl::Status NativeSession::CheckHeader(const FrameHeader& header) const {
-  if (!greeted_ && (header.type != FrameType::kHello || header.body_bytes > kHelloBytesMax)) {
+  if (!greeted() && (header.type != FrameType::kHello || header.body_bytes > kHelloBytesMax)) {
     return Error(ErrorCode::kMalformed,
                  "this is braid's native port, and its first frame must be a hello of at most {}",
                  FormatSize(kHelloBytesMax));
   }
-  if (greeted_ && (header.type < FrameType::kControl || header.type > FrameType::kQuery)) {
+  if (greeted() && (header.type < FrameType::kControl || header.type > FrameType::kQuery)) {
     return Error(ErrorCode::kUnsupported, "a frame of type {} cannot come here", static_cast<int>(header.type));
   }
   if (header.status != ErrorCode::kOk || header.request_id == 0) {
@@ -165,10 +164,11 @@ absl::Status NativeSession::Start(Request request, const Buffer& body) {
     case FrameType::kHello:
       break;
   }
-  const ControlReply reply = AnswerHello(context_, body.view());
-  greeted_ = reply.ok();
-  principal_ = *context_.services.access.Authenticate({});
-  Reply(std::move(request), JsonBody(reply));
+  const absl::StatusOr<Greeting> greeting = AnswerHello(context_, body.view());
+  // A connection gets one guess at a secret.
+  if (CodeOf(greeting.status()) == ErrorCode::kUnauthorized) return greeting.status();
+  if (greeting.ok()) principal_ = greeting->principal;
+  Reply(std::move(request), greeting.ok() ? JsonBody(greeting->reply) : greeting.status());
   return absl::OkStatus();
 }
 
@@ -297,6 +297,11 @@ void NativeSession::EndWait(std::uint64_t read) {
   if (node.empty()) return;
   node.mapped().read->StopWaiting();
   node.mapped().timer.reset();
+  if (const absl::Status lapsed = principal_->Require(Right::kKey, ""); !lapsed.ok()) {
+    read_entries_ -= node.mapped().entries;
+    Reply(std::move(node.mapped().request), lapsed);
+    return;
+  }
   Enqueue(std::move(node.mapped()));
   Advance();
 }

@@ -63,9 +63,10 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   bool StartNextReply();
   bool SendReplyInHand();
 
+  bool greeted() const { return principal_ != nullptr; }
   absl::Status CheckHeader(const FrameHeader& header) const;
   bool Admit(const FrameHeader& header);
-  // An error means that the frame was malformed, and gets no reply of its own.
+  // An error ends the connection, and the frame gets no reply of its own.
   absl::Status Start(Request request, const Buffer& body);
   absl::Status StartControl(Request request, const Buffer& body);
   absl::Status StartProduce(Request request, const Buffer& body);
@@ -90,7 +91,6 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   absl::Status finishing_;
 
   FrameDecoder decoder_;
-  bool greeted_ = false;
   bool advancing_ = false;
   bool wants_bytes_ = false;
   bool awaiting_memory_ = false;

@@ -27,6 +27,7 @@ constexpr Duration kMemoryReleaseInterval = std::chrono::seconds(2);
 constexpr Duration kDrainTimeout = std::chrono::seconds(10);
 
 void LogWarning(const std::string& message) { spdlog::warn("{}", message); }
+void LogNews(const std::string& message) { spdlog::info("{}", message); }
 
 unsigned UsableCores() {
   cpu_set_t cores;
@@ -70,7 +71,26 @@ std::string SettingsInWords(const HubSettings& settings) {
 Address Advertised(const ListenerConfig& config, const Listener& listener) {
   Address address = config.advertise.value_or(Address{config.bind.host, 0});
   if (address.port == 0) address.port = listener.port();
+  if (address.host == "0.0.0.0" || address.host == "::") address.host = MachineName();  // Nobody can dial those.
   return address;
+}
+
+// For a listener beyond loopback.
+absl::Status CheckExposure(const ListenerConfig& listener, bool has_keys, bool insecure) {
+  const std::string fact = fmt::format("{}: {} is not loopback", listener.bind_origin, FormatAddress(listener.bind));
+  if (has_keys) {
+    if (listener.tls_certificate.empty()) spdlog::warn("{} and has no TLS, so secrets can be read on the way", fact);
+    return absl::OkStatus();
+  }
+  const std::string danger = fact + " and there are no access keys, so anyone who can reach it can use this broker";
+  if (!insecure) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "{}; start on loopback and run 'braid access create', or list access_keys in the configuration, or "
+                 "pass --insecure",
+                 danger);
+  }
+  LogWarning(danger);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::shared_ptr<TlsContext>> TlsOf(const ListenerConfig& config) {
@@ -96,6 +116,8 @@ class RunningNode final : public Node {
     BRAID_ASSIGN_OR_RETURN(directory_, DataDirectory::Open(config_.data));
     BRAID_ASSIGN_OR_RETURN(native_listener_, Listener::Bind(config_.native.bind, loops_));
     BRAID_ASSIGN_OR_RETURN(http_listener_, Listener::Bind(config_.http.bind, loops_));
+    BRAID_ASSIGN_OR_RETURN(meta_store_, OpenSqliteStore(directory_->catalog()));
+    BRAID_RETURN_IF_ERROR(OpenAccess());
     BRAID_RETURN_IF_ERROR(OpenStores(descriptors));
     for (const ConfiguredHub& hub : config_.hubs) BRAID_RETURN_IF_ERROR(ApplyConfiguredHub(hub));
     Serve();
@@ -104,12 +126,15 @@ class RunningNode final : public Node {
 
   Address native_address() const override { return Advertised(config_.native, *native_listener_); }
   Address http_address() const override { return Advertised(config_.http, *http_listener_); }
+  bool has_keys() const override { return access_->has_keys(); }
+  std::string connection_string() const override { return access_->OwnersConnectionString(); }
 
   absl::Status Stop() override {
     if (std::exchange(stopped_, true)) return absl::OkStatus();
     if (native_context_) DrainConnections();
     for (const auto& loop : loops_) loop->Stop();
     if (monitor_) monitor_->Stop();
+    if (access_) access_->Stop();
     if (feeds_) feeds_->Stop();
     if (hubs_) hubs_->Stop();
     if (shards_) shards_->Stop();
@@ -121,24 +146,36 @@ class RunningNode final : public Node {
   }
 
  private:
+  absl::Status OpenAccess() {
+    std::vector<const ListenerConfig*> exposed;
+    if (!native_listener_->loopback()) exposed.push_back(&config_.native);
+    if (!http_listener_->loopback()) exposed.push_back(&config_.http);
+    BRAID_ASSIGN_OR_RETURN(access_, Access::Open(*meta_store_, {.configured = config_.access_keys,
+                                                                .may_be_open = config_.insecure || exposed.empty(),
+                                                                .address = native_address(),
+                                                                .tls = native_tls_ != nullptr,
+                                                                .inform = LogNews}));
+    for (const ListenerConfig* listener : exposed) {
+      BRAID_RETURN_IF_ERROR(CheckExposure(*listener, access_->has_keys(), config_.insecure));
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status OpenStores(const DescriptorPlan& descriptors) {
-    BRAID_ASSIGN_OR_RETURN(meta_store_, OpenSqliteStore(directory_->catalog()));
     BRAID_ASSIGN_OR_RETURN(catalog_, Catalog::Open(*meta_store_));
-    access_ = std::make_unique<Access>();
     disk_ = OpenPosixDisk(directory_->log());
     BRAID_ASSIGN_OR_RETURN(logs_, LocalStore::Open(*disk_, {.segment_bytes = config_.segment_bytes,
                                                             .journal_bytes = config_.journal_bytes,
                                                             .disk_reserve = config_.disk_reserve,
                                                             .open_files_max = descriptors.segments,
                                                             .warn = LogWarning}));
-    keys_ = std::make_unique<KeyStore>(
-        KeyOptions{.directory = directory_->keys(),
-                   .memory = config_.key_memory,
-                   .lag_bytes_max = config_.key_lag_bytes_max,
-                   .open_files_max = static_cast<int>(descriptors.key_files),
-                   .threads = std::clamp(UsableCores(), 2U, 8U),
-                   .warn = LogWarning,
-                   .inform = [](const std::string& message) { spdlog::info("{}", message); }});
+    keys_ = std::make_unique<KeyStore>(KeyOptions{.directory = directory_->keys(),
+                                                  .memory = config_.key_memory,
+                                                  .lag_bytes_max = config_.key_lag_bytes_max,
+                                                  .open_files_max = static_cast<int>(descriptors.key_files),
+                                                  .threads = std::clamp(UsableCores(), 2U, 8U),
+                                                  .warn = LogWarning,
+                                                  .inform = LogNews});
     heat_ = std::make_unique<Heat>(config_.heat, static_cast<unsigned>(loops_.size()));
     shards_ = std::make_unique<Shards>(*catalog_);
     feeds_ = std::make_unique<Feeds>(*logs_);

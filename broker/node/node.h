@@ -21,6 +21,10 @@ class Node {
   virtual Address native_address() const = 0;
   virtual Address http_address() const = 0;
 
+  virtual bool has_keys() const = 0;
+  // One that can manage the node, if there is any. It is a secret if the node has keys.
+  virtual std::string connection_string() const = 0;
+
   // Answers what is in flight, closes every connection and syncs. Fails if the disk did.
   virtual absl::Status Stop() = 0;
 };

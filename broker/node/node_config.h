@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "braid/types.h"
+#include "broker/auth/access_key.h"
 #include "broker/heat/heat_options.h"
 #include "broker/keys/key_options.h"
 #include "broker/log/log_options.h"
@@ -21,6 +22,7 @@ struct ListenerConfig {
   std::optional<Address> advertise;  // What clients are told. By default, and with port 0, as bound.
   std::string tls_certificate;       // PEM files. With both set, the listener speaks only TLS.
   std::string tls_key;
+  std::string bind_origin;  // Where `bind` was set, for messages.
 };
 
 struct ConfiguredHub {
@@ -31,7 +33,8 @@ struct ConfiguredHub {
 
 struct NodeConfig {
   std::filesystem::path data = "data";
-  unsigned threads = 0;  // For connections. 0 is one for each core.
+  unsigned threads = 0;   // For connections. 0 is one for each core.
+  bool insecure = false;  // Whether a listener may be beyond loopback while there are no access keys.
 
   ListenerConfig native{.bind = {"127.0.0.1", kNativePort}};
   ListenerConfig http{.bind = {"127.0.0.1", 5300}};
@@ -53,6 +56,7 @@ struct NodeConfig {
   Duration stall_timeout = std::chrono::seconds(30);
 
   std::vector<ConfiguredHub> hubs;
+  std::vector<AccessKey> access_keys;
 };
 
 }  // namespace braid

@@ -14,20 +14,6 @@
 #include "protocol/text.h"
 
 namespace braid::cli {
-namespace {
-
-constexpr mode_t kReadyFileMode = 0644;
-
-bool WriteWholeText(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(descriptor, text.data(), text.size());
-    if (written < 0) return false;
-    text.remove_prefix(static_cast<std::size_t>(written));
-  }
-  return true;
-}
-
-}  // namespace
 
 absl::Status ReadyFile::RemoveIfStale() {
   struct stat found{};
@@ -42,13 +28,14 @@ absl::Status ReadyFile::RemoveIfStale() {
   return absl::OkStatus();
 }
 
-absl::Status ReadyFile::Publish(std::string_view text, const std::function<absl::Status()>& announce) {
+absl::Status ReadyFile::Publish(std::string_view text, bool secret, const std::function<absl::Status()>& announce) {
   const std::string draft = fmt::format("{}.{}.tmp", path_, ::getpid());
   ::unlink(draft.c_str());
-  descriptor_ = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kReadyFileMode);
+  descriptor_ = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, secret ? 0600 : 0644);
   if (descriptor_ < 0) return Failure("write");
   ::flock(descriptor_, LOCK_EX | LOCK_NB);
-  absl::Status status = WriteWholeText(descriptor_, text) ? announce() : Failure("write");
+  errno = WriteFully(descriptor_, text);
+  absl::Status status = errno == 0 ? announce() : Failure("write");
   if (status.ok() && std::rename(draft.c_str(), path_.c_str()) != 0) status = Failure("write");
   if (!status.ok()) ::unlink(draft.c_str());
   return status;

@@ -18,8 +18,8 @@ class ReadyFile {
   ~ReadyFile() { Withdraw(); }
 
   absl::Status RemoveIfStale();
-  // `announce` runs once the text is written, and before the file appears.
-  absl::Status Publish(std::string_view text, const std::function<absl::Status()>& announce);
+  // `announce` runs once the text is written, and before the file appears. A `secret` one is for its owner alone.
+  absl::Status Publish(std::string_view text, bool secret, const std::function<absl::Status()>& announce);
   // Removes what Publish wrote, unless another broker has replaced it.
   void Withdraw();
 

@@ -68,31 +68,37 @@ std::string WhatToTry(const Node& node, const Config& config, const ConfigSource
   const std::string assumed = variable != sources.variables.end() && !variable->second.empty()
                                   ? variable->second
                                   : FormatAddress(NodeConfig().native.bind);
-  std::string options = address == assumed ? "" : " --broker " + ShellWord(address);
-  if (const std::string& certificate = config.node.native.tls_certificate; !certificate.empty()) {
-    options += " --tls-ca " + ShellWord(certificate);
-  }
+  const std::string options = address == assumed ? "" : " --broker " + ShellWord(address);
+  std::vector<std::string_view> needs;
+  if (node.has_keys()) needs.emplace_back("BRAID_CONNECTION_STRING set to a key's");
+  if (!config.node.native.tls_certificate.empty())
+    needs.emplace_back("BRAID_TLS_CA naming the authority's certificate");
   return fmt::format(
-      "\nbraid is ready. In another terminal, try:\n\n"
+      "\nbraid is ready, and its console is at {2}://{3}/. In another terminal, {4}try:\n\n"
       "  {0} hub create demo{1}\n"
       "  echo 'hello, braid' | {0} send demo --key device-123{1}\n"
       "  {0} consume demo --group first --count 1{1}\n\n"
       "Ctrl-C stops it.\n\n",
-      ShellWord(program_invocation_name), options);
+      ShellWord(program_invocation_name), options, config.node.http.tls_certificate.empty() ? "http" : "https",
+      FormatAddress(node.http_address()), needs.empty() ? "" : fmt::format("with {}, ", fmt::join(needs, " and ")));
 }
 
 absl::Status AnnounceReady(const Node& node, const Config& config, const Arguments& arguments, ReadyFile& ready_file) {
   const std::string native = FormatAddress(node.native_address());
   const std::string http = FormatAddress(node.http_address());
-  const json::object addresses{{"native", native}, {"http", http}};
+  json::object printed{{"native", native}, {"http", http}};
+  json::object filed = printed;
+  if (const std::string text = node.connection_string(); !text.empty()) filed["connection_string"] = text;
+  if (!node.has_keys()) printed = filed;  // Standard output often ends up in a log.
   const auto announce = [&] {
-    if (arguments.json()) BRAID_RETURN_IF_ERROR(PrintJson(addresses));
+    if (arguments.json()) BRAID_RETURN_IF_ERROR(PrintJson(printed));
     std::error_code ignored;
     spdlog::info("ready: native {}, http {}, data in {}", native, http,
                  Printable(std::filesystem::absolute(config.node.data, ignored).string()));
     return absl::OkStatus();
   };
-  return arguments.Has("--ready-file") ? ready_file.Publish(json::serialize(addresses) + '\n', announce) : announce();
+  if (!arguments.Has("--ready-file")) return announce();
+  return ready_file.Publish(json::serialize(filed) + '\n', /*secret=*/node.has_keys(), announce);
 }
 
 absl::Status ServeUntilStopped(const Config& config, const ConfigSources& sources, const Arguments& arguments,

@@ -26,8 +26,10 @@ std::vector<Option> OptionsOf(const Command& command) {
   std::vector<Option> options = command.options;
   if (command.client) {
     options.push_back({"--broker", "HOST:PORT", "The broker's native listener (BRAID_BROKER, or 127.0.0.1:7400)"});
+    options.push_back(
+        {"--connection-string", "TEXT", "The broker and a key (BRAID_CONNECTION_STRING, which is safer)"});
     options.push_back({"--tls", "", "Connect with TLS, trusting the system's authorities"});
-    options.push_back({"--tls-ca", "FILE", "Connect with TLS, trusting the certificates in FILE"});
+    options.push_back({"--tls-ca", "FILE", "Connect with TLS, trusting the certificates in FILE (BRAID_TLS_CA)"});
   }
   options.push_back({"--json", "", "Print one JSON object a line"});
   options.push_back({"--help", "", "Print this help"});

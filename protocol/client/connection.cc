@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "protocol/credentials/connection_string.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
 
@@ -17,6 +18,7 @@ constexpr std::size_t kReplyBytesMax = 2 * kFrameBytesCeiling;
 OutgoingBytes EncodeHello(const Destination& destination) {
   json::object hello{{"version", kProtocolVersion}};
   if (!destination.options.client_name.empty()) hello["client"] = destination.options.client_name;
+  if (!destination.credentials.empty()) hello["credentials"] = CredentialsToJson(destination.credentials);
   if (destination.owner_of) hello["owner_of"] = *destination.owner_of;
   OutgoingBytes body;
   body.Append(json::serialize(hello) + "\n");  // The line's end draws an answer from a text server on the wrong port.
@@ -39,10 +41,16 @@ absl::StatusOr<Destination> Destination::From(const ConnectionOptions& options) 
     return Error(ErrorCode::kInvalidArgument, "{} cannot name a client: use up to {} bytes of printable text",
                  Quote(options.client_name), kClientNameBytesMax);
   }
-  Destination destination{.options = options};
-  BRAID_ASSIGN_OR_RETURN(destination.address,
-                         ParseAddress(options.broker.empty() ? "127.0.0.1" : options.broker, kNativePort));
-  if (options.tls || !options.ca_file.empty()) {
+  ConnectionString given{.address = {"127.0.0.1"}, .tls = false};
+  if (!options.connection_string.empty()) {
+    BRAID_ASSIGN_OR_RETURN(given, ParseConnectionString(options.connection_string));
+  }
+  if (given.address.port == 0) given.address.port = kNativePort;
+  Destination destination{.options = options, .address = given.address, .credentials = given.credentials};
+  if (!options.broker.empty()) {
+    BRAID_ASSIGN_OR_RETURN(destination.address, ParseAddress(options.broker, kNativePort));
+  }
+  if (given.tls || options.tls || !options.ca_file.empty()) {
     BRAID_ASSIGN_OR_RETURN(destination.tls, LoadTrust(options.ca_file));
   }
   return destination;

@@ -13,6 +13,7 @@
 #include "braid/connection.h"
 #include "protocol/client/backoff.h"
 #include "protocol/client/link.h"
+#include "protocol/credentials/credentials.h"
 #include "protocol/json.h"
 #include "protocol/limits.h"
 
@@ -24,6 +25,7 @@ struct Destination {
 
   ConnectionOptions options;
   Address address;
+  Credentials credentials;
   std::shared_ptr<TlsContext> tls;
   std::optional<json::object> owner_of;  // For the hello.
 };

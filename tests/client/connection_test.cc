@@ -89,8 +89,8 @@ TEST_CASE("a silent broker is given up, and the next call connects again") {
 TEST_CASE("TLS carries events, and checks the authority and the name") {
   BrokerProcess broker;
   broker.CreateHub("hub", 1);
-  const Certificate certificate = MakeCertificate(broker.directory(), "broker", "IP:127.0.0.1");
-  const ConnectionOptions secure{.broker = broker.address(), .ca_file = certificate.file};
+  const Certificate certificate = MakeCertificate(broker.directory(), "broker", "127.0.0.1");
+  const ConnectionOptions secure{.broker = broker.address(), .ca_file = certificate.authority_file};
   CheckError(Admin::Connect(secure).status(), ErrorCode::kUnavailable, "TLS handshake failed");
   broker.Stop();
   broker.Start({{"BRAID_NATIVE_TLS_CERTIFICATE", certificate.file}, {"BRAID_NATIVE_TLS_KEY", certificate.key_file}});
@@ -101,12 +101,12 @@ TEST_CASE("TLS carries events, and checks the authority and the name") {
   CHECK((events[0].body == body));
 
   CHECK_THAT(MessageOf(Admin::Connect(broker.connection()).status()), Catch::Contains("may need TLS"));
-  const Certificate other = MakeCertificate(broker.directory(), "other", "IP:127.0.0.1");
-  CheckError(Admin::Connect({.broker = broker.address(), .ca_file = other.file}).status(), ErrorCode::kUnavailable,
-             "certificate verify failed");
+  const Certificate other = MakeCertificate(broker.directory(), "other", "127.0.0.1");
+  CheckError(Admin::Connect({.broker = broker.address(), .ca_file = other.authority_file}).status(),
+             ErrorCode::kUnavailable, "certificate verify failed");
   const std::string by_name = "localhost" + broker.address().substr(broker.address().find(':'));
-  CheckError(Admin::Connect({.broker = by_name, .ca_file = certificate.file}).status(), ErrorCode::kUnavailable,
-             "certificate verify failed");
+  CheckError(Admin::Connect({.broker = by_name, .ca_file = certificate.authority_file}).status(),
+             ErrorCode::kUnavailable, "certificate verify failed");
 }
 
 }  // namespace braid::testing

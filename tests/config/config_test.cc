@@ -76,6 +76,8 @@ TEST_CASE("each setting reaches its own field, from a key, a variable or a flag"
       {"log_level", "debug"},
       {"log_json", "true"},
       {"insecure", "true"},
+      {"tls.certificate", "all.crt"},
+      {"tls.key", "all.key"},
       {"native.bind", "[::1]:1"},
       {"native.advertise", "a.example:2"},
       {"native.tls_certificate", "certificate.pem"},
@@ -218,12 +220,14 @@ TEST_CASE("limits that are not set follow the size of an event") {
   }));
 }
 
-TEST_CASE("a bind beyond loopback needs insecure") {
-  const std::string listener = GENERATE("native", "http");
-  const std::string host = GENERATE("0.0.0.0", "[::]", "192.0.2.1", "braid.example");
-  const std::string yaml = fmt::format("{}:\n  bind: '{}:7'\n", listener, host);
-  CHECK_THAT(FaultOf(yaml), Catch::Contains(":2: " + listener + ".bind") && Catch::Contains("--insecure"));
-  CHECK(Unwrap(Load(yaml, {.flags = {{"--insecure", "true"}}})).warnings.size() == 1);
+TEST_CASE("a listener takes the common certificate unless it has its own") {
+  const NodeConfig node = Unwrap(Load("tls: {certificate: a, key: b}\nhttp: {tls_certificate: c, tls_key: d}")).node;
+  CHECK(node.native.tls_certificate + node.native.tls_key + node.http.tls_certificate + node.http.tls_key == "abcd");
+  CHECK_THAT(FaultOf("tls: {key: b}"), Catch::Contains(":1: tls.key: TLS needs tls.certificate too"));
+}
+
+TEST_CASE("only loopback counts as loopback") {
+  for (const char* host : {"0.0.0.0", "::", "192.0.2.1", "braid.example"}) CHECK_FALSE(IsLoopback(host));
   CHECK(IsLoopback("::ffff:127.0.0.1"));
   CHECK_FALSE(IsLoopback("::ffff:192.0.2.1"));
 }

@@ -37,20 +37,6 @@ def test_a_misspelt_variable_gets_a_warning_without_its_value(start_broker):
     assert "private" not in log
 
 
-@pytest.mark.parametrize("flag", ["--native-bind", "--http-bind"])
-def test_a_bind_beyond_loopback_needs_insecure(braid, flag):
-    arguments = ["serve", "--free-ports", "--json", flag, "0.0.0.0"]
-    no_network = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    refused = braid.spawn(*arguments, wrapper=no_network)
-    assert refused.wait() == 1
-    assert "pass --insecure" in refused.stderr
-
-    allowed = braid.spawn(*arguments, "--insecure", wrapper=no_network)
-    wait_until(lambda: allowed.json_lines() or not allowed.running(), "the broker to be ready")
-    assert allowed.stop() == 0
-    assert "anyone who can reach it" in allowed.stderr
-
-
 def test_raising_the_size_of_an_event_is_enough(start_broker):
     broker = start_broker("--limits-event-bytes-max", "20MiB", config="hubs: [{name: large}]")
     body = "x" * (20 << 20)

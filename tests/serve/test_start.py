@@ -14,8 +14,8 @@ from support.waiting import wait_until
 
 
 def test_the_ready_file_gives_addresses_that_accept(broker):
-    assert set(broker.ready) == {"native", "http"}
-    for address in broker.ready.values():
+    assert set(broker.ready) == {"native", "http", "connection_string"}
+    for address in (broker.address, broker.http):
         host, port = address.split(":")
         assert host == "127.0.0.1"
         socket.create_connection((host, port)).close()

@@ -12,7 +12,7 @@ target_link_libraries(braid_test_main PUBLIC braid_test_options braid::protocol)
 
 # For tests of the SDKs against the real binary.
 add_library(braid_test_broker STATIC broker_process.cc certificate.cc child_process.cc loopback_server.cc)
-target_link_libraries(braid_test_broker PUBLIC braid_test_options braid::producer braid::consumer OpenSSL::Crypto)
+target_link_libraries(braid_test_broker PUBLIC braid_test_options braid::producer braid::consumer braid::certificates)
 if(BRAID_PRECOMPILE)
   target_precompile_headers(braid_test_broker REUSE_FROM braid_headers_test)
 endif()

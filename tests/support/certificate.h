@@ -6,12 +6,12 @@
 namespace braid::testing {
 
 struct Certificate {
-  std::string file;  // Self-signed, so it is its own authority.
+  std::string file;
   std::string key_file;
+  std::string authority_file;
 };
 
-// Writes NAME.crt and NAME.key. `subject` is as in OpenSSL's subjectAltName, such as "IP:127.0.0.1".
-Certificate MakeCertificate(const std::filesystem::path& directory, const std::string& name,
-                            const std::string& subject);
+// With an authority of its own. The files' names start with `name`.
+Certificate MakeCertificate(const std::filesystem::path& directory, const std::string& name, const std::string& host);
 
 }  // namespace braid::testing

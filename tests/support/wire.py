@@ -151,7 +151,7 @@ def fetched(reply):
 
 
 class Wire:
-    def __init__(self, address, hello=True):
+    def __init__(self, address, hello=True, credentials=None):
         host, port = address.rsplit(":", 1)
         self.socket = socket.create_connection((host, int(port)), timeout=TIMEOUT)
         self.input = self.socket.makefile("rb")
@@ -159,7 +159,9 @@ class Wire:
         self.early = {}
         if hello:
             try:
-                self.hello = json.loads(self.request(HELLO, b'{"version": 1}'))
+                self.hello = json.loads(
+                    self.request(HELLO, json.dumps({"version": 1, "credentials": credentials}).encode())
+                )
             except BaseException:
                 self.close()
                 raise

@@ -1,0 +1,1 @@
+braid_test(access SOURCES credentials_test.cc key_ring_test.cc LINKS braid::auth)
