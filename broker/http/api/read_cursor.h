@@ -14,7 +14,7 @@ struct ReadCursor {
   std::size_t turn = 0;               // Which of them the next page starts with.
 };
 
-// For a cursor of one partition, or of all. It takes one to four bytes for each, as they differ from their neighbours.
+// For a cursor of one partition, or of all. Each takes a few bytes: its difference from the one before.
 std::string EncodeCursor(const Hub& hub, const ReadCursor& cursor);
 
 // From the parameters `partition` and `from`, unless there is a `cursor`. Gives kBadToken for one of another hub.
