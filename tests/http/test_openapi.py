@@ -1,10 +1,13 @@
 """The server against its own description, with schemathesis."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from support.commands import ROOT
 
 CHECKS = [
     "not_a_server_error",
@@ -48,6 +51,12 @@ enabled = false
 include-path-regex = "access-keys"
 enabled = false
 """
+
+
+def test_the_description_that_is_served_is_the_one_in_the_sources(broker):
+    served = broker.api.get("/openapi.json")
+    parts = [json.loads(file.read_text()) for file in (ROOT / "broker/http/api/openapi").glob("*.json")]
+    assert served["paths"] == {path: methods for part in parts for path, methods in part["paths"].items()}
 
 
 @pytest.mark.parametrize(
