@@ -14,7 +14,7 @@ def basic(name, secret):
 
 
 class Api:
-    """api.post("/hubs", {"name": "a"}, status=201) and api.get("/hubs", limit=2) check the status, and give the JSON."""
+    """api.post("/hubs", {"name": "a"}, status=201) and api.get("/hubs", limit=2) check the status and give the JSON."""
 
     def __init__(self, address, headers=None):
         self.address = address
