@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from support.api import basic
 from support.commands import ROOT
 from support.prometheus import Metrics, program, promtool
 from support.waiting import TIMEOUT, wait_until
@@ -232,6 +233,15 @@ def start_prometheus(tmp_path):
     for process in processes:
         process.kill()
         process.wait()
+
+
+def test_prometheus_scrapes_a_broker_that_has_keys(broker, start_prometheus):
+    admin = broker.api.post("/access-keys", {"name": "admin", "rights": ["manage"]}, status=201)
+    headers = basic("admin", admin["primary_secret"])
+    key = broker.api.post("/access-keys", {"name": "prometheus", "rights": ["listen"]}, status=201, headers=headers)
+    assert broker.request("GET", "/metrics").status == 401
+    query = start_prometheus(broker, basic_auth={"username": "prometheus", "password": key["primary_secret"]})
+    assert wait_until(lambda: query("up"), "the first scrape") == [1]
 
 
 def test_a_real_prometheus_sees_what_was_sent_and_read(broker, connect, start_prometheus, rng):

@@ -1,0 +1,54 @@
+"""What each key learns from the monitoring routes. tests/access covers which routes it may call."""
+
+import json
+
+import pytest
+
+from support.api import Api, basic
+from support.prometheus import Metrics
+from support.waiting import wait_until
+
+SECRET = "a-secret-of-some-length"
+CONFIG = f"""
+monitor: {{warn_after: 100ms}}
+hubs: [{{name: mine}}, {{name: theirs}}]
+access_keys:
+- {{name: admin, rights: manage, secret: {SECRET}}}
+- {{name: reader, rights: listen, hub: mine, secret: {SECRET}}}
+- {{name: writer, rights: send, hub: mine, secret: {SECRET}}}
+"""
+
+
+@pytest.fixture
+def broker(start_broker):
+    return start_broker(config=CONFIG)
+
+
+def test_a_key_sees_only_the_warnings_and_lag_of_hubs_that_it_may_listen_to(broker):
+    admin, reader, writer = (Api(broker.http, basic(name, SECRET)) for name in ("admin", "reader", "writer"))
+    for hub in ("mine", "theirs"):
+        admin.post(f"/hubs/{hub}/events", {"body": "x"})
+        admin.post(f"/hubs/{hub}/groups/g/reset", {"to": "earliest"})
+
+    def warned(api):
+        node = api.get("/node")
+        assert (node["has_keys"], node["warning_count"]) == (True, len(node["warnings"]))
+        return [warning["hub"] for warning in node["warnings"] if warning["hub"]]
+
+    wait_until(lambda: warned(admin) == ["mine", "theirs"], "both groups to stall")
+    assert (warned(reader), warned(writer)) == (["mine"], [])
+    assert [(hub["name"], hub["lag"]) for hub in reader.get("/hubs", detail=True)["hubs"]] == [("mine", 1)]
+    assert writer.get("/hubs", detail=True) == writer.get("/hubs")
+    writer.get("/hubs/mine", detail=True, status=403)
+    assert len(Metrics(broker, basic("admin", SECRET)).series("braid_group_lag_events")) == 2
+
+
+def test_only_a_key_is_told_why_the_broker_is_not_ready(broker):
+    broker.stop()
+    (broker.data / "keys").rename(broker.data / "moved")
+    (broker.data / "keys").symlink_to("missing/keys")
+    broker.start()
+    stranger, known = (broker.request("GET", "/health", basic("writer", secret)) for secret in ("wrong", SECRET))
+    assert (stranger.status, known.status) == (503, 503)
+    assert "message" not in json.loads(stranger.body)
+    assert "key store" in json.loads(known.body)["message"]
