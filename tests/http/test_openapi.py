@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.api import Api, basic
 from support.commands import ROOT
 
 CHECKS = [
@@ -28,6 +29,7 @@ expected-statuses = ["4xx"]
 "path.hub" = "rows"
 "path.group" = "workers"
 "path.member" = "{member}"
+"path.name" = "spare"
 "query.wait_ms" = 0
 
 [[operations]]
@@ -42,13 +44,9 @@ parameters = {{ "path.hub" = "spare" }}
 include-operation-id = ["group.leave", "group.heartbeat"]
 parameters = {{ "path.member" = "{other_member}" }}
 
-# A tail does not end, and the first access key would lock the other requests out.
+# A tail does not end.
 [[operations]]
 include-operation-id = "events.tail"
-enabled = false
-
-[[operations]]
-include-path-regex = "access-keys"
 enabled = false
 """
 
@@ -77,11 +75,14 @@ def test_replies_are_as_described_and_no_request_breaks_the_server(broker, make_
         name: api.post("/hubs/rows/groups/workers/members", {"session_timeout_ms": timeout}, status=201)["member"]
         for name, timeout in [("member", 1_800_000), ("other_member", 3000)]
     }
+    secret = api.post("/access-keys", {"name": "the-tests-own", "rights": ["manage"]}, status=201)["primary_secret"]
+    api = Api(broker.http, basic("the-tests-own", secret))
+    api.post("/access-keys", {"name": "spare", "rights": ["send"]}, status=201)
     (tmp_path / "schemathesis.toml").write_text(CONFIG.format(**members))
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"http://{broker.http}/api/v1/openapi.json"]
     command += ["--url", f"http://{broker.http}", "--phases", phases, "--max-examples", examples]
     command += ["--seed", rng.getrandbits(32), "--checks", ",".join(CHECKS), "--suppress-health-check", "all"]
-    command += ["--max-redirects", 0, "--request-timeout", 60, "--no-color"]
+    command += ["--max-redirects", 0, "--request-timeout", 60, "--no-color", "--auth", f"the-tests-own:{secret}"]
     environment = broker.braid.environment({"no_proxy": "*"})
     result = subprocess.run(
         list(map(str, command)), cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=1800

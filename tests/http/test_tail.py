@@ -1,6 +1,7 @@
 """The live tail."""
 
 from cli.helpers import bodies, expire_everything, numbers
+from support.api import Api, basic
 
 EVENTS = "/hubs/events/events"
 
@@ -68,3 +69,19 @@ def test_a_tail_says_why_it_ends(broker, make_hub, open_tail):
     tail = open_tail()
     broker.stop()
     assert "stopping" in tail.until("problem")["detail"]
+
+
+def test_a_tail_and_a_poll_show_nothing_once_their_key_is_withdrawn(broker, make_hub, open_tail, start_get):
+    def make_key(api, name, right):
+        return basic(name, api.post("/access-keys", {"name": name, "rights": [right]}, status=201)["primary_secret"])
+
+    admin = Api(broker.http, make_key(make_hub(), "admin", "manage"))
+    reader = make_key(admin, "reader", "listen")
+    poll = start_get("/events", headers=reader, wait_ms=60000)
+    tail = open_tail(headers=reader)
+    admin.delete("/access-keys/reader")
+    admin.post(EVENTS, {"body": "secret"})
+    assert poll.getresponse().status == 401
+    rest = tail.response.read().decode()
+    assert '"code":"unauthorized"' in rest
+    assert '"sequence"' not in rest
