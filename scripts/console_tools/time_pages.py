@@ -5,6 +5,7 @@ import json
 
 from console_tools.browser import LOADED, chromium
 
+SETTLE_MS = 1000  # A new window starts processes of its own.
 # The browser's own clock starts with the navigation. A frame's callback runs before it is painted, so one more is let pass.
 STOPWATCH = f"""
 window.usable = new Promise((resolve) => {{
@@ -26,6 +27,7 @@ def main() -> None:
             with browser.new_context() as context:
                 page = context.new_page()
                 page.add_init_script(STOPWATCH)
+                page.wait_for_timeout(SETTLE_MS)
                 page.goto(f"http://{options.address}/#/{view}", wait_until="commit")
                 seconds.append(page.evaluate("window.usable") / 1000)
                 if failures := page.locator(".status .notice").all_inner_texts():

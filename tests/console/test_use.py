@@ -4,7 +4,6 @@ import re
 
 from playwright.sync_api import expect
 
-from console_tools.browser import await_loaded
 from support.api import Api, basic
 
 
@@ -29,7 +28,11 @@ def test_the_keyboard_reaches_a_key_among_1024_partitions(console, create, send)
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name=f"Keys in partition {place['partition']}")).to_be_visible()
     expect(chart).to_be_focused()
-    await_loaded(page)
+    console.submit("List keys", {"Partition": "1023"})
+    expect(page.get_by_role("heading", name="Keys in partition 1023")).to_be_visible()
+    page.go_back()
+    expect(console.link("needle")).to_be_visible()
+    chart.focus()
     tab_to(console.link("needle"))
     page.keyboard.press("Enter")
     tab_to(console.button("Send event"))

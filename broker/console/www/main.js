@@ -43,7 +43,6 @@ function render() {
 }
 
 function rebuild() {
-  signingIn = false;
   shown = undefined;
   render();
 }

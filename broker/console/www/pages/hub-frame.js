@@ -40,35 +40,47 @@ function heading(name, hub) {
   ];
 }
 
+/** @param {Hub} hub */
+const tabsOf = (hub) => TABS.filter(({ feed }) => (feed ?? hub.feed) === hub.feed);
+
+/** @param {Hub} hub @param {string} path */
+const tabLinks = (hub, path) =>
+  choices(
+    "Pages of this hub",
+    "tabs",
+    tabsOf(hub).map((tab) => [tab.title, hubUrl(hub.name, tab.path), tab.path === path]),
+  );
+
+/** @type {Hub | undefined} The last one loaded. It stands in meanwhile, so that changing tabs does not blink. */
+let lastHub;
+
 /** @param {string} name @param {string} path @param {AbortSignal} signal @returns {Page} */
 export function hubFrame(name, path, signal) {
-  document.title = `${name} · braid`;
-  const header = h("header", { class: "heading" }, heading(name));
+  const top = h("div", { class: "stack" });
+  /** @param {Hub | undefined} hub */
+  const drawTop = (hub) =>
+    update(top, h("header", { class: "heading" }, heading(name, hub)), hub && tabLinks(hub, path));
   const region = new Region();
   /** @type {Page | undefined} */
   let page;
   /** @type {Parameters<NonNullable<Page["show"]>>} */
   let view;
 
+  document.title = `${name} · braid`;
+  drawTop(lastHub?.name === name ? lastHub : undefined);
   region.load(signal, async () => {
     /** @type {Hub} */
-    const hub = await get(hubPath(name), {}, signal);
-    const tabs = TABS.filter(({ feed }) => (feed ?? hub.feed) === hub.feed);
-    const current = tabs.find((tab) => tab.path === path);
-    document.title = `${hub.name}: ${current?.title} · braid`;
-    page = current ? current.build(hub, signal) : notFoundPage();
-    update(header, heading(name, hub));
-    const links = choices(
-      "Pages of this hub",
-      "tabs",
-      tabs.map((tab) => [tab.title, hubUrl(hub.name, tab.path), tab === current]),
-    );
-    update(region.body, links, page.content);
+    const hub = (lastHub = await get(hubPath(name), {}, signal));
+    const tab = tabsOf(hub).find((each) => each.path === path);
+    document.title = `${hub.name}: ${tab?.title} · braid`;
+    page = tab ? tab.build(hub, signal) : notFoundPage();
+    drawTop(hub);
+    update(region.body, page.content);
     page.show?.(...view);
   });
 
   return {
-    content: [header, region.element],
+    content: [top, region.element],
     show(params, viewSignal) {
       view = [params, viewSignal];
       page?.show?.(...view);

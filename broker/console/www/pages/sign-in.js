@@ -1,7 +1,6 @@
 import { call } from "../lib/api.js";
 import { connectionStringCredentials, credentials, keyCredentials, setCredentials } from "../lib/credentials.js";
 import { h } from "../lib/dom.js";
-import { rebuild } from "../lib/router.js";
 import { field, form, input, submitButton } from "../ui/forms.js";
 import { notice } from "../ui/parts.js";
 
@@ -22,7 +21,7 @@ export function signInPage() {
       : keyCredentials(name.value.trim(), secret.value.trim());
     await call("GET", "hubs", { query: { limit: 1 }, headers: { authorization: given.authorization } });
     setCredentials(given);
-    rebuild();
+    location.reload(); // So that nothing seen with an earlier key stays in memory.
   }
 
   const fields = [

@@ -6,7 +6,7 @@ import { TOOLTIP, color, mountChart, valueAxis } from "./chart.js";
 /** @typedef {{id: number, value: number, hot?: boolean}} Bar */
 
 // More would be too thin to see or hit, so neighbours then share a bar.
-const BARS_MAX = 64;
+export const BARS_MAX = 64;
 
 export class BarChart {
   /** @type {Bar[]} */

@@ -5,7 +5,8 @@ import { h, update } from "../../lib/dom.js";
 import { byteRate, count, plural, rate, short, size } from "../../lib/format.js";
 import { renewableSignal } from "../../lib/poll.js";
 import { go, hubUrl } from "../../lib/router.js";
-import { BarChart } from "../../ui/bar-chart.js";
+import { BARS_MAX, BarChart } from "../../ui/bar-chart.js";
+import { field, form, numberIn, partitionInput, submitButton } from "../../ui/forms.js";
 import { button, card, tile, tiles } from "../../ui/parts.js";
 import { Region } from "../../ui/region.js";
 import { Warnings } from "../../ui/warnings.js";
@@ -27,6 +28,13 @@ function totals(hub, shards) {
     tile("Partitions", count(hub.partition_count), plural(shards.length, "shard")),
     !hub.feed && tile("Lag", short(hub.lag), plural(hub.groups ?? 0, "group")),
   ];
+}
+
+/** For the partitions that have no bar of their own. @param {Hub} hub */
+function partitionFinder(hub) {
+  const number = partitionInput(hub.partition_count, "Number");
+  const list = () => go(hubUrl(hub.name, "", { partition: numberIn(number) }));
+  return form("inline compact", list, field("Partition", number), submitButton("List keys", "small"));
 }
 
 /** @param {string} text */
@@ -81,7 +89,7 @@ export function hubPage(hub, signal) {
     h(
       "div",
       { class: "pair" },
-      card("Partitions", null, partitions.element),
+      card("Partitions", hub.partition_count > BARS_MAX && partitionFinder(hub), partitions.element),
       card("Shards", measureButton, shards.element, shardsNote),
     ),
   );

@@ -118,10 +118,10 @@ export class KeyList {
 
 /** @param {Ranking} ranking @param {string} wholeUrl */
 function summaryOf({ key_count, bytes, scanned = 1, rate: total }, wholeUrl) {
-  const text = key_count == null ? `${rate(total)} in all.` : `${plural(key_count, "key")}, ${size(bytes)} in all`;
-  const rest = scanned < 1 && [
-    ` of the ${percent(scanned)} read so far. `,
-    h("a", { href: wholeUrl }, "Read every key"),
-  ];
-  return h("p", { class: "chart-note" }, text, rest);
+  const text = key_count == null ? rate(total) : `${plural(key_count, "key")} and ${size(bytes)}`;
+  const extent =
+    scanned >= 1
+      ? " in all"
+      : [` in the ${percent(scanned)} that was read. `, h("a", { href: wholeUrl }, "Read it all")];
+  return h("p", { class: "chart-note" }, text, extent);
 }
