@@ -1,4 +1,4 @@
-"""A made-up shop's traffic, sent to a real broker: a hot customer, a table, a feed, and groups that keep up or don't."""
+"""A made-up shop's traffic on a real broker: a hot customer, a table, a feed, and a group that falls behind."""
 
 import contextlib
 import itertools
@@ -83,7 +83,7 @@ class Shop:
 
     def trade(self, closed: threading.Event) -> None:
         """Billing reads all that comes, and analytics only some of it."""
-        readers = []
+        readers: list[tuple[str, int]] = []
         for group, limit in [("billing", 1000), ("billing", 1000), ("analytics", 120)]:
             members = f"/orders/groups/{group}/members"
             member = self.post(members, {"client": f"{group}-{len(readers) + 1}", "session_timeout_ms": 60_000})

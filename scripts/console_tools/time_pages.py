@@ -6,10 +6,11 @@ import json
 from console_tools.browser import LOADED, chromium
 
 SETTLE_MS = 1000  # A new window starts processes of its own.
-# The browser's own clock starts with the navigation. A frame's callback runs before it is painted, so one more is let pass.
+# The page's clock starts with the navigation. A frame's callback runs before it is painted, so one more is let pass.
 STOPWATCH = f"""
 window.usable = new Promise((resolve) => {{
-  const check = () => requestAnimationFrame(document.querySelector("{LOADED}") ? () => resolve(performance.now()) : check);
+  const stop = () => resolve(performance.now());
+  const check = () => requestAnimationFrame(document.querySelector("{LOADED}") ? stop : check);
   requestAnimationFrame(check);
 }});
 """

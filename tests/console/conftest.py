@@ -84,8 +84,7 @@ class Console:
             assert serious == [], f"{self.page.url} in the {theme} theme"
 
     def _front(self):
-        dialog = self.page.get_by_role("dialog")
-        return dialog if dialog.count() else self.page
+        return self.page.locator("dialog[open], body:not(:has(dialog[open]))")
 
 
 # Playwright keeps an event loop running in this thread, which would get in the way of other folders' tests.

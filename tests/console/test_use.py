@@ -35,6 +35,7 @@ def test_the_keyboard_reaches_a_key_among_1024_partitions(console, create, send)
     chart.focus()
     tab_to(console.link("needle"))
     page.keyboard.press("Enter")
+    expect(console.rows("Events")).to_have_count(1)
     tab_to(console.button("Send event"))
     page.keyboard.press("Enter")
     expect(console.field("Key")).to_be_focused()
@@ -43,6 +44,7 @@ def test_the_keyboard_reaches_a_key_among_1024_partitions(console, create, send)
     tab_to(console.button(f"{place['partition']}:0"))
     page.keyboard.press("Space")
     expect(page.locator("pre")).to_have_text("x")
+    console.link("Events").press("Enter")
     tab_to(console.link("Next page"))
     page.keyboard.press("Enter")
     expect(console.text("No more events")).to_be_visible()
@@ -151,3 +153,20 @@ def test_signing_in_too_few_rights_a_withdrawn_key_and_signing_out(console, brok
     console.button("Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     assert page.evaluate("sessionStorage.length") == 0
+
+
+def test_a_token_that_may_only_send_is_told_what_it_cannot_see(console, broker, create):
+    create("orders")
+    admin = {"BRAID_CONNECTION_STRING": broker.run("access", "create", "admin", "--rights", "manage").stdout.strip()}
+    broker.run("access", "create", "sender", "--rights", "send", "--hub", "orders", env=admin)
+    token = broker.run("access", "token", "sender", env=admin).stdout.strip()
+    console.allow("status of 40[13]")
+    console.visit()
+    console.submit("Sign in", {"Connection string": token})
+    expect(console.text("Signed in as sender")).to_be_visible()
+    console.link("orders").click()
+    expect(console.text("Your access key does not allow this")).to_be_visible()
+    console.button("Send event").click()
+    console.button("Send").click()
+    expect(console.page).to_have_url(re.compile("/events"))
+    assert len(broker.run("read", "orders", "--json", env=admin).json_lines()) == 1
