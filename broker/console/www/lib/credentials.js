@@ -27,7 +27,7 @@ export function connectionStringCredentials(text) {
       return [name.trim().toLowerCase(), value.join("=").trim()];
     }),
   );
-  const token = parts.get("sharedaccesssignature");
+  const token = /^\s*SharedAccessSignature \w+=/.test(text) ? text.trim() : parts.get("sharedaccesssignature");
   if (token) {
     if (/[^ -~]/.test(token)) throw new Error("The SharedAccessSignature holds characters that no token has.");
     return { name: new URLSearchParams(token.split(" ").at(-1)).get("skn") ?? "token", authorization: token };

@@ -28,7 +28,7 @@ export function signInPage() {
     field("Key name", name),
     field("Secret", secret),
     h("p", { class: "divider" }, "or"),
-    field("Connection string", connectionString),
+    field("Connection string", connectionString, "Or a token: SharedAccessSignature sr=…"),
   ];
   return h(
     "section",
