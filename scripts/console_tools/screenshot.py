@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PICTURE_BYTES_MAX = 250_000
 HEAT_MS_MAX = 120_000
 LINES_MS = 8000  # For a chart over time to have something to draw.
-DESKTOP: ViewportSize = {"width": 1440, "height": 900}
+DESKTOP: ViewportSize = {"width": 1440, "height": 955}
 PHONE: ViewportSize = {"width": 390, "height": 844}
 VIEWS = {
     "overview": "",

@@ -13,7 +13,7 @@ import { Shell } from "./ui/shell.js";
  * A page lasts while only the URL's parameters change, so that its charts and the focus stay.
  * @typedef {object} Page
  * @property {import("./lib/dom.js").Child} content
- * @property {(params: import("./lib/router.js").Params, signal: AbortSignal) => void} [show] At first, and at each change.
+ * @property {(params: import("./lib/router.js").Params, signal: AbortSignal) => void} [show] For each view.
  */
 
 const shell = new Shell();

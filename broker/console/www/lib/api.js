@@ -78,7 +78,13 @@ export async function call(method, path, options = {}) {
 /** @param {string} path @param {Query} query @param {AbortSignal} signal */
 export const get = (path, query, signal) => call("GET", path, { query, signal });
 
-/** Every page of a list. @param {string} path @param {string} member @param {Query} query @param {AbortSignal} signal */
+/**
+ * Every page of a list.
+ * @param {string} path
+ * @param {string} member
+ * @param {Query} query
+ * @param {AbortSignal} signal
+ */
 export async function getAll(path, member, query, signal) {
   const entries = [];
   let after = null;

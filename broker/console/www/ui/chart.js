@@ -41,7 +41,9 @@ export const TOOLTIP = {
 
 /**
  * @template {"bar" | "line"} Type
- * @param {HTMLCanvasElement} canvas @param {AbortSignal} signal Ends the chart. @param {ChartConfiguration<Type>} configuration
+ * @param {HTMLCanvasElement} canvas
+ * @param {AbortSignal} signal Ends the chart.
+ * @param {ChartConfiguration<Type>} configuration
  * @returns {{element: HTMLElement, chart: Chart<Type>}}
  */
 export function mountChart(canvas, signal, configuration) {

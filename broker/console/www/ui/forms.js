@@ -39,7 +39,11 @@ export function field(label, control, hint) {
   return h("div", { class: "field" }, h("label", { for: id }, label), control, note);
 }
 
-/** Shows or hides a control's field. A hidden one is disabled, so that it cannot hold up its form. @param {HTMLElement} control @param {boolean} shown */
+/**
+ * Shows or hides a control's field. A hidden one is disabled, so that it cannot hold up its form.
+ * @param {HTMLElement} control
+ * @param {boolean} shown
+ */
 export function showField(control, shown) {
   control.toggleAttribute("disabled", !shown);
   control.parentElement?.toggleAttribute("hidden", !shown);
@@ -82,7 +86,10 @@ export function showDialog(title, ...children) {
 
 /**
  * Opens a form in a dialog, which closes once `act` has succeeded, unless that gives false.
- * @param {string} title @param {HTMLButtonElement} submit @param {() => Promise<boolean | void>} act @param {Child} fields
+ * @param {string} title
+ * @param {HTMLButtonElement} submit
+ * @param {() => Promise<boolean | void>} act
+ * @param {Child} fields
  * @returns {HTMLDialogElement}
  */
 export function openDialog(title, submit, act, fields) {

@@ -60,7 +60,12 @@ export function empty(title, ...children) {
   return h("div", { class: "empty" }, icon("empty"), h("strong", {}, title), h("p", {}, ...children));
 }
 
-/** Links, of which one is the view on show. @param {string} label @param {string} look @param {[string, string, boolean][]} links */
+/**
+ * Links, of which one is the view on show.
+ * @param {string} label
+ * @param {string} look
+ * @param {[string, string, boolean][]} links
+ */
 export function choices(label, look, links) {
   const anchors = links.map(([text, href, current]) => h("a", { href, "aria-current": current && "page" }, text));
   return h("nav", { class: look, "aria-label": label }, anchors);

@@ -79,7 +79,12 @@ export class Shell {
 
   /** @param {Route} route */
   #drawLinks(route) {
-    /** @param {string} href @param {import("./icons.js").IconName} sign @param {string} text @param {boolean} current */
+    /**
+     * @param {string} href
+     * @param {import("./icons.js").IconName} sign
+     * @param {string} text
+     * @param {boolean} current
+     */
     const link = (href, sign, text, current) =>
       h("a", { href, "data-key": href, "aria-current": String(current) }, icon(sign), h("span", {}, text));
     /** @param {string} title @param {Hub[]} hubs */

@@ -64,7 +64,11 @@ export class TimeChart {
     this.element = h("div", {}, element, this.#legend);
   }
 
-  /** Takes the figures of now, and draws the lines of the highest few. @param {number[]} values @param {(index: number) => string} nameOf */
+  /**
+   * Takes the figures of now, and draws the lines of the highest few.
+   * @param {number[]} values
+   * @param {(index: number) => string} nameOf
+   */
   add(values, nameOf) {
     const now = Date.now();
     this.#samples = [...this.#samples.filter(({ time }) => time > now - SPAN_MS_MAX), { time: now, values }];

@@ -44,7 +44,11 @@ const unit = (text) => h("span", { class: "muted" }, text);
 export function hubPage(hub, signal) {
   const keys = new KeyList(hub);
 
-  /** @param {"Load" | "Storage"} measure @param {"partition" | "shard"} place @param {(value: number) => string} format */
+  /**
+   * @param {"Load" | "Storage"} measure
+   * @param {"partition" | "shard"} place
+   * @param {(value: number) => string} format
+   */
   function chart(measure, place, format) {
     const by = (measure === "Load" && place === "partition") || !hub.index ? "writes" : "bytes";
     const look = {

@@ -20,7 +20,11 @@ import { button, card, facts, notice, timeOf } from "../../ui/parts.js";
  * @property {(hub: Hub) => boolean} [applies]
  */
 
-/** @param {string} word Stands for null. @param {(value: number) => string} format @param {(text: string) => number} parse */
+/**
+ * @param {string} word Stands for null.
+ * @param {(value: number) => string} format
+ * @param {(text: string) => number} parse
+ */
 const numberOr = (word, format, parse) => ({
   format: (/** @type {number | null} */ value) => (value == null ? word : format(value)),
   parse: (/** @type {string} */ text) => (text === word ? null : parse(text)),
