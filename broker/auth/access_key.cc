@@ -32,6 +32,7 @@ bool Rights::Include(Right right) const {
     case Right::kListen:
       return listen;
     case Right::kManage:
+    case Right::kAccess:
       break;
   }
   return manage;

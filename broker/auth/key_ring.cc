@@ -49,6 +49,10 @@ class KeyHolder final : public Principal {
       return Error(ErrorCode::kForbidden, "{} '{}' is only for hub {}", expires_ ? "this token of key" : "key", name_,
                    Quote(hub_));
     }
+    if (right == Right::kAccess && (expires_ || !hub_.empty())) {
+      return Error(ErrorCode::kForbidden,
+                   "access keys are handled only with a key for the whole broker, and not a token");
+    }
     if (rights_.Include(right)) return absl::OkStatus();
     const char* wanted = right == Right::kSend ? "send" : (right == Right::kListen ? "listen" : "manage");
     return Error(ErrorCode::kForbidden, "key '{}' lacks the {} right", name_, wanted);

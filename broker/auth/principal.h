@@ -15,6 +15,7 @@ enum class Right : std::uint8_t {
   kSend,
   kListen,
   kManage,
+  kAccess,  // Manage, with a key's own secret: a token must not lead to anything that outlives it.
 };
 
 // Safe to call from any thread.

@@ -21,8 +21,6 @@ Callback<Access::Result> ReplyWithAccessKey(ControlCall& call) {
 }
 
 absl::Status CreateAccessKey(ControlCall& call) {
-  // Not the hub's manager, whose token could otherwise make a key that outlives it.
-  BRAID_RETURN_IF_ERROR(call.caller.principal->Require(Right::kManage, ""));
   AccessKey key{.name = call.arguments.String("name")};
   const std::vector<std::string> rights = call.arguments.Strings("rights");
   BRAID_RETURN_IF_ERROR(call.arguments.status());
@@ -74,11 +72,11 @@ absl::Status DeleteAccessKey(ControlCall& call) {
 
 std::vector<CallDefinition> AccessCalls() {
   return {
-      {"access.create", Right::kManage, {"name", "rights", "hub"}, CreateAccessKey},
-      {"access.list", Right::kManage, {"limit", "after"}, ListAccessKeys},
-      {"access.show", Right::kManage, {"name"}, ShowAccessKey},
-      {"access.rotate", Right::kManage, {"name", "both"}, RotateAccessKey},
-      {"access.delete", Right::kManage, {"name"}, DeleteAccessKey},
+      {"access.create", Right::kAccess, {"name", "rights", "hub"}, CreateAccessKey},
+      {"access.list", Right::kAccess, {"limit", "after"}, ListAccessKeys},
+      {"access.show", Right::kAccess, {"name"}, ShowAccessKey},
+      {"access.rotate", Right::kAccess, {"name", "both"}, RotateAccessKey},
+      {"access.delete", Right::kAccess, {"name"}, DeleteAccessKey},
   };
 }
 

@@ -127,9 +127,6 @@ def test_tokens_as_other_clients_make_them(broker, admin):
     assert status(for_orders.replace("orders", "orders2"), "orders2") == 401
     assert status(sas("admin", secret, life=-1)) == status(sas("admin", "wrong")) == status("Bearer abc") == 401
     assert status(sas("admin", secret, life=2**62)) == 200
-    Api(broker.http, {"Authorization": for_orders}).post(
-        "/access-keys", {"name": "lasting", "rights": ["send"], "hub": "orders"}, status=403
-    )
 
 
 def test_a_token_from_the_command_line_works_until_it_expires(broker, admin):

@@ -24,7 +24,8 @@ NEEDS = {
         feed.home group.list group.show group.join group.heartbeat group.commit group.leave group.read""",
     "manage on hub": "hub.update hub.delete group.reset group.delete",
     "listen on node": "metrics",
-    "manage on node": "hub.create access.create access.list access.show access.rotate access.delete",
+    "manage on node": "hub.create",
+    "access on node": "access.create access.list access.show access.rotate access.delete",
 }
 TABLE = {operation: need for need, operations in NEEDS.items() for operation in operations.split()}
 FRAMES = {
@@ -52,12 +53,14 @@ def callers():
         yield {"token": sas(f"{right}-node", SECRET, "sb://a/" + scope.replace("node", ""))}, right, scope
 
 
-def expected(operation, right, scope):
+def expected(operation, credentials, right, scope):
     need, _, place = TABLE[operation].partition(" on ")
     if need == "nothing" or (need == "key" and right):
         return "allowed"
     if right is None:
         return "unauthorized"
+    if need == "access" and "token" in credentials:
+        return "forbidden"
     reaches = scope == "node" or (place, scope) == ("hub", "orders")
     return "allowed" if reaches and (need in ("any", right) or right == "manage") else "forbidden"
 
@@ -124,19 +127,25 @@ def test_the_table_has_every_route_and_call(locked):
 def test_every_route(locked):
     for (operation, *request), (credentials, *holder) in itertools.product(routes(locked), callers()):
         hub_id(locked)
-        assert over_http(locked, *request, credentials) == expected(operation, *holder), (operation, credentials)
+        assert over_http(locked, *request, credentials) == expected(operation, credentials, *holder), (
+            operation,
+            credentials,
+        )
 
 
 def test_every_native_call(locked):
     for credentials, *holder in callers():
         for kind, (operation, body) in FRAMES.items():
             outcome = over_native(locked, kind, body(hub_id(locked)), credentials)
-            assert outcome == expected(operation, *holder), (operation, credentials)
+            assert outcome == expected(operation, credentials, *holder), (operation, credentials)
         for call in native_calls(locked):
             # Naming a hub must not let its manager make a call that is for the whole node.
             body = json.dumps({"call": call, "arguments": {"hub": "orders"}}).encode()
             hub_id(locked)
-            assert over_native(locked, CONTROL, body, credentials) == expected(call, *holder), (call, credentials)
+            assert over_native(locked, CONTROL, body, credentials) == expected(call, credentials, *holder), (
+                call,
+                credentials,
+            )
 
 
 def test_nothing_but_a_hello_comes_before_credentials(locked):

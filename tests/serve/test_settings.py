@@ -1,8 +1,6 @@
 """Settings and hubs reach the running broker. tests/config covers reading them."""
 
-import pytest
 
-from support.waiting import wait_until
 
 HUBS = """
 hubs:
