@@ -181,6 +181,9 @@ absl::Status CheckGroupName(std::string_view name) {
                  "{} cannot name a group: use 1 to {} bytes of UTF-8 text without control characters", Quote(name),
                  kNameBytesMax);
   }
+  if (name == "." || name == "..") {
+    return Error(ErrorCode::kInvalidArgument, "{} cannot name a group, since a URL's path cannot hold it", Quote(name));
+  }
   return absl::OkStatus();
 }
 

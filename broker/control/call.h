@@ -56,6 +56,11 @@ struct CallDefinition {
   absl::Status (*run)(ControlCall&);
 };
 
+// What RunControlCall() checks first. `hub` is the call's argument of that name, or empty.
+absl::Status CheckRightToCall(const Principal& principal, std::string_view name, std::string_view hub);
+// From "time" or "time_us".
+absl::StatusOr<Timestamp> ReadTimeArgument(JsonFields& arguments);
+
 std::vector<CallDefinition> HubCalls();
 std::vector<CallDefinition> GroupCalls();
 std::vector<CallDefinition> KeyCalls();

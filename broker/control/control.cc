@@ -6,6 +6,7 @@
 #include "broker/control/call.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
+#include "protocol/units.h"
 
 namespace braid {
 namespace {
@@ -21,14 +22,20 @@ const std::vector<CallDefinition>& AllCalls() {
   return kCalls;
 }
 
-absl::Status Dispatch(std::string_view name, ControlCall& call) {
+absl::StatusOr<const CallDefinition*> FindPermittedCall(const Principal& principal, std::string_view name,
+                                                        std::string_view hub) {
   const auto definition = std::ranges::find(AllCalls(), name, &CallDefinition::name);
   if (definition == AllCalls().end()) {
     return Error(ErrorCode::kUnsupported, "there is no call {}{}", Quote(name), DidYouMean(name, ControlCallNames()));
   }
   const bool of_hub = std::ranges::count(definition->arguments, "hub") != 0;
-  BRAID_RETURN_IF_ERROR(
-      call.caller.principal->Require(definition->right, of_hub ? call.arguments.String("hub", "") : ""));
+  BRAID_RETURN_IF_ERROR(principal.Require(definition->right, of_hub ? hub : ""));
+  return &*definition;
+}
+
+absl::Status Dispatch(std::string_view name, ControlCall& call) {
+  const std::string hub = JsonFields(call.arguments.object()).String("hub", "");
+  BRAID_ASSIGN_OR_RETURN(const CallDefinition* definition, FindPermittedCall(*call.caller.principal, name, hub));
   call.arguments.AllowOnly(definition->arguments);
   BRAID_RETURN_IF_ERROR(call.arguments.status());
   return definition->run(call);
@@ -61,6 +68,22 @@ void RunControlCall(const Services& services, std::string_view name, const json:
                     Callback<ControlReply> done) {
   ControlCall call{services, JsonFields(arguments), std::move(caller), std::move(done)};
   if (absl::Status refusal = Dispatch(name, call); !refusal.ok()) call.done(std::move(refusal));
+}
+
+absl::Status CheckRightToCall(const Principal& principal, std::string_view name, std::string_view hub) {
+  return FindPermittedCall(principal, name, hub).status();
+}
+
+absl::StatusOr<Timestamp> ReadTimeArgument(JsonFields& arguments) {
+  if (arguments.Has("time") == arguments.Has("time_us")) {
+    return Error(ErrorCode::kInvalidArgument, "give either 'time' (RFC 3339) or 'time_us'");
+  }
+  const absl::StatusOr<Timestamp> time = arguments.Has("time")
+                                             ? ParseTime(arguments.String("time"))
+                                             : FromMicroseconds(arguments.Integer<std::int64_t>("time_us"));
+  BRAID_RETURN_IF_ERROR(arguments.status());
+  BRAID_RETURN_IF_ERROR(WithContext(time.status(), "'time'"));
+  return time;
 }
 
 Hubs::Result ControlCall::FindHub() {

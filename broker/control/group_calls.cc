@@ -74,10 +74,14 @@ absl::StatusOr<std::variant<Sequence, Timestamp>> ReadResetTarget(JsonFields& ar
   if (to != nullptr && to->is_object() && to->get_object().size() == 1) {
     JsonFields target = arguments.Object("to");
     if (target.Has("sequence")) return target.Integer<Sequence>("sequence");
-    if (target.Has("time_us")) return FromMicroseconds(target.Integer<std::int64_t>("time_us"));
+    if (target.Has("time") || target.Has("time_us")) {
+      BRAID_ASSIGN_OR_RETURN(const Timestamp time, ReadTimeArgument(target));
+      return time;
+    }
   }
-  return Error(ErrorCode::kInvalidArgument,
-               R"(field 'to' must be "earliest", "latest", {{"sequence": N}} or {{"time_us": T}})");
+  return Error(
+      ErrorCode::kInvalidArgument,
+      R"(field 'to' must be "earliest", "latest", {{"sequence": N}}, {{"time": "RFC 3339"}} or {{"time_us": T}})");
 }
 
 // Moves each of `partitions` as near to its target as it can go.

@@ -141,7 +141,7 @@ absl::Status DeleteHub(ControlCall& call) {
 }
 
 absl::Status SeekHub(ControlCall& call) {
-  const Timestamp time = FromMicroseconds(call.arguments.Integer<std::int64_t>("time_us"));
+  BRAID_ASSIGN_OR_RETURN(const Timestamp time, ReadTimeArgument(call.arguments));
   BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
   BRAID_ASSIGN_OR_RETURN(const std::vector<PartitionId> partitions, call.ChosenPartitions(*hub));
   const auto to_json = [partitions](const std::vector<Sequence>& sequences) {
@@ -182,7 +182,7 @@ std::vector<CallDefinition> HubCalls() {
       {"hub.list", Right::kKey, {"limit", "after", "detail"}, ListHubs},
       {"hub.shards", Right::kListen, {"hub", "measure"}, ShowShards},
       {"hub.delete", Right::kManage, {"hub"}, DeleteHub},
-      {"hub.seek", Right::kListen, {"hub", "time_us", "partition"}, SeekHub},
+      {"hub.seek", Right::kListen, {"hub", "time", "time_us", "partition"}, SeekHub},
       {"producer.open", Right::kSend, {"hub"}, OpenProducer},
   };
 }

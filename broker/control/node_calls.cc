@@ -32,12 +32,22 @@ json::object NodeToJson(NodeSurvey node, bool has_keys) {
           {"warning_count", warnings.size()}};
 }
 
+// Its text may name files.
+void HideStorageFailure(NodeSurvey& node) {
+  for (Warning& warning : node.warnings) {
+    if (warning.kind != WarningKind::kWritesStopped) continue;
+    warning.message = "The broker cannot take all writes. A key that may listen to the whole node is told why.";
+  }
+}
+
 absl::Status ShowNode(ControlCall& call) {
   std::vector<std::shared_ptr<Hub>> hubs = call.services.hubs.List();
   // Warnings name keys and groups.
   std::erase_if(hubs,
                 [&](const auto& hub) { return !call.caller.principal->Require(Right::kListen, hub->name()).ok(); });
-  const auto to_json = [has_keys = call.services.access.has_keys()](NodeSurvey node) {
+  const bool sees_node = call.caller.principal->Require(Right::kListen, "").ok();
+  const auto to_json = [sees_node, has_keys = call.services.access.has_keys()](NodeSurvey node) {
+    if (!sees_node) HideStorageFailure(node);
     return NodeToJson(std::move(node), has_keys);
   };
   call.services.monitor.Survey(std::move(hubs), call.ReplyWith<NodeSurvey>(to_json));

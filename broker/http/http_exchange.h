@@ -23,8 +23,8 @@ class HttpExchange {
 
   // The rest are for the loop. No job that they are given runs inside the call.
 
-  // For a reply that waits: `job` runs, once, if the client leaves or the broker stops first. It must end the wait.
-  virtual void OnInterrupt(Job job) = 0;
+  // For a reply that waits: `job` is told, once, if the client stops sending or the broker stops. It must end the wait.
+  virtual void OnInterrupt(Callback<absl::Status> job) = 0;
   // In place of Reply(): a body of any length, which the connection's end ends.
   virtual void BeginStream(HttpReply start) = 0;
   // `sent` runs when all that was given has left, so a stream that waits for it holds one piece at most.

@@ -30,6 +30,7 @@ enum class HttpStatus : std::uint16_t {
   kConflict = 409,
   kGone = 410,
   kContentTooLarge = 413,
+  kUnsupportedMediaType = 415,
   kTooManyRequests = 429,
   kHeadersTooLarge = 431,
   kInternal = 500,

@@ -37,12 +37,9 @@ class HttpSession::Exchange final : public HttpExchange {
     });
   }
 
-  void OnInterrupt(Job job) override {
-    if (session_->interrupted_) {
-      loop_.Post(std::move(job));
-    } else {
-      session_->on_interrupt_ = std::move(job);
-    }
+  void OnInterrupt(Callback<absl::Status> job) override {
+    session_->on_interrupt_ = std::move(job);
+    if (!session_->interruption_.ok()) session_->Interrupt({});
   }
 
   void BeginStream(HttpReply start) override {
@@ -74,8 +71,8 @@ class HttpSession::Exchange final : public HttpExchange {
   std::shared_ptr<HttpSession> session_;
 };
 
-HttpSession::HttpSession(const HttpSite& site, MemoryBudget& request_memory, Loop& loop, absl::Status busy)
-    : site_(site), request_memory_(request_memory), loop_(loop), busy_(std::move(busy)), last_(!busy_.ok()) {}
+HttpSession::HttpSession(const HttpSite& site, Budgets& memory, Loop& loop, absl::Status busy)
+    : site_(site), memory_(memory), loop_(loop), busy_(std::move(busy)), last_(!busy_.ok()) {}
 
 void HttpSession::Opened(Transport& transport) { transport_ = &transport; }
 
@@ -83,9 +80,9 @@ void HttpSession::Opened(Transport& transport) { transport_ = &transport; }
 std::span<char> HttpSession::Room() {
   if (transport_ == nullptr) return {};
   const std::size_t held = input_end_ - input_begin_;
-  const std::size_t room = stage_ == Stage::kBody       ? kBodyInputBytes
-                           : held < kIdleInputBytes / 2 ? kIdleInputBytes
-                                                        : 2 * kHttpHeaderBytesMax;
+  const std::size_t room = stage_ == Stage::kLargeBody               ? kBodyInputBytes
+                           : !InBody() && held < kIdleInputBytes / 2 ? kIdleInputBytes
+                                                                     : 2 * kHttpHeaderBytesMax;
   if (held >= room) return {};
   const Buffer next = input_.size() == room ? input_ : Buffer::Allocate(room);
   if (held != 0) std::memmove(next.data(), input_.data() + input_begin_, held);
@@ -97,8 +94,17 @@ std::span<char> HttpSession::Room() {
 
 void HttpSession::Received(std::size_t size) {
   input_end_ += size;
-  if (stage_ == Stage::kBody) body_bytes_received_ += size;
+  if (InBody()) body_bytes_received_ += size;
   Advance();
+}
+
+// A client that has left looks the same as one that waits for its reply, so the reply is sent but nothing is waited
+// for.
+bool HttpSession::InputEnded() {
+  input_ended_ = true;
+  Interrupt("the client has closed its side of the connection, which ends a wait");
+  Advance();
+  return true;
 }
 
 void HttpSession::Sent() {
@@ -110,14 +116,15 @@ void HttpSession::Sent() {
 std::optional<std::uint64_t> HttpSession::AwaitedProgress() const {
   if (transport_ == nullptr || transport_->unsent_bytes() != 0) return std::nullopt;
   if (stage_ == Stage::kHeaders) return 2 * requests_;
-  if (stage_ != Stage::kBody) return std::nullopt;
-  return (2 * requests_) + 1 + (body_memory_.contended() ? 0 : 2 * (body_bytes_received_ / kHeadwayBytes));
+  if (!InBody()) return std::nullopt;
+  const bool contended = upload_share_.contended() || body_memory_.contended();
+  return (2 * requests_) + 1 + (contended ? 0 : 2 * (body_bytes_received_ / kHeadwayBytes));
 }
 
 void HttpSession::Finish(absl::Status reason) {
   last_ = true;
   if (stage_ == Stage::kServing) {
-    Interrupt();
+    Interrupt("the broker is stopping");
   } else if (parser_->has_headers()) {
     Refuse(ProblemReply(reason));
   } else {
@@ -130,12 +137,15 @@ void HttpSession::Closed() {
   on_sent_ = nullptr;
   plan_ = {};
   if (stage_ != Stage::kServing) body_memory_ = {};
-  Interrupt();
+  upload_share_ = {};
+  Interrupt("the connection is closed");
 }
 
-void HttpSession::Interrupt() {
-  interrupted_ = true;
-  if (on_interrupt_) loop_.Post(std::exchange(on_interrupt_, nullptr));
+// The first reason stands.
+void HttpSession::Interrupt(std::string_view why) {
+  interruption_.Update(Error(ErrorCode::kUnavailable, "{}", why));
+  if (!on_interrupt_) return;
+  loop_.Post([job = std::exchange(on_interrupt_, nullptr), reason = interruption_]() mutable { job(reason); });
 }
 
 void HttpSession::Close() {
@@ -147,17 +157,27 @@ void HttpSession::Advance() {
   if (std::exchange(advancing_, true)) return;
   while (transport_ != nullptr && Step()) {
   }
+  if (input_ended_ && transport_ != nullptr && AwaitedProgress()) Close();  // What it awaits cannot come.
   advancing_ = false;
   if (transport_ != nullptr) transport_->ResumeReading();
 }
 
 bool HttpSession::Step() {
-  if (stage_ == Stage::kBody && parser_->done()) {
+  if (stage_ == Stage::kSmallBody && parser_->body_size() > kUnbudgetedBytesMax) {
+    stage_ = Stage::kAwaitingMemory;
+    if (parser_->done()) {
+      TakeUploadShare({});
+    } else {
+      AwaitMemory(memory_.uploads, &HttpSession::TakeUploadShare);
+    }
+    return true;
+  }
+  if (InBody() && parser_->done()) {
     Serve();
     return true;
   }
   // A client that does not read its replies holds one at most.
-  const bool reads = stage_ == Stage::kBody || (stage_ == Stage::kHeaders && transport_->unsent_bytes() == 0);
+  const bool reads = InBody() || (stage_ == Stage::kHeaders && transport_->unsent_bytes() == 0);
   if (!reads || input_begin_ == input_end_) return false;
   const absl::StatusOr<std::size_t> used = parser_->Put({input_.data() + input_begin_, input_end_ - input_begin_});
   if (!used.ok()) {
@@ -180,28 +200,11 @@ void HttpSession::AdmitRequest() {
     return;
   }
   plan_ = std::get<HttpPlan>(std::move(admitted));
-  const absl::StatusOr<std::size_t> bytes = parser_->LimitBody(plan_.body_bytes_max);
-  if (!bytes.ok()) {
-    Refuse(ProblemReply(bytes.status()));
+  if (const absl::Status fits = parser_->LimitBody(plan_.body_bytes_max); !fits.ok()) {
+    Refuse(ProblemReply(fits));
     return;
   }
-  if (*bytes <= kUnbudgetedBytesMax) {  // A connection has one request at a time.
-    BeginBody({});
-    return;
-  }
-  stage_ = Stage::kAwaitingMemory;
-  const auto granted_later = [self = shared_from_this()](MemoryBudget::Lease memory) {
-    self->loop_.Post([self, memory = std::move(memory)]() mutable {
-      if (self->transport_ != nullptr) self->BeginBody(std::move(memory));
-      self->Advance();
-    });
-  };
-  if (auto memory = request_memory_.Acquire(*bytes, granted_later)) BeginBody(*std::move(memory));
-}
-
-void HttpSession::BeginBody(MemoryBudget::Lease memory) {
-  stage_ = Stage::kBody;
-  body_memory_ = std::move(memory);
+  stage_ = Stage::kSmallBody;
   if (parser_->done() || !absl::EqualsIgnoreCase(parser_->request().Header("Expect").value_or(""), "100-continue"))
     return;
   OutgoingBytes go_on;
@@ -209,11 +212,32 @@ void HttpSession::BeginBody(MemoryBudget::Lease memory) {
   transport_->Send(std::move(go_on), {});
 }
 
+void HttpSession::AwaitMemory(MemoryBudget& budget, void (HttpSession::*then)(MemoryBudget::Lease)) {
+  const auto granted_later = [self = shared_from_this(), then](MemoryBudget::Lease memory) {
+    self->loop_.Post([self, then, memory = std::move(memory)]() mutable {
+      if (self->transport_ != nullptr) (*self.*then)(std::move(memory));
+      self->Advance();
+    });
+  };
+  if (auto memory = budget.Acquire(parser_->body_size_max(), granted_later)) (this->*then)(*std::move(memory));
+}
+
+void HttpSession::TakeUploadShare(MemoryBudget::Lease share) {
+  upload_share_ = std::move(share);
+  AwaitMemory(memory_.requests, &HttpSession::TakeBodyMemory);
+}
+
+void HttpSession::TakeBodyMemory(MemoryBudget::Lease memory) {
+  body_memory_ = std::move(memory);
+  stage_ = Stage::kLargeBody;
+}
+
 void HttpSession::Serve() {
   stage_ = Stage::kServing;
   const auto exchange = std::make_shared<Exchange>(*this);
   // A request that waits must not keep producers waiting for memory that a chunked body might have needed.
   body_memory_.Resize(exchange->body().size());
+  upload_share_ = {};
   std::exchange(plan_, {}).serve(exchange);
 }
 

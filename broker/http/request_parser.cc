@@ -4,6 +4,7 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/error.hpp>
 
+#include "broker/net/session.h"
 #include "protocol/copy_bytes.h"
 #include "protocol/error.h"
 
@@ -47,12 +48,16 @@ class BeastRequestParser final : public RequestParser, private beast::http::basi
   HttpRequest& request() override { return request_; }
   bool keeps_connection() const override { return keep_alive(); }
 
-  absl::StatusOr<std::size_t> LimitBody(std::size_t bytes_max) override {
+  absl::Status LimitBody(std::size_t bytes_max) override {
     body_bytes_max_ = bytes_max;
-    if (chunked()) return bytes_max;
+    if (chunked()) return absl::OkStatus();
     if (content_length().value_or(0) > bytes_max) return BodyTooLarge();
-    return content_length().value_or(0);
+    body_bytes_max_ = content_length().value_or(0);
+    return absl::OkStatus();
   }
+
+  std::size_t body_size() const override { return body_size_; }
+  std::size_t body_size_max() const override { return is_done() ? body_size_ : body_bytes_max_; }
 
   Buffer TakeBody() override {
     if (body_size_ != 0) std::fill_n(body_.data() + body_size_, kHttpBodySlackBytes, 0);
@@ -83,9 +88,7 @@ class BeastRequestParser final : public RequestParser, private beast::http::basi
                      beast::error_code& /*error*/) override {
     if (!is_header_done()) request_.headers.push_back({name, value});  // Not trailers.
   }
-  void on_body_init_impl(const boost::optional<std::uint64_t>& length, beast::error_code& /*error*/) override {
-    if (length) body_ = AllocateBody(*length);
-  }
+  void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, beast::error_code& /*error*/) override {}
   std::size_t on_body_impl(beast::string_view bytes, beast::error_code& error) override {
     const std::size_t size = body_size_ + bytes.size();
     if (size > body_bytes_max_) {
@@ -93,7 +96,8 @@ class BeastRequestParser final : public RequestParser, private beast::http::basi
       return 0;
     }
     if (size > body_.size()) {
-      const Buffer larger = AllocateBody(std::min(2 * size, body_bytes_max_));
+      const bool whole = !chunked() && (body_bytes_max_ <= kUnbudgetedBytesMax || body_size_ > kUnbudgetedBytesMax);
+      const Buffer larger = AllocateBody(whole ? body_bytes_max_ : std::min(2 * size, body_bytes_max_));
       std::copy_n(body_.data(), body_size_, larger.data());
       body_ = larger;
     }

@@ -22,8 +22,12 @@ class RequestParser {
   // The rest need the headers.
   virtual HttpRequest& request() = 0;
   virtual bool keeps_connection() const = 0;
-  // Before the body is Put(). Returns the most memory that it can take, or kLimitExceeded.
-  virtual absl::StatusOr<std::size_t> LimitBody(std::size_t bytes_max) = 0;
+  // Before the body is Put(). kLimitExceeded.
+  virtual absl::Status LimitBody(std::size_t bytes_max) = 0;
+  // So far. Memory follows it, whatever length was announced, until a Put() finds it past kUnbudgetedBytesMax.
+  virtual std::size_t body_size() const = 0;
+  // The most that it can come to.
+  virtual std::size_t body_size_max() const = 0;
   virtual Buffer TakeBody() = 0;
 };
 

@@ -19,9 +19,13 @@ std::size_t EventsFrom(Sequence from, std::string_view batches) {
 
 }  // namespace
 
-void CountDelivered(const Hub& hub, PartitionId partition, std::size_t events, std::size_t bytes) {
+std::uint32_t CountDelivered(const Hub& hub, PartitionId partition, std::size_t events, std::size_t bytes) {
+  if (bytes == 0) return 0;
+  const std::uint32_t charge = ReadCharge(bytes);
+  hub.shards()->ChargeFetch(partition, charge);
   hub.heat()->CountFetch(partition, events, bytes);
   hub.counters()->CountOut(events, bytes);
+  return charge;
 }
 
 Fetch::Fetch(std::shared_ptr<const Hub> hub, std::vector<FetchEntry> entries, std::size_t bytes_max)
@@ -79,10 +83,9 @@ void Fetch::ReadOn() {
       std::uint32_t charge = 0;
       if (batches.ok() && !batches->empty()) {
         self->bytes_ += batches->size();
-        charge = ReadCharge(batches->size());
-        self->hub_->shards()->ChargeFetch(entry.partition, charge);
         if (self->counts_) {
-          CountDelivered(*self->hub_, entry.partition, EventsFrom(entry.from, batches->view()), batches->size());
+          charge =
+              CountDelivered(*self->hub_, entry.partition, EventsFrom(entry.from, batches->view()), batches->size());
         }
       }
       if (!batches.ok() || !batches->empty()) {

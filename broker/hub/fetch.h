@@ -10,8 +10,9 @@
 
 namespace braid {
 
-// Adds what a reader was given from a log to the hub's rates and counters.
-void CountDelivered(const Hub& hub, PartitionId partition, std::size_t events, std::size_t bytes);
+// Charges the partition's shards for what a reader was given from its log, and adds it to the hub's rates and counters.
+// Returns the charge.
+std::uint32_t CountDelivered(const Hub& hub, PartitionId partition, std::size_t events, std::size_t bytes);
 
 class Fetch final : public HubRead, public std::enable_shared_from_this<Fetch> {
  public:
@@ -23,7 +24,8 @@ class Fetch final : public HubRead, public std::enable_shared_from_this<Fetch> {
   bool Wait(Job wake) override;
   void StopWaiting() override;
 
-  // For a caller that passes on only some of what is read, and calls CountDelivered() for that. Before Read().
+  // For a caller that passes on only some of what is read, and calls CountDelivered() for that: the fetch itself then
+  // charges nothing. Before Read().
   void LeaveCountingToCaller() { counts_ = false; }
   // Reads partitions in order until it has bytes_max(), which the last batch may overshoot. A partition gives no
   // more than its shards can pay for, or kThrottled.

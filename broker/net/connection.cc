@@ -28,19 +28,24 @@ void Connection::Start() {
 }
 
 void Connection::ResumeReading() {
-  if (reading_ || (state_ != State::kOpen && state_ != State::kLingering)) return;
+  if (reading_ || (state_ == State::kOpen ? input_ended_ : state_ != State::kLingering)) return;
   const std::span<char> room = state_ == State::kOpen ? session_->Room() : discarded_;
   if (room.empty()) return;
   reading_ = true;
   stream_->ReadSome(room, [this, self = shared_from_this()](boost::system::error_code error, std::size_t size) {
-    if (error) {
+    if (error && (error != asio::error::eof || !EndInput())) {
       Close();
       return;
     }
-    if (state_ == State::kOpen) session_->Received(size);
+    if (!error && state_ == State::kOpen) session_->Received(size);
     reading_ = false;
     ResumeReading();
   });
+}
+
+bool Connection::EndInput() {
+  input_ended_ = true;
+  return state_ == State::kClosing || (state_ == State::kOpen && session_->InputEnded());
 }
 
 void Connection::Send(OutgoingBytes bytes, MemoryBudget::Lease memory) {

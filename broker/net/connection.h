@@ -46,6 +46,8 @@ class Connection final : public Transport, public std::enable_shared_from_this<C
     SteadyTime since_;
   };
 
+  // Returns whether there is still something to send.
+  bool EndInput();
   void Write();
   void Linger();
 
@@ -56,6 +58,7 @@ class Connection final : public Transport, public std::enable_shared_from_this<C
 
   State state_ = State::kHandshaking;
   bool reading_ = false;
+  bool input_ended_ = false;
   std::uint64_t writes_ = 0;
   Outbox writing_;
   Outbox queued_;

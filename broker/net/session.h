@@ -58,6 +58,8 @@ class Session {
   // Where the next bytes go; empty to stop reading. It must stay valid until Received(), or the session's end.
   virtual std::span<char> Room() = 0;
   virtual void Received(std::size_t size) = 0;
+  // The client will send no more, but may still read. Returns whether the session stays, to close once it has answered.
+  virtual bool InputEnded() { return false; }
   // Some of what was given to Send() has left.
   virtual void Sent() = 0;
   // While the session is waiting for the client, a number that changes as the client makes headway.

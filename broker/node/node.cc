@@ -103,7 +103,7 @@ class RunningNode final : public Node {
   explicit RunningNode(NodeConfig config)
       : config_(std::move(config)),
         memory_{MemoryBudget(config_.request_memory), MemoryBudget(config_.reply_memory),
-                MemoryBudget(config_.reply_memory / 2)} {}
+                MemoryBudget(config_.reply_memory / 2), MemoryBudget(config_.request_memory / 2)} {}
   ~RunningNode() override { Stop().IgnoreError(); }
 
   absl::Status Start() {
@@ -141,7 +141,8 @@ class RunningNode final : public Node {
     if (keys_) keys_->Close();
     absl::Status closed = recovered_ ? logs_->Close() : absl::OkStatus();
     meta_store_.reset();
-    for (MemoryBudget* budget : {&memory_.requests, &memory_.replies, &memory_.queries}) budget->Abandon();
+    for (MemoryBudget* budget : {&memory_.uploads, &memory_.requests, &memory_.replies, &memory_.queries})
+      budget->Abandon();
     return closed;
   }
 
@@ -252,7 +253,7 @@ class RunningNode final : public Node {
     http_listener_->Start(
         *slots_, [this, &site = *site_](IoLoop& loop, asio::ip::tcp::socket socket, ConnectionSlots::Slot slot) {
           loop.Serve(Stream::Wrap(std::move(socket), http_tls_),
-                     std::make_shared<HttpSession>(site, memory_.requests, loop, slot.refusal), std::move(slot.held));
+                     std::make_shared<HttpSession>(site, memory_, loop, slot.refusal), std::move(slot.held));
         });
     loops_[0]->Every(kGroupTickInterval, [this] { groups_->Tick(); });
     loops_[0]->Every(kHeatTickInterval, [this] { heat_->Tick(); });

@@ -43,7 +43,7 @@ class EchoRig final : public Loop, public Transport, public HttpSite {
   bool closed = false;
 
  private:
-  MemoryBudget memory_{kMiB};
+  Budgets memory_{MemoryBudget(kMiB), MemoryBudget(kMiB), MemoryBudget(kMiB), MemoryBudget(kMiB / 2)};
   std::shared_ptr<HttpSession> session_ = std::make_shared<HttpSession>(*this, memory_, *this, absl::OkStatus());
 };
 

@@ -2,6 +2,7 @@
 
 import http.client
 import itertools
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -76,6 +77,32 @@ def test_what_is_stored_already_is_not_throttled(make_hub):
     api.call("PATCH", "/hubs/events", {"throughput": 1})
     send(api, "two", events, status=429)
     assert send(api, "one", events)["events"] == first["events"]
+
+
+def test_a_partly_stored_send_invites_a_repeat_only_if_it_has_a_key(make_hub):
+    api = make_hub(partition_count=2, throughput=100)
+    events = {"events": [{"partition": 0, "body": "small"}, {"partition": 1, "body": "x" * 1_000_000}]}
+    response = api.request("POST", "/hubs/events/events", events)
+    problem = json.loads(response.body)
+    assert (response.status, problem["code"], problem["retriable"]) == (409, "conflict", False)
+    assert "Retry-After" not in response.headers
+    assert problem["retry_after_ms"] > 0
+    assert "resend only the events that are not stored" in problem["detail"]
+    assert [fate["stored"] for fate in problem["events"]] == [True, False]
+
+    problem = make_hub("keyed", partition_count=2, throughput=100).post(
+        "/hubs/keyed/events", events, headers={"Idempotency-Key": "k"}, status=429
+    )
+    assert (problem["sent"], problem["retriable"]) == (1, True)
+
+
+def test_a_post_refuses_a_key_that_it_would_ignore(broker):
+    broker.run("feed", "create", "social")
+    broker.api.post("/hubs/social/follow", {"edges": [["ann", "bob"]]})
+    post = {"author": "bob", "body": "hello"}
+    problem = broker.api.post("/hubs/social/posts", post, headers={"Idempotency-Key": "k"}, status=400)
+    assert "Idempotency-Key" in problem["detail"]
+    assert broker.api.get("/hubs/social/home", viewer="ann")["posts"] == []
 
 
 def test_senders_that_retry_through_crashes_lose_and_repeat_nothing(broker, make_hub, rng):

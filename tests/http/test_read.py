@@ -144,6 +144,39 @@ def test_reads_are_throttled(make_hub):
         list(pages_of(api))
 
 
+def test_a_page_is_charged_for_its_events_and_not_for_their_batch(make_hub, open_tail):
+    api = make_hub(partition_count=1)
+    api.post(EVENTS, {"events": [{"body": "x" * 1500}] * 4000})
+    api.call("PATCH", "/hubs/events", {"throughput": 100})
+    assert [api.get(EVENTS, limit=1)["charge"] for _ in range(3)] == [2] * 3
+    assert api.get(f"{join(api)}/events", limit=2)["charge"] == 3
+    assert len(open_tail(limit=1, **{"from": "earliest"}).events(2)) == 2
+    api.post(EVENTS, {"body": "not throttled"})
+
+
+def test_a_time_is_rfc_3339_or_microseconds(make_hub):
+    api = make_hub(partition_count=1)
+    api.post(EVENTS, {"body": "x"})
+    (event,) = api.get(EVENTS)["events"]
+    for time, sequence in [
+        ({"time": event["enqueued"]}, 0),
+        ({"time": "2999-01-01T00:00:00+02:00"}, 1),
+        ({"time_us": 0}, 0),
+    ]:
+        assert api.get("/hubs/events/sequences", **time)["partitions"] == [{"partition": 0, "sequence": sequence}]
+        api.post(f"{GROUP}/reset", {"to": time})
+        assert api.get("/hubs/events", detail=True)["lag"] == 1 - sequence
+    for time in [{}, {"time": "noon"}, {"time": event["enqueued"], "time_us": 0}]:
+        assert "time" in api.get("/hubs/events/sequences", **time, status=400)["detail"]
+        assert "time" in api.post(f"{GROUP}/reset", {"to": time}, status=400)["detail"]
+
+
+@pytest.mark.parametrize("name", [".", ".."])
+def test_a_group_cannot_have_a_name_that_a_url_would_resolve(make_hub, name):
+    problem = make_hub().post(f"/hubs/events/groups/{name}/members", {}, status=400)
+    assert "cannot name a group" in problem["detail"]
+
+
 def test_many_readers_share_a_small_budget(start_broker):
     config = "limits: {event_bytes_max: 64KiB, batch_bytes_max: 1MiB, frame_bytes_max: 2MiB, reply_memory: 2MiB}"
     broker = start_broker(config=config + "\nhubs: [{name: events}]")
@@ -173,7 +206,7 @@ def test_a_member_gets_events_again_until_it_commits_them(broker, make_hub, star
     assert checkpoints(broker) == [3]
     commit(api, member, api.get(f"{member}/events"))
     empty = api.get(f"{member}/events", wait_ms=1)
-    assert empty == {"events": [], "checkpoints": []}
+    assert empty == {"events": [], "charge": 0, "checkpoints": []}
     commit(api, member, empty)
 
     waiting = start_get(f"{member.removeprefix('/hubs/events')}/events", wait_ms=60000)

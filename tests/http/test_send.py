@@ -19,6 +19,7 @@ def test_the_reply_says_where_each_event_is_and_a_key_keeps_its_order(broker, ma
     reply = make_hub().post(EVENTS, {"events": sent})
     assert reply["sent"] == 100
     assert reply["charge"] > 0
+    assert all(place["stored"] is True for place in reply["events"])
     at = {(event["partition"], event["sequence"]): event for event in read(broker)}
     found = [at[place["partition"], place["sequence"]] for place in reply["events"]]
     assert [{name: event[name] for name in sent[0]} for event in found] == sent
@@ -51,6 +52,24 @@ def test_a_raw_body_is_one_event(broker, make_hub):
     assert (third["key_base64"], third["body"], fourth["body"]) == ("+/8=", "", "as curl -d sends it")
     assert "raw=true" in api.post(EVENTS, {"body": ""}, key="k", status=400)["detail"]
     api.post(EVENTS, b"x", headers={"Content-Type": "text/plain", "Origin": "http://site.example"}, status=403)
+
+
+def test_plain_text_is_json_as_fetch_sends_it_unless_it_is_raw(broker, make_hub):
+    api = make_hub(partition_count=1)
+    plain = {"Content-Type": "text/plain;charset=UTF-8"}
+    api.post(EVENTS, {"events": [{"body": "a"}, {"body": "b"}]}, headers=plain)
+    for text in (b"hello", b"12", b"{broken"):
+        assert "raw=true" in api.post(EVENTS, text, headers=plain, status=400)["detail"]
+    api.post(EVENTS, b"hello", headers=plain, raw=True)
+    assert bodies(read(broker)) == ["a", "b", "hello"]
+
+
+def test_an_encoded_body_is_refused(broker, make_hub):
+    api = make_hub()
+    for path in (f"{EVENTS}?raw=true", "/hubs"):
+        assert "gzip" in api.post(path, b"x", headers={"Content-Encoding": "gzip"}, status=415)["detail"]
+    api.post(EVENTS, {"body": "x"}, headers={"Content-Encoding": "Identity"})
+    assert stored(broker) == 1
 
 
 def test_requests_without_keys_take_the_partitions_in_turn(make_hub):

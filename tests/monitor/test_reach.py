@@ -43,12 +43,15 @@ def test_a_key_sees_only_the_warnings_and_lag_of_hubs_that_it_may_listen_to(brok
     assert len(Metrics(broker, basic("admin", SECRET)).series("braid_group_lag_events")) == 2
 
 
-def test_only_a_key_is_told_why_the_broker_is_not_ready(broker):
+def test_only_a_key_that_may_listen_to_the_node_is_told_why_the_broker_is_not_ready(broker):
     broker.stop()
     (broker.data / "keys").rename(broker.data / "moved")
     (broker.data / "keys").symlink_to("missing/keys")
     broker.start()
-    stranger, known = (broker.request("GET", "/health", basic("writer", secret)) for secret in ("wrong", SECRET))
-    assert (stranger.status, known.status) == (503, 503)
-    assert "message" not in json.loads(stranger.body)
-    assert "key store" in json.loads(known.body)["message"]
+    for name in ("stranger", "writer", "reader", "admin"):
+        health = broker.request("GET", "/health", basic(name, SECRET))
+        assert health.status == 503
+        assert ("key store" in json.loads(health.body).get("message", "")) == (name == "admin")
+        if name != "stranger":
+            warning = Api(broker.http, basic(name, SECRET)).get("/node")["warnings"][0]
+            assert (warning["kind"], "key store" in warning["message"]) == ("writes_stopped", name == "admin")

@@ -99,4 +99,7 @@ def test_health_is_503_with_the_reason_once_the_disk_has_failed(start_broker):
     assert [broker.request("GET", f"/health/{each}").status for each in ("live", "ready")] == [200, 503]
     warning = broker.api.get("/node")["warnings"][0]
     assert (warning["kind"], warning["severity"]) == ("writes_stopped", "critical")
+    # It is not known whether these are stored, so only a send that is safe to repeat may get a status that invites it.
+    assert broker.api.post("/hubs/h/events", {"body": "x"}, status=409)["events"][0]["stored"] is None
+    broker.api.post("/hubs/h/events", {"body": "x"}, headers={"Idempotency-Key": "k"}, status=503)
     broker.kill()

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,8 @@ struct ApiHandler {
   std::string_view operation;
   // Runs on the loop. Either replies, now or later, and returns OK; or returns an error for the caller to reply with.
   absl::Status (*run)(const ApiCall&);
+  // For a route with a body: the right on the hub in the path, without which the body is not read.
+  std::optional<Right> right_to_upload;
 };
 
 std::vector<ApiHandler> EventHandlers();

@@ -1,7 +1,10 @@
 #include "broker/http/api/api_site.h"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 
+#include "broker/control/call.h"
 #include "broker/http/api/console_files.h"
 #include "broker/http/api/routes.h"
 #include "protocol/error.h"
@@ -44,6 +47,24 @@ HttpReply RefuseMethod(const HttpRequest& request, const std::vector<std::string
   return reply;
 }
 
+std::optional<HttpReply> RefuseEncoding(const HttpRequest& request) {
+  const std::string encoding = request.Header("Content-Encoding").value_or("");
+  if (encoding.empty() || absl::EqualsIgnoreCase(encoding, "identity")) return std::nullopt;
+  HttpReply reply =
+      ProblemReply(Error(ErrorCode::kUnsupported, "the Content-Encoding {} is not supported; send the body unencoded",
+                         Quote(encoding)),
+                   HttpStatus::kUnsupportedMediaType);
+  reply.headers.push_back({"Accept-Encoding", "identity"});
+  return reply;
+}
+
+// So that a caller without the right cannot hold memory with a body. The call checks again when it runs.
+absl::Status CheckRightToUpload(const Route& route, const ApiHandler* handler, const ApiCall& call) {
+  const std::string hub = JsonFields(call.parameters).String("hub", "");
+  if (handler == nullptr) return CheckRightToCall(*call.principal, route.operation, hub);
+  return handler->right_to_upload ? call.principal->Require(*handler->right_to_upload, hub) : absl::OkStatus();
+}
+
 }  // namespace
 
 ApiSite::ApiSite(const Services& services, Budgets& memory, HostRule hosts)
@@ -63,6 +84,7 @@ std::variant<HttpReply, HttpPlan> ApiSite::Admit(const HttpRequest& request, con
     if (route.method == method) {
       absl::StatusOr<HttpPlan> plan = Plan(route, request, busy);
       if (!plan.ok()) return ProblemReply(plan.status());
+      if (auto refusal = route.has_body ? RefuseEncoding(request) : std::nullopt) return *std::move(refusal);
       return *std::move(plan);
     }
     allowed.push_back(route.method);
@@ -86,6 +108,11 @@ absl::StatusOr<HttpPlan> ApiSite::Plan(const Route& route, const HttpRequest& re
   }
   const auto found = std::ranges::find(handlers_, route.operation, &ApiHandler::operation);
   const ApiHandler* handler = found == handlers_.end() ? nullptr : &*found;
+  if (route.has_body && !route.open) BRAID_RETURN_IF_ERROR(CheckRightToUpload(route, handler, call));
+  // Of the routes that ignore the header, this is the one whose repeat does harm.
+  if (route.operation == "feed.post" && request.Header("Idempotency-Key")) {
+    return Error(ErrorCode::kInvalidArgument, "a post cannot have an Idempotency-Key: a repeat would post again");
+  }
   const std::size_t body_bytes_max = handler == nullptr ? kControlBytesMax : services_.hubs.limits().frame_bytes_max;
   return HttpPlan{route.has_body ? body_bytes_max : kUnbudgetedBytesMax,
                   [&route, handler, call = std::move(call)](std::shared_ptr<HttpExchange> exchange) mutable {

@@ -10,8 +10,12 @@
 namespace braid {
 
 std::vector<ApiHandler> EventHandlers() {
-  return {{"events.send", AnswerSend},   {"events.read", AnswerRead},      {"events.tail", AnswerTail},
-          {"events.query", AnswerQuery}, {"rows.delete", AnswerRowDelete}, {"group.read", AnswerMemberRead},
+  return {{"events.send", AnswerSend, Right::kSend},
+          {"events.read", AnswerRead},
+          {"events.tail", AnswerTail},
+          {"events.query", AnswerQuery},
+          {"rows.delete", AnswerRowDelete},
+          {"group.read", AnswerMemberRead},
           {"feed.home", AnswerHome}};
 }
 

@@ -57,7 +57,7 @@ class EventPageReading : public std::enable_shared_from_this<EventPageReading> {
     }
   }
 
-  // In bytes, by the mean size of its events, so that a small page is not charged for a large read.
+  // In bytes, by the mean size of its events, so that a small page does not make a large read.
   std::size_t ShareOf(PartitionId partition) const {
     const LogBounds bounds = hub_->log(partition).bounds();
     const std::size_t events = (limit_.events - count_ + round_.size() - 1) / round_.size();
@@ -71,7 +71,7 @@ class EventPageReading : public std::enable_shared_from_this<EventPageReading> {
     if (!reply.empty() && failure.ok()) {
       const std::size_t count_before = count_;
       failure = TakeBatches(position, *reply.front().batches);
-      CountDelivered(*hub_, position.partition, count_ - count_before, std::exchange(record_bytes_, 0));
+      page_.charge += CountDelivered(*hub_, position.partition, count_ - count_before, std::exchange(record_bytes_, 0));
     }
     const ErrorDetails details = DetailsOf(failure);
     resting_[index] = reply.empty() || details.code == ErrorCode::kThrottled;

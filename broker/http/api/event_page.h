@@ -16,6 +16,7 @@ struct EventPageLimit {
 struct EventPage {
   std::string events;  // Objects, with commas between them.
   ReadCursor next;
+  std::uint64_t charge = 0;  // In request units, for these events and not their whole batches.
   // Only on a page without events. If it says where to resume, `next` is there, `skipped` sequences further on.
   absl::Status failure;
   std::int64_t skipped = 0;

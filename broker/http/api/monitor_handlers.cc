@@ -13,7 +13,9 @@ absl::Status ReplyWithHealth(const ApiCall& call, bool needs_ready) {
   absl::Status health = call.services.monitor.Health();
   health.Update(call.busy);
   json::object reply{{"status", health.ok() ? "ok" : NameOf(CodeOf(health))}, {"live", true}, {"ready", health.ok()}};
-  if (!health.ok() && call.principal) reply["message"] = Printable(MessageOf(health));  // It may name files.
+  if (!health.ok() && call.principal && call.principal->Require(Right::kListen, "").ok()) {
+    reply["message"] = Printable(MessageOf(health));  // It may name files.
+  }
   call.exchange->Reply(JsonReply(health.ok() || !needs_ready ? HttpStatus::kOk : HttpStatus::kUnavailable, reply));
   return absl::OkStatus();
 }

@@ -52,7 +52,9 @@ class LongPoll : public WaitingCall {
 
   void Answer(const EventPage& page, MemoryBudget::Lease memory) const {
     if (page.failure.ok()) {
-      ReplyWithJson(exchange(), ObjectWithList("events", page.events, Progress(page.next)), std::move(memory));
+      json::object more{{"charge", page.charge}};
+      for (auto& member : Progress(page.next)) more[member.key()] = std::move(member.value());
+      ReplyWithJson(exchange(), ObjectWithList("events", page.events, more), std::move(memory));
     } else if (DetailsOf(page.failure).resume) {
       json::object way_on = Progress(page.next);
       way_on["skipped"] = page.skipped;

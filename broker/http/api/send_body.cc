@@ -118,7 +118,8 @@ class SendBodyReader {
     ondemand::document document;
     ondemand::value root;
     // The parser's errors would not tell a body that is no object from one that is no JSON.
-    if (body.substr(std::min(body.find_first_not_of(" \t\r\n"), body.size()), 1) != "{") return MustBe("a JSON object");
+    if (body.substr(std::min(body.find_first_not_of(" \t\r\n"), body.size()), 1) != "{")
+      return MustBe("a JSON object, unless raw=true");
     if (!WithoutTrailingSpace(body).ends_with('}') ||
         parser.iterate(body.data(), body.size(), body.size() + kHttpBodySlackBytes).get(document) !=
             simdjson::SUCCESS ||
@@ -278,7 +279,8 @@ absl::Status ReadSendBody(std::string_view body, absl::FunctionRef<absl::Status(
   if (status.ok() || CodeOf(status) == ErrorCode::kLimitExceeded) return status;
   // Whatever was noticed first, broken syntax is the cause.
   const absl::Status syntax = JsonValidator().Check(body);
-  return syntax.ok() ? status : syntax;
+  if (syntax.ok()) return status;
+  return Error(CodeOf(syntax), "{}; to store it as it is, send it with raw=true", MessageOf(syntax));
 }
 
 }  // namespace braid

@@ -2,6 +2,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
+
 #include "broker/http/api/event_handlers.h"
 #include "broker/http/api/send_body.h"
 #include "broker/hub/routed_send.h"
@@ -11,6 +13,19 @@
 
 namespace braid {
 namespace {
+
+// A restart may find the events written.
+bool LeavesInDoubt(const SendReport::Fault& fault) { return fault.code == ErrorCode::kStorageFailed; }
+
+// Clients and proxies repeat a request that gets 429 or 5xx, which would store some of its events twice.
+absl::Status WithoutInvitingRepeat(const SendReport& report) {
+  const bool invites = IsRetriable(report.status) || HttpStatusOf(report.status) >= HttpStatus::kTooManyRequests;
+  if (!invites || (report.stored == 0 && std::ranges::none_of(report.faults, LeavesInDoubt))) return report.status;
+  const ErrorDetails details{.code = ErrorCode::kConflict, .retry_after = DetailsOf(report.status).retry_after};
+  return MakeError(details, fmt::format("{}. Do not repeat this request: resend only the events that are not stored{}. "
+                                        "A request with an Idempotency-Key is safe to repeat",
+                                        MessageOf(report.status), details.retry_after ? ", after retry_after_ms" : ""));
+}
 
 // A fault's message comes only with the first event that has it, or a small request could get a very large reply.
 json::array FatesToJson(const SendReport& report) {
@@ -24,7 +39,7 @@ json::array FatesToJson(const SendReport& report) {
       continue;
     }
     const SendReport::Fault& fault = report.faults[event.fault];
-    if (fault.code == ErrorCode::kStorageFailed) fate["stored"] = nullptr;  // A restart may find it written.
+    if (LeavesInDoubt(fault)) fate["stored"] = nullptr;
     fate["code"] = NameOf(fault.code);
     if (!told[event.fault]) fate["detail"] = Printable(fault.message);
     told[event.fault] = true;
@@ -36,12 +51,14 @@ void ReplyToSend(HttpExchange& exchange, const SendReport& report) {
   json::object totals{{"sent", report.stored}, {"charge", report.charge}};
   if (!report.status.ok()) {
     totals["events"] = FatesToJson(report);
-    exchange.Reply(ProblemReply(report.status, std::nullopt, std::move(totals)));
+    const bool repeatable = exchange.request().method == "DELETE" || exchange.request().Header("Idempotency-Key");
+    exchange.Reply(
+        ProblemReply(repeatable ? report.status : WithoutInvitingRepeat(report), std::nullopt, std::move(totals)));
     return;
   }
   std::string places;
   for (const SendReport::Fate& event : report.events) {
-    absl::StrAppend(&places, places.empty() ? "" : ",", R"({"partition":)", event.partition.value_or(0),
+    absl::StrAppend(&places, places.empty() ? "" : ",", R"({"stored":true,"partition":)", event.partition.value_or(0),
                     R"(,"sequence":)", event.sequence.value_or(0), "}");
   }
   ReplyWithJson(exchange, ObjectWithList("events", places, totals));
@@ -72,11 +89,13 @@ absl::Status AddWithParameters(const ApiCall& call, RoutedSend& send, GivenEvent
   return send.Add(event);
 }
 
-// A form's type is what `curl -d` gives to anything, so it says no more than no type at all.
+// `curl -d` gives a form's type to anything, and fetch() gives text/plain to any string, so those say no more than
+// none.
 bool HasRawBody(const ApiCall& call) {
   const std::string header = absl::AsciiStrToLower(call.exchange->request().Header("Content-Type").value_or(""));
   const absl::string_view type = absl::StripAsciiWhitespace(absl::string_view(header).substr(0, header.find(';')));
-  const bool is_json = type.empty() || type == "application/json" || type == "application/x-www-form-urlencoded";
+  const bool is_json =
+      type.empty() || type == "application/json" || type == "text/plain" || type == "application/x-www-form-urlencoded";
   return JsonFields(call.parameters).Boolean("raw", !is_json);
 }
 

@@ -11,15 +11,15 @@ WaitingCall::~WaitingCall() {
 
 // The connection holds this job, and so the call, until the reply.
 void WaitingCall::Start() {
-  exchange().OnInterrupt([self = shared_from_this()] {
-    self->interrupted_ = true;
+  exchange().OnInterrupt([self = shared_from_this()](absl::Status reason) {
+    self->interruption_ = std::move(reason);
     self->EndWait(self->waits_);
   });
   Begin();
 }
 
 absl::Status WaitingCall::CheckMayGoOn() const {
-  if (interrupted_) return Error(ErrorCode::kUnavailable, "the broker is stopping");  // Or nobody is there to read it.
+  BRAID_RETURN_IF_ERROR(interruption_);
   BRAID_ASSIGN_OR_RETURN(const std::shared_ptr<Hub> now, call_.FindHub(Right::kListen));
   return now == hub_ ? absl::OkStatus() : Error(ErrorCode::kUnknownHub, "hub '{}' was deleted", hub_->name());
 }
@@ -30,7 +30,7 @@ void WaitingCall::Wait(std::shared_ptr<HubRead> read, Duration most, Job then) {
   const auto end = [weak = weak_from_this(), wait = ++waits_] {
     if (const auto self = weak.lock()) self->EndWait(wait);
   };
-  if (interrupted_ || (read && !read->Wait([&loop, end] { loop.Post(end); }))) {
+  if (!interruption_.ok() || (read && !read->Wait([&loop, end] { loop.Post(end); }))) {
     loop.Post([self = shared_from_this(), wait = waits_] { self->EndWait(wait); });
     return;
   }

@@ -53,7 +53,7 @@ class WaitingCall : public std::enable_shared_from_this<WaitingCall> {
 
   const ApiCall call_;
   const std::shared_ptr<Hub> hub_;
-  bool interrupted_ = false;  // No wait lasts from then on.
+  absl::Status interruption_;  // No wait lasts from then on.
 
   std::uint64_t waits_ = 0;  // Tells the present wait's wake-ups from those of earlier ones.
   std::shared_ptr<HubRead> awaited_;
