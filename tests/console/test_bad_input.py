@@ -83,7 +83,6 @@ def test_the_commands_under_connect_run_as_pasted(console, broker, braid, create
 
 def test_a_wrong_url_or_name_is_explained(console, broker, create):
     create("orders")
-    broker.run("group", "reset", "orders", "..", "--to", "earliest")
     console.allow("status of 40[04]")
     for view, explanation in {
         "nowhere": "There is no such page",
@@ -92,7 +91,7 @@ def test_a_wrong_url_or_name_is_explained(console, broker, create):
         "hubs/orders/events?partition=9": "partition 9",
         "hubs/orders/events?from=soon": "'soon'",
         "hubs/orders/key?key_base64=%25": "base64",
-        "hubs/orders/groups": "cannot ask for the name '..'",
+        "hubs/../events": "cannot ask for the name '..'",
     }.items():
         console.page.goto(f"http://{broker.http}/#/{view}")
         expect(console.page.locator(".status, .empty").get_by_text(explanation).first).to_be_visible()
