@@ -78,9 +78,8 @@ absl::StatusOr<Timestamp> ReadTimeArgument(JsonFields& arguments) {
   if (arguments.Has("time") == arguments.Has("time_us")) {
     return Error(ErrorCode::kInvalidArgument, "give either 'time' (RFC 3339) or 'time_us'");
   }
-  const absl::StatusOr<Timestamp> time = arguments.Has("time")
-                                             ? ParseTime(arguments.String("time"))
-                                             : FromMicroseconds(arguments.Integer<std::int64_t>("time_us"));
+  absl::StatusOr<Timestamp> time = arguments.Has("time") ? ParseTime(arguments.String("time"))
+                                                         : FromMicroseconds(arguments.Integer<std::int64_t>("time_us"));
   BRAID_RETURN_IF_ERROR(arguments.status());
   BRAID_RETURN_IF_ERROR(WithContext(time.status(), "'time'"));
   return time;

@@ -1,7 +1,5 @@
 """Settings and hubs reach the running broker. tests/config covers reading them."""
 
-
-
 HUBS = """
 hubs:
   - name: orders

@@ -35,7 +35,7 @@ export function hubPath(hub, ...segments) {
   const parts = ["hubs", hub, ...segments];
   // Browsers resolve these even when they are escaped, so the request would go to another route.
   const dots = parts.find((part) => part === "." || part === "..");
-  if (dots) throw new Error(`A browser cannot ask for the name '${dots}'. Use the command line.`);
+  if (dots) throw new Error(`A browser cannot ask for the name '${dots}'.`);
   return parts.map(encodeURIComponent).join("/");
 }
 
