@@ -1,12 +1,13 @@
 """The console in a real Chromium, served by a real broker. A test also fails if the browser logged an error."""
 
 import re
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
 from console_tools.browser import await_loaded, chromium, visit
-from support.commands import ROOT
+from support.commands import BINARY, ROOT
 from support.waiting import TIMEOUT
 
 AXE = ROOT / "node_modules/axe-core/axe.min.js"
@@ -112,3 +113,18 @@ def send(broker):
 @pytest.fixture
 def create(broker):
     return lambda name, **settings: broker.api.post("/hubs", {"name": name, **settings}, status=201)
+
+
+@pytest.fixture
+def paste(braid):
+    """Runs one of the console's snippets in a shell, and requires that it reads back what it sent."""
+
+    def run(snippet):
+        script = f'braid() {{ "$0" "$@"; }}\n{snippet}'.replace("--idle-exit 2s", "--count 1")
+        command = ["sh", "-ec", script, BINARY]
+        shell = subprocess.run(
+            command, cwd=braid.directory, env=braid.environment(), capture_output=True, timeout=TIMEOUT
+        )
+        assert (shell.returncode, b"hello" in shell.stdout) == (0, True), shell
+
+    return run

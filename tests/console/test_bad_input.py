@@ -3,12 +3,8 @@
 import base64
 import json
 import re
-import subprocess
 
 from playwright.sync_api import expect
-
-from support.commands import BINARY
-from support.waiting import TIMEOUT
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 KEYS_AS_SHOWN = {
@@ -62,7 +58,7 @@ def test_markup_stays_text_and_numbers_stay_exact(console, broker, create, send)
     assert page.evaluate("() => { try { document.body.innerHTML = '<b>' } catch (e) { return e.name } }") == "TypeError"
 
 
-def test_the_commands_under_connect_run_as_pasted(console, broker, braid, create):
+def test_the_commands_under_connect_run_as_pasted(console, broker, braid, create, paste):
     path = "/it's $(touch run) `touch run`"
     create("-odd", key_paths=[path, "/__proto__/id"])
     console.visit("hubs/-odd")
@@ -70,12 +66,7 @@ def test_the_commands_under_connect_run_as_pasted(console, broker, braid, create
     snippets = console.page.get_by_role("dialog").locator("pre")
     expect(snippets).to_have_count(2)
     for snippet in snippets.all_text_contents():
-        script = f'braid() {{ "$0" "$@"; }}\n{snippet}'.replace("--idle-exit 2s", "--count 1")
-        command = ["sh", "-ec", script, BINARY]
-        shell = subprocess.run(
-            command, cwd=braid.directory, env=braid.environment(), capture_output=True, timeout=TIMEOUT
-        )
-        assert (shell.returncode, b"hello" in shell.stdout) == (0, True), shell
+        paste(snippet)
     bodies = [json.loads(event["body"]) for event in broker.api.get("/hubs/-odd/events")["events"]]
     assert bodies == [{"message": "hello", path[1:]: "example", "__proto__": {"id": "example"}}] * 2
     assert not (braid.directory / "run").exists()

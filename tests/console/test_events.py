@@ -1,5 +1,6 @@
 """Browsing events, and the live tail."""
 
+import re
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -37,6 +38,25 @@ def test_events_are_browsed_from_the_newest_a_sequence_or_a_time(console, broker
     console.field("Local time").evaluate("(field, text) => field.value = text", text)
     console.submit("Show", {"Partition": ""})
     expect_events(console, [70])
+
+
+def test_a_next_page_is_offered_only_if_it_has_events(console, create, send):
+    create("orders")
+    for added, listed, links in [(1, 1, 0), (49, 50, 0), (1, 50, 1)]:
+        send("orders", *numbered(range(added)))
+        console.visit("hubs/orders/events?from=earliest")
+        expect(console.rows("Events")).to_have_count(listed)
+        expect(console.link("Next page")).to_have_count(links)
+
+
+def test_a_tail_tells_once_of_a_stopped_broker(console, broker, create):
+    create("orders")
+    console.visit("hubs/orders/events?live=true")
+    expect(console.text("Waiting for events")).to_be_visible()
+    console.allow("net::ERR_|status of 503")
+    broker.stop()
+    expect(console.page.locator(".notice")).to_have_text([re.compile("The broker is not answering")])
+    expect(console.text("Waiting for events")).to_have_count(0)
 
 
 def test_the_tail_pauses_misses_nothing_and_outlasts_a_restart(console, broker, create, send):

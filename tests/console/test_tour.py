@@ -91,7 +91,7 @@ def test_lag_grows_and_a_reset_is_previewed_before_it_is_made(console, broker, c
     expect(console.rows("Members")).to_have_text([f"{member}worker-12"])
     expect(console.rows("Partitions of the group")).to_contain_text([f"worker-1 {member}"] * 2)
     send("orders", *[{"partition": 0, "body": "x"}] * 40)
-    expect(console.page.get_by_role("list", name="Lag per partition")).to_contain_text("Partition 0 43, from 3 at")
+    expect(console.page.get_by_role("list", name="Lag per partition")).to_contain_text("Partition 0: 43, from 3 at")
     line = console.page.locator("canvas").evaluate("canvas => Chart.getChart(canvas).data.datasets[0].data")
     assert (line[0]["y"], line[-1]["y"]) == (3, 43)
     console.check_accessible()

@@ -45,9 +45,9 @@ def test_the_keyboard_reaches_a_key_among_1024_partitions(console, create, send)
     page.keyboard.press("Space")
     expect(page.locator("pre")).to_have_text("x")
     console.link("Events").press("Enter")
-    tab_to(console.link("Next page"))
+    tab_to(console.link("Live tail"))
     page.keyboard.press("Enter")
-    expect(console.text("No more events")).to_be_visible()
+    expect(console.text("Waiting for events")).to_be_visible()
 
 
 def test_polls_leave_the_reader_alone_and_stop_in_a_hidden_tab(console, broker, create, send):
@@ -164,6 +164,9 @@ def test_a_token_that_may_only_send_is_told_what_it_cannot_see(console, broker, 
     console.visit()
     console.submit("Sign in", {"Connection string": token})
     expect(console.text("Signed in as sender")).to_be_visible()
+    for label in ("Events in", "Events out"):
+        expect(console.tile(label).locator("dd")).to_have_text(["\N{EN DASH}"] * 2)
+    expect(console.text("Events a second")).to_have_count(0)
     console.link("orders").click()
     expect(console.text("Your access key does not allow this")).to_be_visible()
     console.button("Send event").click()

@@ -1,10 +1,24 @@
 // Repeating work, which rests while nobody can see the tab.
 
-export const POLL_MS = 2000;
+const POLL_MS = 2000;
 
-/** Waits for `milliseconds`, and then until the tab is visible. @param {number} milliseconds */
-export async function rest(milliseconds) {
-  await new Promise((resolve) => setTimeout(resolve, milliseconds));
+let hurry = new AbortController();
+
+/** Has every poll run now, or once more if it is running, since its answer may be from before a change. */
+export function pollNow() {
+  hurry.abort();
+  hurry = new AbortController();
+}
+
+/** Waits for the next poll, and then until the tab is visible. @param {AbortSignal} hurried Ends the first wait. */
+async function rest(hurried) {
+  if (!hurried.aborted) {
+    await new Promise((resolve) => {
+      const wake = () => resolve(hurried.removeEventListener("abort", wake));
+      hurried.addEventListener("abort", wake);
+      setTimeout(wake, POLL_MS);
+    });
+  }
   while (document.hidden) {
     await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
   }
@@ -15,7 +29,11 @@ export async function rest(milliseconds) {
  * @param {AbortSignal} signal @param {() => Promise<boolean | void>} work
  */
 export async function poll(signal, work) {
-  while (!signal.aborted && (await work()) !== false) await rest(POLL_MS);
+  while (!signal.aborted) {
+    const hurried = hurry.signal;
+    if ((await work()) === false) return;
+    await rest(hurried);
+  }
 }
 
 /** Gives a function that aborts the signal that it last gave, and gives a new one. @param {AbortSignal} [parent] */

@@ -10,6 +10,9 @@ import { Region } from "../ui/region.js";
 
 /** @import { BrokerNode, Hub } from "../../api.js" */
 
+// Where `braid tls create` writes its authority.
+const CA_FILE = "tls/ca.crt";
+
 /** A body that has what the hub takes its keys from. @param {Hub | undefined} hub */
 export function sampleBody(hub) {
   const body = Object.create(null);
@@ -43,21 +46,29 @@ function commandLine(node, hub) {
     const words = name.startsWith("-") ? [options, "--", shellWord(name)] : [shellWord(name), options];
     return ["braid", command, node.tls.native && !node.has_keys && "--tls", ...words].filter(Boolean).join(" ");
   }
+  const trust = node.tls.native && `export BRAID_TLS_CA=${CA_FILE}`;
   const broker = node.has_keys
     ? "export BRAID_CONNECTION_STRING='Endpoint=sb://…'"
     : `export BRAID_BROKER=${shellWord(reachable(node.addresses.native))}`;
   if (hub?.feed) {
     const follow = `echo ann,bob | ${braid("feed follow")}`;
-    return [broker, follow, `echo hello | ${braid("feed post", "--author bob")}`, braid("feed home", "--viewer ann")];
+    return [
+      broker,
+      trust,
+      follow,
+      `echo hello | ${braid("feed post", "--author bob")}`,
+      braid("feed home", "--viewer ann"),
+    ];
   }
   const send = `echo ${shellWord(sampleBody(hub))} | ${braid("send", hub?.key_paths.length ? "" : "--key example")}`;
-  return [broker, !hub && braid("hub create"), send, braid("consume", "--group example --idle-exit 2s")];
+  return [broker, trust, !hub && braid("hub create"), send, braid("consume", "--group example --idle-exit 2s")];
 }
 
 /** @param {BrokerNode} node @param {Hub | undefined} hub */
 function overHttp(node, hub) {
   // Given only a name, curl asks for the secret, which then stays out of the shell's history.
-  const curl = node.has_keys ? `curl -u ${shellWord(credentials()?.name ?? "KEY_NAME")}` : "curl";
+  const user = node.has_keys && `-u ${shellWord(credentials()?.name ?? "KEY_NAME")}`;
+  const curl = ["curl", node.tls.http && `--cacert ${CA_FILE}`, user].filter(Boolean).join(" ");
   /** @param {string} path @param {object} [body] */
   function request(path, body) {
     const url = shellWord(new URL(`api/v1/hubs${path}`, location.href).href);
@@ -83,6 +94,15 @@ export function connectSnippets(node, hub) {
     { class: "snippets" },
     snippet("Command line", commandLine(node, hub)),
     snippet("HTTP", overHttp(node, hub)),
+    (node.tls.native || node.tls.http) &&
+      h(
+        "p",
+        { class: "muted" },
+        h("code", {}, CA_FILE),
+        " comes from ",
+        h("code", {}, "braid tls create"),
+        ". Leave it out if your system already trusts the broker's certificate.",
+      ),
   );
 }
 

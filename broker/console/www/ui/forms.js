@@ -1,6 +1,7 @@
 // Fields, and the dialogs that hold them.
 
 import { h, update } from "../lib/dom.js";
+import { pollNow } from "../lib/poll.js";
 import { button } from "./parts.js";
 import { problem } from "./region.js";
 
@@ -85,7 +86,8 @@ export function showDialog(title, ...children) {
 }
 
 /**
- * Opens a form in a dialog, which closes once `act` has succeeded, unless that gives false.
+ * Opens a form in a dialog, which closes once `act` has succeeded, unless that gives false. The page then
+ * fetches its figures again.
  * @param {string} title
  * @param {HTMLButtonElement} submit
  * @param {() => Promise<boolean | void>} act
@@ -93,7 +95,13 @@ export function showDialog(title, ...children) {
  * @returns {HTMLDialogElement}
  */
 export function openDialog(title, submit, act, fields) {
-  const actAndClose = async () => (await act()) === false || dialog.close();
+  async function actAndClose() {
+    const view = location.hash;
+    if ((await act()) === false) return;
+    dialog.close();
+    // Another view fetches for itself, and this one might ask for what was just deleted.
+    if (location.hash === view) pollNow();
+  }
   const dialog = showDialog(
     title,
     form("fields", actAndClose, fields, [button("Cancel", () => dialog.close()), submit]),

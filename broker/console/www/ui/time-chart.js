@@ -93,7 +93,7 @@ export class TimeChart {
         `, from ${this.format(oldest.values[index])} at ${clock(oldest.time)}`,
       );
       const swatch = h("span", { class: "swatch", style: `background: var(--line-${line});` });
-      return h("li", {}, swatch, `${nameOf(index)} `, h("b", {}, this.format(values[index])), before);
+      return h("li", {}, swatch, `${nameOf(index)}: `, h("b", {}, this.format(values[index])), before);
     });
     update(this.#legend, entries);
     this.#legend.setAttribute("aria-label", this.label);

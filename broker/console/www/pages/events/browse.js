@@ -66,7 +66,15 @@ async function forwardPage(hub, { partition, from, cursor }, signal) {
     signal,
   );
   const summary = `${plural(page.events.length, "event")}, in order within each partition`;
-  return { events: page.events, next: page.events.length > 0 ? page.cursor : null, summary };
+  // A short page need not be the last, as large events come a few to a reply. A failure is the next page's to show.
+  const more =
+    page.events.length > 0 &&
+    (await get(hubPath(hub.name, "events"), { partition, cursor: page.cursor, limit: 1 }, signal).then(
+      ({ events }) => events.length > 0,
+      () => true,
+    ));
+  signal.throwIfAborted();
+  return { events: page.events, next: more ? page.cursor : null, summary };
 }
 
 /** @param {Hub} hub @param {Params} params @param {AbortSignal} signal */

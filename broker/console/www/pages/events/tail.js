@@ -1,6 +1,6 @@
 // The live tail. It holds still while its reader has paused it, or cannot see it, and then goes on from where it was.
 
-import { ApiError, hubPath, serverEvents } from "../../lib/api.js";
+import { ApiError, connection, hubPath, serverEvents } from "../../lib/api.js";
 import { h, update } from "../../lib/dom.js";
 import { plural } from "../../lib/format.js";
 import { poll, renewableSignal } from "../../lib/poll.js";
@@ -45,6 +45,8 @@ export class Tail {
     const timer = setInterval(() => this.#paused || this.#draw(), DRAW_MS);
     signal.addEventListener("abort", () => clearInterval(timer));
     document.addEventListener("visibilitychange", () => this.#restart(), { signal });
+    // The shell's banner takes over from the broker's last word, that it is stopping.
+    connection.addEventListener("offline", () => this.#paused || update(this.#notices), { signal });
     this.#restart();
   }
 
@@ -105,11 +107,11 @@ export class Tail {
 
   #draw() {
     this.#table.prepend(this.#undrawn.splice(0), ROWS_MAX);
-    this.#waiting.hidden = this.#received > 0;
     this.#drawBar();
   }
 
   #drawBar() {
+    this.#waiting.hidden = this.#received > 0 || !this.#connected;
     const state = this.#paused
       ? badge("paused", "warn")
       : this.#connected

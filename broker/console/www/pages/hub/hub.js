@@ -115,6 +115,7 @@ export function hubPage(hub, signal) {
       partitionBytes.show(now.partitions.map(({ id, bytes }) => ({ id, value: bytes })));
       shardLoad.show(ranges.map((shard) => ({ id: shard.id, value: shard.rate })));
       shardBytes.show(ranges.map(({ id, bytes }) => ({ id, value: bytes ?? 0 })));
+      keys.follow(now.partitions);
       hotKeys.show(now.hot_keys);
       hotCard.hidden = now.hot_keys.length === 0;
       partitions.show(now.partitions);

@@ -3,13 +3,14 @@
 import { get, hubPath } from "../../lib/api.js";
 import { h, update } from "../../lib/dom.js";
 import { percent, plural, rate, size } from "../../lib/format.js";
+import { renewableSignal } from "../../lib/poll.js";
 import { go, hubUrl } from "../../lib/router.js";
 import { classBadge, keyLink } from "../../ui/hub-parts.js";
 import { button, card, choices, empty, meter } from "../../ui/parts.js";
 import { Region } from "../../ui/region.js";
 import { Table } from "../../ui/table.js";
 
-/** @import { Hub, RankedKey } from "../../../api.js" */
+/** @import { Hub, Partition, RankedKey } from "../../../api.js" */
 /** @import { Params } from "../../lib/router.js" */
 /** @typedef {{keys: RankedKey[], key_count?: number, bytes?: number, rate?: number, scanned?: number}} Ranking */
 
@@ -18,6 +19,7 @@ const KEYS_LISTED = 100;
 const PAGE_ROWS = 8;
 // Millions of keys take seconds to read, so that is done only when asked for.
 const SCAN_MS = 150;
+const FOLLOWED_KEYS_MAX = 10_000;
 
 export class KeyList {
   #title = h("span");
@@ -25,10 +27,20 @@ export class KeyList {
   #measures = h("div", { class: "toolbar" });
   #list = h("div", { class: "key-list" });
   element = card(this.#title, this.#tools, this.#measures, this.#list);
+  /** It grows whenever the hub gains or loses an event. */
+  #version = 0;
+  /** @type {(() => void) | undefined} Set while the list is one of sizes, and was cheap to make. */
+  #refreshIfStale;
 
   /** @param {Hub} hub */
   constructor(hub) {
     this.hub = hub;
+  }
+
+  /** Keeps a cheap list up to date. @param {Partition[]} partitions As they are now. */
+  follow(partitions) {
+    this.#version = partitions.reduce((sum, { first, next }) => sum + first + next, 0);
+    this.#refreshIfStale?.();
   }
 
   /** @param {Params} params @param {AbortSignal} signal */
@@ -64,13 +76,20 @@ export class KeyList {
     if (place && this.element.checkVisibility()) this.#measures.scrollIntoView({ block: "nearest" });
 
     const scan_ms = by === "bytes" && !params.whole ? SCAN_MS : null;
+    const nextSignal = renewableSignal(signal);
+    const load = () => region.load(nextSignal(), work);
     const work = async () => {
+      const version = this.#version;
+      this.#refreshIfStale = undefined;
       /** @type {Ranking} */
       const ranking = await get(
         hubPath(hub.name, "keys"),
         { partition, shard, by, limit: KEYS_LISTED, scan_ms },
         signal,
       );
+      const { scanned = 1, key_count = 0 } = ranking;
+      if (scan_ms != null && scanned >= 1 && key_count <= FOLLOWED_KEYS_MAX)
+        this.#refreshIfStale = () => this.#version === version || load();
       highest = Math.max(...ranking.keys.map((key) => key.share));
       table.show(ranking.keys);
       update(
@@ -81,7 +100,7 @@ export class KeyList {
       );
     };
     // Sizes are read from disk, and heat from memory.
-    if (by === "bytes") region.load(signal, work);
+    if (by === "bytes") load();
     else region.watch(signal, work);
   }
 

@@ -13,18 +13,21 @@ import { Warnings } from "../../ui/warnings.js";
 import { connectSnippets } from "../connect.js";
 import { openCreateHub } from "./create-hub.js";
 
-/** @import { BrokerNode, Hub } from "../../../api.js" */
+/** @import { BrokerNode, Hub, Rates } from "../../../api.js" */
 
-/** @param {Hub[]} hubs @param {"events_in" | "bytes_in" | "events_out" | "bytes_out" | "bytes" | "events"} figure */
+/** @param {Hub[]} hubs @param {keyof Rates | "bytes" | "events"} figure */
 const total = (hubs, figure) => hubs.reduce((sum, hub) => sum + (hub[figure] ?? 0), 0);
+
+/** Unknown without the right to listen. @param {Hub[]} hubs @param {keyof Rates} figure */
+const totalRate = (hubs, figure) => (hubs.every((hub) => hub[figure] != null) ? total(hubs, figure) : null);
 
 /** @param {BrokerNode} node @param {Hub[]} hubs */
 function totals({ disk }, hubs) {
   const partitions = hubs.reduce((sum, hub) => sum + hub.partition_count, 0);
   return [
     tile("Hubs", count(hubs.length), plural(partitions, "partition")),
-    tile("Events in", rate(total(hubs, "events_in")), byteRate(total(hubs, "bytes_in"))),
-    tile("Events out", rate(total(hubs, "events_out")), byteRate(total(hubs, "bytes_out"))),
+    tile("Events in", rate(totalRate(hubs, "events_in")), byteRate(totalRate(hubs, "bytes_in"))),
+    tile("Events out", rate(totalRate(hubs, "events_out")), byteRate(totalRate(hubs, "bytes_out"))),
     tile("Stored", size(total(hubs, "bytes")), plural(total(hubs, "events"), "event")),
     disk && tile("Disk free", size(disk.free), [meter(disk.used / disk.total), ` ${size(disk.used)} used`]),
   ];
@@ -93,8 +96,9 @@ export function overviewPage(signal) {
     warnings.show(node.warnings, node.warning_count);
     table.show(hubs);
     first.hidden = hubs.length > 0;
-    traffic.hidden = hubs.length === 0;
-    chart.add([total(hubs, "events_in"), total(hubs, "events_out")], (index) => ["In", "Out"][index]);
+    const rates = [totalRate(hubs, "events_in"), totalRate(hubs, "events_out")].filter((each) => each != null);
+    traffic.hidden = hubs.length === 0 || rates.length === 0;
+    if (rates.length > 0) chart.add(rates, (index) => ["In", "Out"][index]);
     update(snippets, connectSnippets(node, hubs.find((hub) => !hub.feed) ?? hubs[0]));
   });
 
