@@ -128,7 +128,10 @@ void JsonFields::AllowOnly(std::span<const std::string_view> names) {
   for (const auto& field : *object_) {
     const std::string_view name = field.key();
     if (std::ranges::find(names, name) != names.end()) continue;
-    Fail(name, "is not known" + DidYouMean(name, names));
+    // All are listed, since the nearest spelling can be another setting: "partitioner" for "partitions".
+    Fail(name,
+         fmt::format("is not known{} ({})", DidYouMean(name, names),
+                     names.empty() ? "there are no fields" : fmt::format("the fields are {}", fmt::join(names, ", "))));
     return;
   }
 }

@@ -63,7 +63,8 @@ absl::Status Hub::CheckPartition(PartitionId partition) const {
 absl::Status Hub::CheckNotFeed() const {
   if (!original_.keys.feed) return absl::OkStatus();
   return Error(ErrorCode::kInvalidArgument,
-               "hub '{0}' is a feed; write to it with 'braid feed post {0}', and read it with 'braid feed home {0}'",
+               "hub '{0}' is a feed; write to it with 'braid feed post {0}' or /posts, and read it with "
+               "'braid feed home {0}' or /home",
                name());
 }
 

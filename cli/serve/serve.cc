@@ -135,8 +135,8 @@ absl::Status RunServe(Arguments& arguments) {
 std::vector<Option> ServeOptions() {
   std::vector<Option> options{
       {"--config", "FILE", "Read settings and hubs from this YAML file (BRAID_CONFIG)"},
-      {"--free-ports", "", "Let the system choose every port"},
-      {"--ready-file", "FILE", "Write the addresses here, as JSON, once every listener accepts"},
+      {"--free-ports", "", "Let the system choose every port, even those that are set"},
+      {"--ready-file", "FILE", "Once ready, write the addresses and a managing connection string here"},
   };
   const Config defaults = UnsetConfig();
   for (const Setting& setting : Settings()) {

@@ -9,13 +9,17 @@ from support.waiting import TIMEOUT
 
 
 def test_curl_alone_creates_sends_consumes_checkpoints_and_queries(broker):
-    script = re.search(r"```sh\n(.*?)```", (ROOT / "docs/http.md").read_text(), re.DOTALL)[1]
+    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/http.md").read_text(), re.DOTALL))
     assert script.count("localhost:5300") == 1
     command = ["bash", "-euo", "pipefail", "-c", script.replace("localhost:5300", broker.http)]
     environment = broker.braid.environment({"no_proxy": "*"})
     result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=TIMEOUT, check=True)
-    hub, one, batch, page, committed, groups, left, history = json_lines(result.stdout)
+    hub, one, batch, page, committed, groups, left, history, *rest = json_lines(result.stdout)
     assert (hub["name"], one["sent"], batch["sent"], committed, left) == ("orders", 1, 2, {}, {})
     assert sorted(bodies(page["events"])) == ["cancelled", '{"total": 12}', '{"total": 7}']
     assert [(group["name"], group["lag"]) for group in groups["groups"]] == [("billing", 0)]
     assert bodies(history["events"]) == ["cancelled", '{"total": 12}']
+    _, _, rows, reset, _, _, _, home = rest
+    assert [row["sort_key"] for row in rows["events"]] == ["2026-01-31"]
+    assert len(reset["partitions"]) == 4
+    assert bodies(home["posts"]) == ["hello"]

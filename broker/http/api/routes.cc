@@ -85,7 +85,9 @@ absl::StatusOr<json::value> ValueOf(const RouteParameter& parameter, absl::strin
 absl::Status UnknownParameter(const Route& route, std::string_view name) {
   std::vector<std::string_view> names;
   std::ranges::transform(route.in_query, std::back_inserter(names), &RouteParameter::name);
-  return Error(ErrorCode::kInvalidArgument, "there is no parameter {} here{}", Quote(name), DidYouMean(name, names));
+  std::string hint = DidYouMean(name, names);
+  if (hint.empty() && !names.empty()) hint = fmt::format("; choose from {}", fmt::join(names, ", "));
+  return Error(ErrorCode::kInvalidArgument, "there is no parameter {} here{}", Quote(name), hint);
 }
 
 }  // namespace

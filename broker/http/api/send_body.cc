@@ -181,6 +181,7 @@ class SendBodyReader {
         BRAID_RETURN_IF_ERROR(TakeBase64(value, key_));
         return SetKey(key_);
       case EventMember::kBody:
+        if (!TokenOf(value).starts_with('"')) return MustBe("a string; other values go in 'json'");
         return SetBody(TakeString(value));
       case EventMember::kBodyBase64:
         BRAID_RETURN_IF_ERROR(TakeBase64(value, body_));
