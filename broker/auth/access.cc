@@ -107,7 +107,7 @@ Access::Result Access::RotateNow(std::string_view name, bool both) {
 }
 
 Access::Result Access::DeleteNow(std::string_view name) {
-  BRAID_ASSIGN_OR_RETURN(const AccessKey key, FindStored(name));
+  BRAID_ASSIGN_OR_RETURN(AccessKey key, FindStored(name));
   const std::vector<AccessKey> keys = List();
   if (keys.size() == 1 && !options_.may_be_open) {
     return Error(ErrorCode::kConflict, "'{}' is the last key, and this broker listens beyond loopback", key.name);

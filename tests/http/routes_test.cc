@@ -19,7 +19,8 @@ TEST_CASE("every control call and handler has a route, and every route has one o
     CAPTURE(route.operation);
     CHECK(served.erase(route.operation) == 1);
   }
-  CHECK(served == std::set<std::string>());
+  CAPTURE(served);
+  CHECK(served.empty());
 }
 
 }  // namespace
