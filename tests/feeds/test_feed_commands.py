@@ -215,7 +215,7 @@ def test_the_broker_checks_calls_itself_and_runs_them_in_order(broker):
         ("feed.unfollow", {"edges": [["a", "b"]] * 10_001}, "limit of 10000"),
         ("feed.post", {"author": "b"}, "body"),
         ("feed.post", {"author": "b\x85", "body": ""}, "control character"),
-        ("feed.post", {"author": "b", "body": "x", "body_base64": "eA=="}, "not both"),
+        ("feed.post", {"author": "b", "body": "x", "body_base64": "eA=="}, "cannot be given with"),
         ("feed.post", {"author": "b", "body": "x" * 262_145}, "over the limit"),
         ("feed.delete", {"author": "b", "id": -1}, "id"),
     ]:
