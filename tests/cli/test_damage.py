@@ -14,8 +14,9 @@ CONSUME = ("consume", "events", "--json", "--group", "workers")
 def damaged(broker):
     """A broker with three batches, of which the second, with two events, is damaged."""
     create(broker)
-    for batch in ("before\n", "victim\nbystander\n", "after\n"):
-        broker.run("send", "events", input=batch)
+    # Not by `braid send`, which starts a batch as soon as it has one event.
+    for batch in (["before"], ["victim", "bystander"], ["after"]):
+        broker.api.post("/hubs/events/events", {"events": [{"body": body} for body in batch]})
     broker.stop()
     (segment,) = broker.data.rglob("*.segment")
     content = segment.read_bytes()
