@@ -29,6 +29,14 @@ http:
   tls_certificate: none
   tls_key: none
 
+# The listener for Event Hubs clients, and for any other that is given a connection string.
+amqp:
+  bind: 127.0.0.1    # Without a port, 5672, or 5671 with TLS.
+  advertise: auto    # The address in connection strings.
+  tls_certificate: none
+  tls_key: none
+  idle_timeout: 4m   # A connection that sends nothing, not even a heartbeat, is closed after this.
+
 storage:
   segment_bytes: 128MiB   # The size of a partition's files. Retention removes whole files.
   journal_bytes: 128MiB   # Written once and then reused. Never more than a sixteenth of the disk.

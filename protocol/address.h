@@ -9,6 +9,8 @@
 namespace braid {
 
 inline constexpr std::uint16_t kNativePort = 7400;
+inline constexpr std::uint16_t kAmqpPort = 5672;
+inline constexpr std::uint16_t kAmqpTlsPort = 5671;
 
 struct Address {
   std::string host;  // A name, or an IP address without brackets.

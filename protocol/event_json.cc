@@ -30,7 +30,7 @@ void AppendPropertyFields(std::string& out, const ShownEvent& event) {
   std::string text;
   std::string binary;
   for (const Property& property : DecodeProperties(event.encoded_properties)) {
-    if (event.from_table && property.name == kSortKeyProperty) continue;
+    if (property.name == kAmqpProperty || (event.from_table && property.name == kSortKeyProperty)) continue;
     const bool is_text = IsUtf8(property.value);
     std::string& members = is_text ? text : binary;
     if (!members.empty()) members += ',';

@@ -1,4 +1,4 @@
-// The two properties that braid keeps for itself on a table's events (docs/protocol.md).
+// The properties that braid keeps for itself (docs/protocol.md).
 #pragma once
 
 #include <absl/status/statusor.h>
@@ -14,6 +14,8 @@ namespace braid {
 inline constexpr std::string_view kSortKeyProperty = "braid.sort_key";
 // A RowCondition. The broker takes it off, so that a copy of the change feed does not apply it again.
 inline constexpr std::string_view kConditionProperty = "braid.if";
+// On any event that came by AMQP: the types of its properties, and the sections that an event has no place for.
+inline constexpr std::string_view kAmqpProperty = "braid.amqp";
 
 // "absent", "exists" or a sequence. Needs a condition other than kNone.
 std::string FormatRowCondition(RowCondition condition);

@@ -32,6 +32,9 @@ class Access {
   absl::StatusOr<std::shared_ptr<const Principal>> Authenticate(const Credentials& credentials) const {
     return ring_.Authenticate(credentials);
   }
+  absl::StatusOr<std::shared_ptr<const Principal>> AuthenticateForHub(const SasToken& token) const {
+    return ring_.AuthenticateForHub(token);
+  }
 
   std::vector<AccessKey> List() const { return ring_.List(); }
   Result Find(std::string_view name) const;

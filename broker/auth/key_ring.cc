@@ -3,7 +3,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
-#include "protocol/credentials/sas_token.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
 #include "protocol/units.h"
@@ -69,13 +68,10 @@ class KeyHolder final : public Principal {
 // The narrower of the key's scope and the token's.
 absl::StatusOr<std::string> HubOfToken(const AccessKey& key, const SasToken& token) {
   if (token.path.empty()) return key.hub;
-  if (token.path.find('/') != std::string::npos) {
-    return Error(ErrorCode::kForbidden, "the token is for {}; make one for a hub, or for the whole broker",
-                 Quote(token.path));
-  }
-  if (key.hub.empty() || absl::EqualsIgnoreCase(key.hub, token.path)) return token.path;
-  return Error(ErrorCode::kForbidden, "the token is for hub {}, but key '{}' is only for hub {}", Quote(token.path),
-               key.name, Quote(key.hub));
+  const std::string hub = token.path.substr(0, token.path.find('/'));
+  if (key.hub.empty() || absl::EqualsIgnoreCase(key.hub, hub)) return hub.empty() ? token.path : hub;
+  return Error(ErrorCode::kForbidden, "the token is for hub {}, but key '{}' is only for hub {}", Quote(hub), key.name,
+               Quote(key.hub));
 }
 
 }  // namespace
@@ -88,25 +84,37 @@ std::size_t KeyRing::size() const {
 absl::StatusOr<std::shared_ptr<const Principal>> KeyRing::Authenticate(const Credentials& credentials) const {
   if (const std::lock_guard lock(mutex_); entries_.empty()) return std::make_shared<const Anyone>(open_);
   if (credentials.empty()) return NoCredentials();
-  std::optional<SasToken> token;
-  if (!credentials.token.empty()) {
-    BRAID_ASSIGN_OR_RETURN(token, ParseSasToken(credentials.token));
+  if (credentials.token.empty()) {
+    BRAID_ASSIGN_OR_RETURN(const auto match, Match(credentials.key_name, [&](std::string_view secret) {
+                             return SecretsAreEqual(credentials.secret, secret);
+                           }));
+    return std::make_shared<const KeyHolder>(match.first, match.first.hub, std::nullopt, match.second);
   }
-  // An unknown name has two empty secrets compared, so that it takes as long to refuse as a wrong secret.
-  const Entry entry = FindEntry(token ? token->key_name : credentials.key_name).value_or(Entry());
-  const auto fits = [&](const std::string& secret) {
-    return token ? token->IsSignedBy(secret) : SecretsAreEqual(credentials.secret, secret);
-  };
+  BRAID_ASSIGN_OR_RETURN(const SasToken token, ParseSasToken(credentials.token));
+  auto principal = AuthenticateForHub(token);
+  if (!principal.ok() || token.path.find('/') == std::string::npos) return principal;
+  return Error(ErrorCode::kForbidden, "the token is for {}; make one for a hub, or for the whole broker",
+               Quote(token.path));
+}
+
+absl::StatusOr<std::shared_ptr<const Principal>> KeyRing::AuthenticateForHub(const SasToken& token) const {
+  BRAID_ASSIGN_OR_RETURN(const auto match,
+                         Match(token.key_name, [&](std::string_view secret) { return token.IsSignedBy(secret); }));
+  BRAID_ASSIGN_OR_RETURN(std::string hub, HubOfToken(match.first, token));
+  auto holder = std::make_shared<const KeyHolder>(match.first, std::move(hub), token.expires, match.second);
+  BRAID_RETURN_IF_ERROR(holder->Require(Right::kKey, ""));
+  return holder;
+}
+
+// An unknown name has two empty secrets compared, so that it takes as long to refuse as a wrong secret.
+absl::StatusOr<std::pair<AccessKey, KeyRing::InForce>> KeyRing::Match(
+    std::string_view name, absl::FunctionRef<bool(std::string_view)> fits) const {
+  const Entry entry = FindEntry(name).value_or(Entry());
   InForce in_force;
   if (fits(entry.key.secondary_secret)) in_force = entry.secondary;
   if (fits(entry.key.primary_secret)) in_force = entry.primary;
   if (!in_force) return WrongCredentials();
-  if (!token) return std::make_shared<const KeyHolder>(entry.key, entry.key.hub, std::nullopt, in_force);
-
-  BRAID_ASSIGN_OR_RETURN(std::string hub, HubOfToken(entry.key, *token));
-  auto holder = std::make_shared<const KeyHolder>(entry.key, std::move(hub), token->expires, in_force);
-  BRAID_RETURN_IF_ERROR(holder->Require(Right::kKey, ""));
-  return holder;
+  return std::pair(entry.key, in_force);
 }
 
 std::vector<AccessKey> KeyRing::List() const {

@@ -1,6 +1,8 @@
 // The keys in force, and the check of credentials against them.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <atomic>
 #include <map>
 #include <memory>
@@ -10,6 +12,7 @@
 
 #include "broker/auth/access_key.h"
 #include "protocol/credentials/credentials.h"
+#include "protocol/credentials/sas_token.h"
 
 namespace braid {
 
@@ -21,6 +24,8 @@ class KeyRing {
   bool empty() const { return size() == 0; }
   // kUnauthorized, in the same words whether the name or the secret is wrong.
   absl::StatusOr<std::shared_ptr<const Principal>> Authenticate(const Credentials& credentials) const;
+  // For the whole of the hub that the token's path starts with. The caller holds it to the rest of that path.
+  absl::StatusOr<std::shared_ptr<const Principal>> AuthenticateForHub(const SasToken& token) const;
 
   // In order of name, ignoring case.
   std::vector<AccessKey> List() const;
@@ -41,6 +46,9 @@ class KeyRing {
   };
 
   std::optional<Entry> FindEntry(std::string_view name) const;
+  // The key of that name, and whichever of its secrets `fits`.
+  absl::StatusOr<std::pair<AccessKey, InForce>> Match(std::string_view name,
+                                                      absl::FunctionRef<bool(std::string_view)> fits) const;
   static void Withdraw(const Entry& entry);
 
   mutable std::mutex mutex_;

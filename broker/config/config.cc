@@ -22,13 +22,6 @@ constexpr auto kOtherVariables = std::to_array<std::string_view>(
 // More than the headers that a batch adds to an event, or a frame to a batch.
 constexpr std::size_t kWrappingBytes = 256;
 
-struct NamedListener {
-  std::string name;
-  ListenerConfig NodeConfig::* member;
-};
-
-std::vector<NamedListener> Listeners() { return {{"native", &NodeConfig::native}, {"http", &NodeConfig::http}}; }
-
 std::optional<std::string> VariableIn(const ConfigSources& sources, const std::string& name) {
   const auto found = sources.variables.find(name);
   if (found == sources.variables.end() || found->second.empty()) return std::nullopt;
@@ -99,12 +92,20 @@ absl::Status CheckTlsPair(const std::string& certificate, const std::string& key
 
 absl::Status CompleteListener(const NamedListener& named, Config& config, const std::vector<SettingValue>& values) {
   ListenerConfig& listener = config.node.*named.member;
-  BRAID_RETURN_IF_ERROR(CheckTlsPair(listener.tls_certificate, listener.tls_key, named.name + ".tls_", values));
+  const std::string name(named.name);
+  BRAID_RETURN_IF_ERROR(CheckTlsPair(listener.tls_certificate, listener.tls_key, name + ".tls_", values));
   if (listener.tls_certificate.empty()) {
     listener.tls_certificate = config.tls_certificate;
     listener.tls_key = config.tls_key;
   }
-  listener.bind_origin = OriginOf(values, named.name + ".bind");
+  listener.bind_origin = OriginOf(values, name + ".bind");
+  const auto gives_port = [&](const SettingValue& value) {
+    return value.origin == listener.bind_origin && value.text.ends_with(std::to_string(kAmqpPort));
+  };
+  if (named.kind == ListenerKind::kAmqp && listener.bind.port == kAmqpPort && !listener.tls_certificate.empty() &&
+      std::ranges::none_of(values, gives_port)) {
+    listener.bind.port = kAmqpTlsPort;
+  }
   return absl::OkStatus();
 }
 
@@ -143,7 +144,7 @@ absl::StatusOr<Config> LoadConfig(const ConfigSources& sources) {
   }
   BRAID_RETURN_IF_ERROR(FitLimits(config.node, values));
   BRAID_RETURN_IF_ERROR(CheckTlsPair(config.tls_certificate, config.tls_key, "tls.", values));
-  for (const NamedListener& listener : Listeners()) {
+  for (const NamedListener& listener : kListeners) {
     BRAID_RETURN_IF_ERROR(CompleteListener(listener, config, values));
     if (sources.free_ports) (config.node.*listener.member).bind.port = 0;
   }

@@ -14,6 +14,7 @@ namespace braid {
 
 class Access;
 class Monitor;
+class Receivers;
 
 struct Services {
   Catalog& catalog;
@@ -23,6 +24,7 @@ struct Services {
   Feeds& feeds;
   Access& access;
   Monitor& monitor;
+  Receivers& receivers;
 
   // How a front end gets a hub. One that is out of the principal's reach is refused alike whether it exists or not.
   Hubs::Result HubFor(const Principal& principal, Right right, std::string_view name) const;

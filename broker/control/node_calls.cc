@@ -21,10 +21,16 @@ json::object NodeToJson(NodeSurvey node, bool has_keys) {
   for (HubSurvey& hub : node.hubs) std::ranges::move(hub.warnings, std::back_inserter(warnings));
   std::ranges::stable_sort(warnings, {}, &Warning::kind);
   const NodeFacts& facts = node.facts;
+  json::object addresses;
+  json::object tls;
+  for (const ListenerFacts& listener : facts.listeners) {
+    addresses[listener.name] = listener.address;
+    tls[listener.name] = listener.tls;
+  }
   return {{"version", node.version},
           {"started", FormatTime(facts.started)},
-          {"addresses", json::object{{"native", facts.native.address}, {"http", facts.http.address}}},
-          {"tls", json::object{{"native", facts.native.tls}, {"http", facts.http.tls}}},
+          {"addresses", std::move(addresses)},
+          {"tls", std::move(tls)},
           {"has_keys", has_keys},
           {"disk", DiskToJson(node.disk)},
           {"journal_syncs", node.journal_syncs},

@@ -1,1 +1,1 @@
-braid_library(groups SOURCES assignment.cc groups.cc membership.cc LINKS braid::hub)
+braid_library(groups SOURCES assignment.cc groups.cc membership.cc receivers.cc LINKS braid::hub)

@@ -1,4 +1,4 @@
 # HTTP itself, whatever is served over it.
-braid_library(http SOURCES http_message.cc http_session.cc request_parser.cc LINKS braid::session)
+braid_library(http SOURCES http_message.cc http_session.cc request_parser.cc web_socket.cc LINKS braid::session OpenSSL::Crypto)
 
 add_subdirectory(api)

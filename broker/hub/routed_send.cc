@@ -10,6 +10,7 @@
 #include "protocol/gather.h"
 #include "protocol/hub_settings.h"
 #include "protocol/row_properties.h"
+#include "protocol/text.h"
 
 namespace braid {
 namespace {
@@ -73,10 +74,7 @@ void ReportBatches(SendReport& report, std::span<const absl::StatusOr<Appended>>
 }  // namespace
 
 RoutedSend::RoutedSend(std::shared_ptr<Hub> hub, const Limits& limits, std::size_t expected_bytes)
-    : hub_(std::move(hub)),
-      settings_(hub_->record().settings),
-      limits_(limits),
-      batch_bytes_expected_(expected_bytes / settings_.partitions * 5 / 4) {
+    : hub_(std::move(hub)), settings_(hub_->record().settings), limits_(limits), bytes_expected_(expected_bytes) {
   AddFault(report_, ErrorCode::kCancelled, "not stored, because another event was refused");
   if (settings_.keys != KeySchema() && reader_.emplace(settings_).reads_bodies()) validator_.emplace();
 }
@@ -95,8 +93,13 @@ absl::StatusOr<std::unique_ptr<RoutedSend>> RoutedSend::Begin(std::shared_ptr<Hu
   return send;
 }
 
+void RoutedSend::KeepInOneBatch(std::optional<PartitionId> partition) {
+  one_batch_ = true;
+  only_partition_ = partition;
+}
+
 absl::Status RoutedSend::Add(const GivenEvent& event) {
-  if (report_.events.size() == kSendEventsMax) {
+  if (report_.events.size() == kSendEventsMax && !one_batch_) {
     return Error(ErrorCode::kLimitExceeded, "over the limit of {} events in one send", kSendEventsMax);
   }
   SendReport::Fate& fate = report_.events.emplace_back();
@@ -118,8 +121,7 @@ absl::StatusOr<PartitionId> RoutedSend::Place(const GivenEvent& event) {
   BRAID_RETURN_IF_ERROR(CheckEvent(limits_, event.key.value_or("").size(), bytes, event.properties.size()));
   const std::optional<std::string_view> body = event.deleted ? std::nullopt : std::optional(event.body);
   BRAID_ASSIGN_OR_RETURN(const EventKeys keys, KeysOf(event, body));
-  BRAID_ASSIGN_OR_RETURN(PartitionId partition, PartitionOfEvent(settings_, keys.key, event.partition));
-  if (!keys.key && !event.partition) partition = KeylessPartition();
+  BRAID_ASSIGN_OR_RETURN(const PartitionId partition, PartitionFor(keys.key, event.partition));
   BRAID_RETURN_IF_ERROR(hub_->CheckPartition(partition));
 
   std::span<const Property> properties = event.properties;
@@ -130,7 +132,10 @@ absl::StatusOr<PartitionId> RoutedSend::Place(const GivenEvent& event) {
     properties = row_properties_;
   }
   if (one_off_id_) Fingerprint({keys.key, partition, event.body, properties, event.deleted});
-  BatchBuilder& batch = batches_.try_emplace(partition, batch_bytes_expected_).first->second;
+  BatchBuilder& batch = batches_
+                            .try_emplace(partition, one_batch_ ? kBatchHeaderBytes + bytes_expected_
+                                                               : bytes_expected_ / settings_.partitions * 5 / 4)
+                            .first->second;
   batch.Add(keys.key, body, properties);
   if (batch.size() <= limits_.batch_bytes_max) return partition;
   return Error(ErrorCode::kLimitExceeded,
@@ -146,6 +151,19 @@ absl::StatusOr<EventKeys> RoutedSend::KeysOf(const GivenEvent& event, std::optio
   BRAID_ASSIGN_OR_RETURN(const EventKeys keys, reader_->Read({event.key, event.sort_key}, body));
   BRAID_RETURN_IF_ERROR(CheckEvent(limits_, keys.key.value_or("").size(), 0, 0));
   return keys;
+}
+
+absl::StatusOr<PartitionId> RoutedSend::PartitionFor(std::optional<std::string_view> key,
+                                                     std::optional<PartitionId> given) {
+  if (only_partition_ && !reader_) return *only_partition_;
+  BRAID_ASSIGN_OR_RETURN(PartitionId partition, PartitionOfEvent(settings_, key, given));
+  if (!key && !given) partition = KeylessPartition();
+  if (one_batch_ && !only_partition_) only_partition_ = partition;
+  if (only_partition_.value_or(partition) == partition) return partition;
+  return Error(
+      ErrorCode::kInvalidArgument,
+      "the key {} belongs in partition {} of hub '{}', but this batch goes to partition {}; send it in another",
+      Quote(key.value_or("")), partition, settings_.name, *only_partition_);
 }
 
 // A retry must find its way to where the first attempt went.

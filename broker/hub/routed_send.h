@@ -45,6 +45,10 @@ class RoutedSend {
                                                            std::optional<std::string_view> idempotency_key,
                                                            std::size_t expected_bytes);
 
+  // Before Add(), for a send of any number of events that is stored whole or not at all. It goes to `partition`, or
+  // else to the first event's. On a stream whose senders give the keys, the others follow; elsewhere they must belong
+  // there.
+  void KeepInOneBatch(std::optional<PartitionId> partition);
   // Copies the event. Fails only past kSendEventsMax: a fault of the event itself goes in the report.
   absl::Status Add(const GivenEvent& event);
   // Once. Stores nothing if any event is at fault; otherwise each batch is stored or refused whole.
@@ -55,6 +59,7 @@ class RoutedSend {
 
   absl::StatusOr<PartitionId> Place(const GivenEvent& event);
   absl::StatusOr<EventKeys> KeysOf(const GivenEvent& event, std::optional<std::string_view> body);
+  absl::StatusOr<PartitionId> PartitionFor(std::optional<std::string_view> key, std::optional<PartitionId> given);
   PartitionId KeylessPartition();
   void Fingerprint(const GivenEvent& routed);
   ProducerStamp Stamp() const;
@@ -64,13 +69,15 @@ class RoutedSend {
   const std::shared_ptr<Hub> hub_;
   const HubSettings settings_;
   const Limits& limits_;
-  const std::size_t batch_bytes_expected_;
+  const std::size_t bytes_expected_;
   std::optional<EventKeyReader> reader_;  // Unless it is a stream whose senders give the keys.
   std::optional<JsonValidator> validator_;
   std::vector<Property> row_properties_;
 
   std::optional<std::int64_t> one_off_id_;
   std::uint64_t fingerprint_ = 0;
+  bool one_batch_ = false;
+  std::optional<PartitionId> only_partition_;
   std::optional<PartitionId> keyless_partition_;
   std::map<PartitionId, BatchBuilder> batches_;
   SendReport report_;

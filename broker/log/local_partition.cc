@@ -148,7 +148,8 @@ LogBounds LocalPartition::BoundsLocked() const {
   return {.first = segments_.empty() ? next_ : segments_.front()->id().first,
           .next = next_,
           .bytes = bytes_,
-          .compacted = compacted_};
+          .compacted = compacted_,
+          .last_enqueued = last_enqueued_};
 }
 
 bool LocalPartition::Wait(Sequence next, const std::shared_ptr<LogWaiter>& waiter) {

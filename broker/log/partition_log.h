@@ -25,6 +25,7 @@ struct LogBounds {
   // Everything before it may have been compacted; from it on, the log is as written. It never goes down, even at a
   // restart, and rises before a reader can see what was compacted. 0 on a stream.
   Sequence compacted = 0;
+  Timestamp last_enqueued;  // The start of 1970 if there has been no event.
 };
 
 struct AppendRequest {

@@ -76,14 +76,14 @@ struct DiskUse {
 };
 
 struct ListenerFacts {
+  std::string name;
   std::string address;  // As advertised.
   bool tls = false;
 };
 
 // What never changes while a broker runs.
 struct NodeFacts {
-  ListenerFacts native;
-  ListenerFacts http;
+  std::vector<ListenerFacts> listeners;
   std::size_t connections_max = 0;
   Timestamp started;
 };

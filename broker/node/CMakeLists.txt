@@ -1,1 +1,2 @@
-braid_library(node ASIO SOURCES data_directory.cc node.cc LINKS braid::api braid::native braid::net spdlog::spdlog)
+braid_library(front_ends SOURCES front_ends.cc LINKS braid::api braid::event_hubs braid::native)
+braid_library(node ASIO SOURCES data_directory.cc doors.cc node.cc LINKS braid::front_ends braid::net spdlog::spdlog)

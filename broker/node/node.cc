@@ -7,13 +7,12 @@
 #include <future>
 
 #include "broker/auth/access.h"
-#include "broker/http/api/api_site.h"
-#include "broker/http/http_session.h"
+#include "broker/groups/receivers.h"
 #include "broker/log/local_store.h"
 #include "broker/monitor/monitor.h"
-#include "broker/native/native_session.h"
-#include "broker/net/listener.h"
 #include "broker/node/data_directory.h"
+#include "broker/node/doors.h"
+#include "broker/node/front_ends.h"
 #include "protocol/error.h"
 #include "protocol/hub_settings.h"
 
@@ -68,36 +67,6 @@ std::string SettingsInWords(const HubSettings& settings) {
       settings.throughput ? std::to_string(*settings.throughput) : "none", FormatSize(settings.shard_bytes_max));
 }
 
-Address Advertised(const ListenerConfig& config, const Listener& listener) {
-  Address address = config.advertise.value_or(Address{config.bind.host, 0});
-  if (address.port == 0) address.port = listener.port();
-  if (address.host == "0.0.0.0" || address.host == "::") address.host = MachineName();  // Nobody can dial those.
-  return address;
-}
-
-// For a listener beyond loopback.
-absl::Status CheckExposure(const ListenerConfig& listener, bool has_keys, bool insecure) {
-  const std::string fact = fmt::format("{}: {} is not loopback", listener.bind_origin, FormatAddress(listener.bind));
-  if (has_keys) {
-    if (listener.tls_certificate.empty()) spdlog::warn("{} and has no TLS, so secrets can be read on the way", fact);
-    return absl::OkStatus();
-  }
-  const std::string danger = fact + " and there are no access keys, so anyone who can reach it can use this broker";
-  if (!insecure) {
-    return Error(ErrorCode::kInvalidArgument,
-                 "{}; start on loopback and run 'braid access create', or list access_keys in the configuration, or "
-                 "pass --insecure",
-                 danger);
-  }
-  LogWarning(danger);
-  return absl::OkStatus();
-}
-
-absl::StatusOr<std::shared_ptr<TlsContext>> TlsOf(const ListenerConfig& config) {
-  if (config.tls_certificate.empty()) return nullptr;
-  return LoadServerTls(config.tls_certificate, config.tls_key);
-}
-
 class RunningNode final : public Node {
  public:
   explicit RunningNode(NodeConfig config)
@@ -111,11 +80,11 @@ class RunningNode final : public Node {
     const DescriptorPlan descriptors = PlanDescriptors(config_.connections_max, threads);
     slots_.emplace(descriptors.connections);
     for (unsigned i = 0; i < threads; ++i) loops_.push_back(std::make_unique<IoLoop>(config_.stall_timeout));
-    BRAID_ASSIGN_OR_RETURN(native_tls_, TlsOf(config_.native));
-    BRAID_ASSIGN_OR_RETURN(http_tls_, TlsOf(config_.http));
     BRAID_ASSIGN_OR_RETURN(directory_, DataDirectory::Open(config_.data));
-    BRAID_ASSIGN_OR_RETURN(native_listener_, Listener::Bind(config_.native.bind, loops_));
-    BRAID_ASSIGN_OR_RETURN(http_listener_, Listener::Bind(config_.http.bind, loops_));
+    for (const NamedListener& named : kListeners) {
+      BRAID_ASSIGN_OR_RETURN(Door door, Door::Bind(config_, named, loops_));
+      doors_.push_back(std::move(door));
+    }
     BRAID_ASSIGN_OR_RETURN(meta_store_, OpenSqliteStore(directory_->catalog()));
     BRAID_RETURN_IF_ERROR(OpenAccess());
     BRAID_RETURN_IF_ERROR(OpenStores(descriptors));
@@ -124,14 +93,13 @@ class RunningNode final : public Node {
     return absl::OkStatus();
   }
 
-  Address native_address() const override { return Advertised(config_.native, *native_listener_); }
-  Address http_address() const override { return Advertised(config_.http, *http_listener_); }
+  Address address(ListenerKind kind) const override { return door(kind).advertised; }
   bool has_keys() const override { return access_->has_keys(); }
   std::string connection_string() const override { return access_->OwnersConnectionString(); }
 
   absl::Status Stop() override {
     if (std::exchange(stopped_, true)) return absl::OkStatus();
-    if (native_context_) DrainConnections();
+    if (front_ends_) DrainConnections();
     for (const auto& loop : loops_) loop->Stop();
     if (monitor_) monitor_->Stop();
     if (access_) access_->Stop();
@@ -147,18 +115,17 @@ class RunningNode final : public Node {
   }
 
  private:
+  const Door& door(ListenerKind kind) const { return doors_.at(static_cast<std::size_t>(kind)); }
+  HostRule HostRuleOf(ListenerKind kind) const { return {door(kind).listener->loopback(), address(kind).host}; }
+
   absl::Status OpenAccess() {
-    std::vector<const ListenerConfig*> exposed;
-    if (!native_listener_->loopback()) exposed.push_back(&config_.native);
-    if (!http_listener_->loopback()) exposed.push_back(&config_.http);
+    const bool local = std::ranges::all_of(doors_, [](const Door& each) { return each.listener->loopback(); });
     BRAID_ASSIGN_OR_RETURN(access_, Access::Open(*meta_store_, {.configured = config_.access_keys,
-                                                                .may_be_open = config_.insecure || exposed.empty(),
-                                                                .address = native_address(),
-                                                                .tls = native_tls_ != nullptr,
+                                                                .may_be_open = config_.insecure || local,
+                                                                .address = address(ListenerKind::kAmqp),
+                                                                .tls = door(ListenerKind::kAmqp).tls != nullptr,
                                                                 .inform = LogNews}));
-    for (const ListenerConfig* listener : exposed) {
-      BRAID_RETURN_IF_ERROR(CheckExposure(*listener, access_->has_keys(), config_.insecure));
-    }
+    for (const Door& each : doors_) BRAID_RETURN_IF_ERROR(each.CheckExposure(access_->has_keys(), config_.insecure));
     return absl::OkStatus();
   }
 
@@ -230,10 +197,10 @@ class RunningNode final : public Node {
       if (!space.ok()) return std::nullopt;
       return DiskUse{space->total, space->free, logs_->ReserveOf(*space)};
     };
-    const NodeFacts facts{{FormatAddress(native_address()), native_tls_ != nullptr},
-                          {FormatAddress(http_address()), http_tls_ != nullptr},
-                          slots_->connections_max(),
-                          Now()};
+    NodeFacts facts{{}, slots_->connections_max(), Now()};
+    for (const Door& each : doors_) {
+      facts.listeners.push_back({std::string(each.named.name), FormatAddress(each.advertised), each.tls != nullptr});
+    }
     monitor_ = std::make_unique<Monitor>(
         MonitorSources{*hubs_, *groups_, *logs_, health, disk, [this] { return slots_->taken(); }}, facts,
         config_.warn_after);
@@ -242,27 +209,24 @@ class RunningNode final : public Node {
 
   void Serve() {
     StartMonitor();
-    const Services services{*catalog_, *logs_, *hubs_, *groups_, *feeds_, *access_, *monitor_};
-    native_context_.emplace(NativeContext{services, memory_, FormatAddress(native_address())});
-    site_.emplace(services, memory_, HostRule{http_listener_->loopback(), http_address().host});
-    native_listener_->Start(*slots_, [this, &context = *native_context_](IoLoop& loop, asio::ip::tcp::socket socket,
-                                                                         ConnectionSlots::Slot slot) {
-      loop.Serve(Stream::Wrap(std::move(socket), native_tls_),
-                 std::make_shared<NativeSession>(context, loop, slot.refusal), std::move(slot.held));
-    });
-    http_listener_->Start(
-        *slots_, [this, &site = *site_](IoLoop& loop, asio::ip::tcp::socket socket, ConnectionSlots::Slot slot) {
-          loop.Serve(Stream::Wrap(std::move(socket), http_tls_),
-                     std::make_shared<HttpSession>(site, memory_, loop, slot.refusal), std::move(slot.held));
-        });
+    front_ends_.emplace(Services{*catalog_, *logs_, *hubs_, *groups_, *feeds_, *access_, *monitor_, receivers_},
+                        memory_, config_,
+                        FrontEnds::Names{FormatAddress(address(ListenerKind::kNative)), HostRuleOf(ListenerKind::kHttp),
+                                         HostRuleOf(ListenerKind::kAmqp)});
+    for (const Door& each : doors_) {
+      each.listener->Start(*slots_, [&each, &front_ends = *front_ends_](IoLoop& loop, asio::ip::tcp::socket socket,
+                                                                        ConnectionSlots::Slot slot) {
+        loop.Serve(Stream::Wrap(std::move(socket), each.tls),
+                   front_ends.SessionFor(each.named.kind, loop, slot.refusal), std::move(slot.held));
+      });
+    }
     loops_[0]->Every(kGroupTickInterval, [this] { groups_->Tick(); });
     loops_[0]->Every(kHeatTickInterval, [this] { heat_->Tick(); });
     loops_[0]->Every(kMemoryReleaseInterval, Buffer::ReleaseIdle);
   }
 
   void DrainConnections() {
-    native_listener_->Stop();
-    http_listener_->Stop();
+    for (const Door& each : doors_) each.listener->Stop();
     std::vector<std::future<void>> drained;
     for (const auto& loop : loops_) {
       std::promise<void> promise;
@@ -291,15 +255,12 @@ class RunningNode final : public Node {
   std::unique_ptr<Feeds> feeds_;
   std::unique_ptr<Hubs> hubs_;
   std::unique_ptr<Groups> groups_;
+  Receivers receivers_{LogWarning};
   std::unique_ptr<Monitor> monitor_;
-  std::optional<NativeContext> native_context_;
-  std::optional<ApiSite> site_;
-  std::shared_ptr<TlsContext> native_tls_;
-  std::shared_ptr<TlsContext> http_tls_;
+  std::optional<FrontEnds> front_ends_;
   std::optional<ConnectionSlots> slots_;
   std::vector<std::unique_ptr<IoLoop>> loops_;
-  std::unique_ptr<Listener> native_listener_;
-  std::unique_ptr<Listener> http_listener_;
+  std::vector<Door> doors_;  // As kListeners.
   bool recovered_ = false;
   bool stopped_ = false;
 };

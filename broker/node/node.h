@@ -18,8 +18,7 @@ class Node {
   virtual ~Node() = default;
 
   // As advertised, with the ports that were really bound.
-  virtual Address native_address() const = 0;
-  virtual Address http_address() const = 0;
+  virtual Address address(ListenerKind listener) const = 0;
 
   virtual bool has_keys() const = 0;
   // One that can manage the node, if there is any. It is a secret if the node has keys.

@@ -1,6 +1,7 @@
 // Everything that can be set about one broker. conf/braid.yaml explains each setting.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <filesystem>
 #include <optional>
@@ -38,6 +39,8 @@ struct NodeConfig {
 
   ListenerConfig native{.bind = {"127.0.0.1", kNativePort}};
   ListenerConfig http{.bind = {"127.0.0.1", 5300}};
+  ListenerConfig amqp{.bind = {"127.0.0.1", kAmqpPort}};
+  Duration amqp_idle_timeout = std::chrono::minutes(4);
 
   std::uint64_t segment_bytes = kSegmentBytesDefault;  // From 64 KiB to 1 GiB.
   std::uint64_t journal_bytes = kJournalBytesDefault;  // From 128 KiB to 1 GiB, and at most 1/16 of the disk.
@@ -58,5 +61,20 @@ struct NodeConfig {
   std::vector<ConfiguredHub> hubs;
   std::vector<AccessKey> access_keys;
 };
+
+enum class ListenerKind : std::uint8_t { kNative, kHttp, kAmqp };
+
+struct NamedListener {
+  ListenerKind kind;
+  std::string_view name;  // Of its settings, and in the ready file.
+  ListenerConfig NodeConfig::* member;
+};
+
+// In the order of their kinds.
+inline constexpr auto kListeners = std::to_array<NamedListener>({
+    {ListenerKind::kNative, "native", &NodeConfig::native},
+    {ListenerKind::kHttp, "http", &NodeConfig::http},
+    {ListenerKind::kAmqp, "amqp", &NodeConfig::amqp},
+});
 
 }  // namespace braid

@@ -6,6 +6,7 @@
 
 #include "cli/shell/output.h"
 #include "protocol/error.h"
+#include "protocol/row_properties.h"
 #include "protocol/text.h"
 #include "protocol/units.h"
 
@@ -74,6 +75,7 @@ void EventText::AppendReadable(const ReceivedEvent& event) {
     text_ += "  ";
   }
   for (const Property& property : event.properties()) {
+    if (property.name == kAmqpProperty) continue;
     absl::StrAppend(&text_, "[", Printable(property.name), "=", Printable(property.value), "]  ");
   }
   AppendPrintable(text_, event.deleted ? "(deleted)" : event.body);

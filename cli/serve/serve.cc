@@ -63,7 +63,7 @@ void ReturnLargeBlocksToSystem() {
 }
 
 std::string WhatToTry(const Node& node, const Config& config, const ConfigSources& sources) {
-  const std::string address = FormatAddress(node.native_address());
+  const std::string address = FormatAddress(node.address(ListenerKind::kNative));
   const auto variable = sources.variables.find("BRAID_BROKER");
   const std::string assumed = variable != sources.variables.end() && !variable->second.empty()
                                   ? variable->second
@@ -80,20 +80,25 @@ std::string WhatToTry(const Node& node, const Config& config, const ConfigSource
       "  {0} consume demo --group first --count 1{1}\n\n"
       "Ctrl-C stops it.\n\n",
       ShellWord(program_invocation_name), options, config.node.http.tls_certificate.empty() ? "http" : "https",
-      FormatAddress(node.http_address()), needs.empty() ? "" : fmt::format("with {}, ", fmt::join(needs, " and ")));
+      FormatAddress(node.address(ListenerKind::kHttp)),
+      needs.empty() ? "" : fmt::format("with {}, ", fmt::join(needs, " and ")));
 }
 
 absl::Status AnnounceReady(const Node& node, const Config& config, const Arguments& arguments, ReadyFile& ready_file) {
-  const std::string native = FormatAddress(node.native_address());
-  const std::string http = FormatAddress(node.http_address());
-  json::object printed{{"native", native}, {"http", http}};
+  json::object printed;
+  std::string listed;
+  for (const NamedListener& listener : kListeners) {
+    const std::string address = FormatAddress(node.address(listener.kind));
+    printed[listener.name] = address;
+    listed += fmt::format("{} {}, ", listener.name, address);
+  }
   json::object filed = printed;
   if (const std::string text = node.connection_string(); !text.empty()) filed["connection_string"] = text;
   if (!node.has_keys()) printed = filed;  // Standard output often ends up in a log.
   const auto announce = [&] {
     if (arguments.json()) BRAID_RETURN_IF_ERROR(PrintJson(printed));
     std::error_code ignored;
-    spdlog::info("ready: native {}, http {}, data in {}", native, http,
+    spdlog::info("ready: {}data in {}", listed,
                  Printable(std::filesystem::absolute(config.node.data, ignored).string()));
     return absl::OkStatus();
   };

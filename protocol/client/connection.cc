@@ -41,11 +41,11 @@ absl::StatusOr<Destination> Destination::From(const ConnectionOptions& options) 
     return Error(ErrorCode::kInvalidArgument, "{} cannot name a client: use up to {} bytes of printable text",
                  Quote(options.client_name), kClientNameBytesMax);
   }
-  ConnectionString given{.address = {"127.0.0.1"}, .tls = false};
+  ConnectionString given{.address = {"127.0.0.1", kNativePort}, .tls = false};
   if (!options.connection_string.empty()) {
     BRAID_ASSIGN_OR_RETURN(given, ParseConnectionString(options.connection_string));
   }
-  if (given.address.port == 0) given.address.port = kNativePort;
+  if (given.address.port == 0) given.address.port = given.tls ? kAmqpTlsPort : kAmqpPort;  // It serves us too.
   Destination destination{.options = options, .address = given.address, .credentials = given.credentials};
   if (!options.broker.empty()) {
     BRAID_ASSIGN_OR_RETURN(destination.address, ParseAddress(options.broker, kNativePort));

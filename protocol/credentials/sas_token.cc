@@ -42,19 +42,19 @@ std::string SignatureOf(std::string_view text, std::string_view secret) {
   return absl::Base64Escape({reinterpret_cast<const char*>(mac.data()), mac.size()});
 }
 
-// The host is not looked at: a broker has many names, and only it has the secret.
-std::string PathOfUri(absl::string_view uri) {
-  if (const std::size_t scheme = uri.find("://"); scheme != absl::string_view::npos) uri.remove_prefix(scheme + 3);
-  const std::size_t slash = uri.find('/');
-  return slash == absl::string_view::npos ? "" : std::string(absl::StripSuffix(uri.substr(slash + 1), "/"));
-}
-
 absl::Status BadSasToken(std::string_view problem) {
   return Error(ErrorCode::kUnauthorized,
                "the token {}; it should read 'SharedAccessSignature sr=...&sig=...&se=...&skn=...'", problem);
 }
 
 }  // namespace
+
+std::string PathOfUri(std::string_view text) {
+  absl::string_view uri = ToAbsl(text);
+  if (const std::size_t scheme = uri.find("://"); scheme != absl::string_view::npos) uri.remove_prefix(scheme + 3);
+  const std::size_t slash = uri.find('/');
+  return slash == absl::string_view::npos ? "" : std::string(absl::StripSuffix(uri.substr(slash + 1), "/"));
+}
 
 bool SecretsAreEqual(std::string_view one, std::string_view other) {
   return CRYPTO_memcmp(DigestOf(one).data(), DigestOf(other).data(), SHA256_DIGEST_LENGTH) == 0;

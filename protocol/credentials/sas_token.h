@@ -26,6 +26,9 @@ absl::StatusOr<SasToken> ParseSasToken(std::string_view text);
 // `expires` is rounded up to a second.
 std::string MakeSasToken(std::string_view uri, std::string_view key_name, std::string_view secret, Timestamp expires);
 
+// Without a slash at either end. The host means nothing: a broker has many names, and only it has its secrets.
+std::string PathOfUri(std::string_view text);
+
 // In a time that does not depend on where they differ.
 bool SecretsAreEqual(std::string_view one, std::string_view other);
 

@@ -102,7 +102,11 @@ class Broker:
         """Returns the seconds until it was ready. A later start has the same native port."""
         ready, log = self.directory / "ready.json", self.directory / "log"
         ready.unlink(missing_ok=True)
-        ports = ["--native-bind", self.address, "--http-bind", "127.0.0.1:0"] if self.address else ["--free-ports"]
+        ports = (
+            ["--native-bind", self.address, "--http-bind", "127.0.0.1:0", "--amqp-bind", "127.0.0.1:0"]
+            if self.address
+            else ["--free-ports"]
+        )
         command = [self.binary, "serve", "--data", self.directory / "data", "--ready-file", ready, *ports]
         started = time.monotonic()
         with log.open("w") as messages:

@@ -86,6 +86,11 @@ TEST_CASE("each setting reaches its own field, from a key, a variable or a flag"
       {"http.advertise", "b.example:4"},
       {"http.tls_certificate", "h.crt"},
       {"http.tls_key", "h.key"},
+      {"amqp.bind", "localhost:5"},
+      {"amqp.advertise", "c.example:6"},
+      {"amqp.tls_certificate", "a.crt"},
+      {"amqp.tls_key", "a.key"},
+      {"amqp.idle_timeout", "7s"},
       {"storage.segment_bytes", "1 MiB"},
       {"storage.journal_bytes", "2 MiB"},
       {"storage.disk_reserve", "3 MiB"},
@@ -224,6 +229,15 @@ TEST_CASE("a listener takes the common certificate unless it has its own") {
   const NodeConfig node = Unwrap(Load("tls: {certificate: a, key: b}\nhttp: {tls_certificate: c, tls_key: d}")).node;
   CHECK(node.native.tls_certificate + node.native.tls_key + node.http.tls_certificate + node.http.tls_key == "abcd");
   CHECK_THAT(FaultOf("tls: {key: b}"), Catch::Contains(":1: tls.key: TLS needs tls.certificate too"));
+}
+
+TEST_CASE("TLS moves AMQP to its own usual port, unless a port is given") {
+  const auto port = [](const std::string& bind) {
+    return Unwrap(Load("tls: {certificate: a, key: b}\n" + bind)).node.amqp.bind.port;
+  };
+  CHECK(port("") == 5671);
+  CHECK(port("amqp: {bind: localhost}") == 5671);
+  CHECK(port("amqp: {bind: 'localhost:5672'}") == 5672);
 }
 
 TEST_CASE("only loopback counts as loopback") {

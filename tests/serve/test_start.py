@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from support.broker import LISTENERS
 from support.commands import ROOT
 from support.waiting import wait_until
 
 
 def test_the_ready_file_gives_addresses_that_accept(broker):
-    assert set(broker.ready) == {"native", "http", "connection_string"}
+    assert set(broker.ready) == {"native", "http", "amqp", "connection_string"}
     for address in (broker.address, broker.http):
         host, port = address.split(":")
         assert host == "127.0.0.1"
@@ -76,11 +77,11 @@ def test_a_second_broker_on_one_directory_is_refused_and_harms_nothing(braid, br
     assert broker.restart().events_written("orders") == 1
 
 
-@pytest.mark.parametrize(("taken", "free"), [("native", "http"), ("http", "native")])
-def test_a_port_in_use_is_named(braid, tmp_path, taken, free):
+@pytest.mark.parametrize("taken", LISTENERS)
+def test_a_port_in_use_is_named(braid, tmp_path, taken):
     with socket.create_server(("127.0.0.1", 0)) as other:
         address = f"127.0.0.1:{other.getsockname()[1]}"
-        binds = [f"--{taken}-bind", address, f"--{free}-bind", "127.0.0.1:0"]
+        binds = [f"--{name}-bind={address if name == taken else '127.0.0.1:0'}" for name in LISTENERS]
         result = braid.run("serve", *binds, "--ready-file", "ready.json", status=1)
     assert address in result.stderr
     assert "in use" in result.stderr

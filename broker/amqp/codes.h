@@ -1,0 +1,83 @@
+// The numbers of AMQP 1.0's type system and composite types.
+#pragma once
+
+#include <cstdint>
+
+namespace braid::amqp {
+
+// A value's first byte. Its high four bits give the width.
+enum class Format : std::uint8_t {
+  kDescribed = 0x00,
+  kNull = 0x40,
+  kTrue = 0x41,
+  kFalse = 0x42,
+  kUint0 = 0x43,
+  kUlong0 = 0x44,
+  kList0 = 0x45,
+  kUbyte = 0x50,
+  kByte = 0x51,
+  kSmallUint = 0x52,
+  kSmallUlong = 0x53,
+  kSmallInt = 0x54,
+  kSmallLong = 0x55,
+  kBoolean = 0x56,
+  kUshort = 0x60,
+  kShort = 0x61,
+  kUint = 0x70,
+  kInt = 0x71,
+  kFloat = 0x72,
+  kChar = 0x73,
+  kDecimal32 = 0x74,
+  kUlong = 0x80,
+  kLong = 0x81,
+  kDouble = 0x82,
+  kTimestamp = 0x83,
+  kDecimal64 = 0x84,
+  kDecimal128 = 0x94,
+  kUuid = 0x98,
+  kBinary8 = 0xA0,
+  kString8 = 0xA1,
+  kSymbol8 = 0xA3,
+  kBinary32 = 0xB0,
+  kString32 = 0xB1,
+  kSymbol32 = 0xB3,
+  kList8 = 0xC0,
+  kMap8 = 0xC1,
+  kList32 = 0xD0,
+  kMap32 = 0xD1,
+  kArray8 = 0xE0,
+  kArray32 = 0xF0,
+};
+
+enum class Descriptor : std::uint8_t {
+  kNone = 0x00,
+  kOpen = 0x10,
+  kBegin = 0x11,
+  kAttach = 0x12,
+  kFlow = 0x13,
+  kTransfer = 0x14,
+  kDisposition = 0x15,
+  kDetach = 0x16,
+  kEnd = 0x17,
+  kClose = 0x18,
+  kError = 0x1D,
+  kAccepted = 0x24,
+  kRejected = 0x25,
+  kSource = 0x28,
+  kTarget = 0x29,
+  kSaslMechanisms = 0x40,
+  kSaslInit = 0x41,
+  kSaslOutcome = 0x44,
+  kHeader = 0x70,
+  kDeliveryAnnotations = 0x71,
+  kMessageAnnotations = 0x72,
+  kProperties = 0x73,
+  kApplicationProperties = 0x74,
+  kData = 0x75,
+  kSequence = 0x76,
+  kValue = 0x77,
+  kFooter = 0x78,
+  kOther = 0xFF,
+};
+
+}  // namespace braid::amqp

@@ -1,0 +1,24 @@
+// The sections of an AMQP message, read in place.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include "broker/amqp/value.h"
+
+namespace braid::amqp {
+
+// A section that it lacks is null.
+struct Message {
+  // kMalformed.
+  static absl::StatusOr<Message> Read(std::string_view bytes);
+
+  Value header;
+  Value delivery_annotations;
+  Value annotations;
+  Value properties;
+  Value application_properties;
+  std::string_view body;  // Its sections, which lie together.
+  Value footer;
+};
+
+}  // namespace braid::amqp

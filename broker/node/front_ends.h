@@ -1,0 +1,38 @@
+// Which session serves a client of each listener.
+#pragma once
+
+#include "broker/amqp/connection.h"
+#include "broker/amqp/event_hubs/event_hubs_context.h"
+#include "broker/http/api/api_site.h"
+#include "broker/http/web_socket.h"
+#include "broker/native/native_context.h"
+#include "broker/node/node_config.h"
+
+namespace braid {
+
+// It must outlive the loops' work.
+class FrontEnds {
+ public:
+  struct Names {
+    std::string native_address;
+    HostRule http;
+    HostRule amqp;
+  };
+
+  FrontEnds(const Services& services, Budgets& memory, const NodeConfig& config, Names names);
+
+  // With a `refusal`, the session only tells the client that.
+  std::shared_ptr<Session> SessionFor(ListenerKind listener, Loop& loop, const absl::Status& refusal) const;
+
+ private:
+  std::shared_ptr<Session> AmqpPortSession(char first_byte, Loop& loop, const absl::Status& refusal) const;
+
+  Budgets& memory_;
+  const NativeContext native_;
+  const ApiSite site_;
+  const amqp::EventHubsContext event_hubs_;
+  const amqp::EngineOptions engine_;
+  const WebSocketEndpoint amqp_web_socket_;
+};
+
+}  // namespace braid
