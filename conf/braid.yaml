@@ -37,6 +37,16 @@ amqp:
   tls_key: none
   idle_timeout: 4m   # A connection that sends nothing, not even a heartbeat, is closed after this.
 
+# The listener for the Blob checkpoint stores of Event Hubs' processors (docs/checkpoints.md).
+blob:
+  bind: 127.0.0.1:10000
+  advertise: auto   # The address in storage connection strings.
+  tls_certificate: none
+  tls_key: none
+
+groups:
+  auto_create: true   # false lets consumers use only $Default and the groups that were declared.
+
 storage:
   segment_bytes: 128MiB   # The size of a partition's files. Retention removes whole files.
   journal_bytes: 128MiB   # Written once and then reused. Never more than a sixteenth of the disk.

@@ -164,6 +164,7 @@ Setting Row(std::string_view key, Field field, const ValueKind<T>& kind, std::st
 
 std::vector<Setting> MakeSettings() {
   const std::uint16_t http_port = NodeConfig().http.bind.port;
+  const std::uint16_t blob_port = NodeConfig().blob.bind.port;
   const ValueKind<std::string> file = OrWord(PathKind("FILE"), "none", "");
   return {
       Row("data", BRAID_FIELD(node.data), PathKind("DIR"), "Where hubs and events are kept"),
@@ -193,6 +194,13 @@ std::vector<Setting> MakeSettings() {
       Row("amqp.idle_timeout", BRAID_FIELD(node.amqp_idle_timeout),
           DurationKind(std::chrono::milliseconds(200), std::chrono::days(1)),
           "Close a connection that is silent this long"),
+      Row("blob.bind", BRAID_FIELD(node.blob.bind), BindKind(blob_port), "Where Blob checkpoint stores connect"),
+      Row("blob.advertise", BRAID_FIELD(node.blob.advertise), AdvertiseKind(blob_port),
+          "The address in storage connection strings"),
+      Row("blob.tls_certificate", BRAID_FIELD(node.blob.tls_certificate), file, "In place of tls.certificate"),
+      Row("blob.tls_key", BRAID_FIELD(node.blob.tls_key), file, "In place of tls.key"),
+      Row("groups.auto_create", BRAID_FIELD(node.groups_auto_create), TruthKind(),
+          "Make a consumer group on its first use"),
       Row("storage.segment_bytes", BRAID_FIELD(node.segment_bytes), SizeKind(64 * kKiB, kGiB),
           "The size of a partition's files"),
       Row("storage.journal_bytes", BRAID_FIELD(node.journal_bytes), SizeKind(128 * kKiB, kGiB),

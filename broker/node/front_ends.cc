@@ -25,6 +25,7 @@ std::shared_ptr<Session> FrontEnds::SessionFor(ListenerKind listener, Loop& loop
     case ListenerKind::kNative:
       return std::make_shared<NativeSession>(native_, loop, refusal);
     case ListenerKind::kHttp:
+    case ListenerKind::kBlob:
       return std::make_shared<HttpSession>(site_, memory_, loop, refusal);
     case ListenerKind::kAmqp:
       break;

@@ -30,6 +30,7 @@ struct ConfiguredHub {
   HubSettings settings;  // To make it with, if it is missing.
   json::object
       written;  // The settings that were spelled out, as HubSettingsToJson has them: to update it with, if not.
+  std::vector<std::string> groups;  // Consumer groups to declare.
 };
 
 struct NodeConfig {
@@ -41,6 +42,8 @@ struct NodeConfig {
   ListenerConfig http{.bind = {"127.0.0.1", 5300}};
   ListenerConfig amqp{.bind = {"127.0.0.1", kAmqpPort}};
   Duration amqp_idle_timeout = std::chrono::minutes(4);
+  ListenerConfig blob{.bind = {"127.0.0.1", 10000}};
+  bool groups_auto_create = true;  // Whether a consumer may use a group that was not declared.
 
   std::uint64_t segment_bytes = kSegmentBytesDefault;  // From 64 KiB to 1 GiB.
   std::uint64_t journal_bytes = kJournalBytesDefault;  // From 128 KiB to 1 GiB, and at most 1/16 of the disk.
@@ -62,7 +65,7 @@ struct NodeConfig {
   std::vector<AccessKey> access_keys;
 };
 
-enum class ListenerKind : std::uint8_t { kNative, kHttp, kAmqp };
+enum class ListenerKind : std::uint8_t { kNative, kHttp, kAmqp, kBlob };
 
 struct NamedListener {
   ListenerKind kind;
@@ -75,6 +78,7 @@ inline constexpr auto kListeners = std::to_array<NamedListener>({
     {ListenerKind::kNative, "native", &NodeConfig::native},
     {ListenerKind::kHttp, "http", &NodeConfig::http},
     {ListenerKind::kAmqp, "amqp", &NodeConfig::amqp},
+    {ListenerKind::kBlob, "blob", &NodeConfig::blob},
 });
 
 }  // namespace braid

@@ -9,7 +9,7 @@ from support.api import Api
 from support.waiting import TIMEOUT, wait_until
 from support.wire import Wire
 
-LISTENERS = ("native", "http", "amqp")
+LISTENERS = ("native", "http", "amqp", "blob")
 
 
 class Broker:
