@@ -12,6 +12,7 @@ export default [
       "prefer-const": "error",
     },
   },
+  { files: ["tests/**"], languageOptions: { globals: globals.node } },
   {
     files: ["broker/console/www/**"],
     languageOptions: { globals: globals.browser },

@@ -5,6 +5,7 @@ Each SDK has a folder here with a thin program around the unmodified SDK, and an
     command()   The program's arguments, after building it if need be.
     LACKS       What the SDK does not offer, of "buffered", "websockets" and "last_enqueued".
     ERRORS      For each failure in test_errors.py, a regular expression for the start of "KIND: MESSAGE".
+    RETRIED     Those of the failures that the SDK retries whatever a broker says.
 
 The program reads commands from standard input, a JSON object a line, runs each in the background, and exits when the
 input ends. Each line that it prints (whole, and flushed) has the `id` of its command, and one of:
@@ -62,6 +63,12 @@ import subprocess
 from support.commands import Process
 from support.waiting import TIMEOUT, wait_until
 
+SDKS = ("python", "javascript", "java", "go")
+
+
+def facts(name):
+    return importlib.import_module(f"clients.{name}.sdk")
+
 
 class SdkError(Exception):
     pass
@@ -95,6 +102,10 @@ class Call:
             raise AssertionError(f"the {self.op} ended before {count} events: {self.said('event')}")
         return self.said("event")
 
+    def all_events(self, timeout=TIMEOUT):
+        self.result(timeout)
+        return self.said("event")
+
     def stop(self):
         self.driver.start("stop", target=self.id).result()
         return self.result()
@@ -105,11 +116,11 @@ class Driver:
 
     def __init__(self, name, output_stem, ca_file):
         self.name = name
-        self.sdk = importlib.import_module(f"clients.{name}.sdk")
+        self.facts = facts(name)
         # Without proxies, so that an SDK talks to the broker and nothing else. Node.js takes an authority only here.
         env = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
         env["NODE_EXTRA_CA_CERTS"] = str(ca_file)
-        self.process = Process([*map(str, self.sdk.command())], output_stem, env, stdin=subprocess.PIPE)
+        self.process = Process([*map(str, self.facts.command())], output_stem, env, stdin=subprocess.PIPE)
         self.calls = []
         self._numbers = itertools.count(1)
         self._lines = collections.defaultdict(list)
@@ -157,15 +168,16 @@ class Client:
     def partition(self, partition):
         return self.start("partition", partition=partition).result()
 
-    def send(self, *events, mode="batch", **fields):
-        """An event may be given as its body alone. Returns how many were sent."""
+    def start_send(self, *events, mode="batch", **fields):
+        """An event may be given as its body alone."""
         events = [{"body": event} if isinstance(event, str) else event for event in events]
-        return self.start("send", events=events, mode=mode, **fields).result()["sent"]
+        return self.start("send", events=events, mode=mode, **fields)
+
+    def send(self, *events, **fields):
+        return self.start_send(*events, **fields).result()["sent"]
 
     def listen(self, partition="0", start="earliest", group="$Default", **fields):
         return self.start("receive", partition=partition, start=start, group=group, **fields)
 
     def receive(self, count, **fields):
-        call = self.listen(count=count, **fields)
-        call.result()
-        return call.events(count)
+        return self.listen(count=count, **fields).all_events()
