@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from load_test import report
+from load_test.amqp_experiments import AMQP_EXPERIMENTS
 from load_test.console_experiments import CONSOLE_EXPERIMENTS
 from load_test.experiments import EXPERIMENTS, GB, Experiment, Samples
 from load_test.hot_key_experiments import HOT_KEY_EXPERIMENTS
@@ -22,6 +23,10 @@ from load_test.rows import ROWS, SCENARIOS
 
 ROOT = Path(__file__).resolve().parents[2]
 SPARE_DISK_BYTES = 2 * GB  # For the broker's journal and reserve.
+
+ALL_EXPERIMENTS = (
+    EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS + HTTP_EXPERIMENTS + CONSOLE_EXPERIMENTS + AMQP_EXPERIMENTS
+)
 
 
 def parse_options() -> argparse.Namespace:
@@ -69,11 +74,7 @@ def run(options: argparse.Namespace) -> None:
     chosen = {row.name for name in options.rows for row in SCENARIOS.get(name, [])} | set(options.rows)
     rows = [row for row in ROWS if row.name in chosen]
     needed = {name for row in rows for name in row.experiments + row.basis.experiments}
-    experiments = [
-        each
-        for each in EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS + HTTP_EXPERIMENTS + CONSOLE_EXPERIMENTS
-        if each.name in needed
-    ]
+    experiments = [each for each in ALL_EXPERIMENTS if each.name in needed]
     binary = Path(os.environ.get("BRAID_BINARY") or ROOT / "build" / "braid").resolve()
     with tempfile.TemporaryDirectory(prefix="load-test-", dir=options.directory) as directory:
         setup = Setup(binary, Path(directory), options.scale, options.repeats)

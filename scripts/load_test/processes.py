@@ -1,6 +1,7 @@
 """The programs that a load test runs. Each is bounded in time, and ends with the `with` block that started it."""
 
 import contextlib
+import ctypes
 import http.client
 import json
 import os
@@ -85,6 +86,7 @@ class Broker:
         self.directory = Path(tempfile.mkdtemp(dir=setup.directory))
         self.address = ""
         self.http_address = ""
+        self.amqp_address = ""
         self.cleanup = contextlib.ExitStack()
 
     def __enter__(self) -> "Broker":
@@ -118,7 +120,7 @@ class Broker:
             time.sleep(0.002)
         seconds = time.monotonic() - started
         addresses = json.loads(ready.read_text())
-        self.address, self.http_address = addresses["native"], addresses["http"]
+        self.address, self.http_address, self.amqp_address = addresses["native"], addresses["http"], addresses["amqp"]
         return seconds
 
     def stop(self) -> None:
@@ -172,17 +174,20 @@ class Broker:
 
     def await_idle(self) -> None:
         """Until a second passes with almost no work, so that a load's compactions are over, and its files synced."""
-
-        def ticks() -> int:
-            return sum(map(int, Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(") ")[2].split()[11:13]))
-
         for _ in range(RUN_SECONDS_MAX):
-            before = ticks()
+            before = self.processor_seconds()
             time.sleep(1)
-            if ticks() - before <= os.sysconf("SC_CLK_TCK") * IDLE_SHARE:
+            if self.processor_seconds() - before <= IDLE_SHARE:
                 subprocess.run(["sync", "--file-system", self.directory], check=True)
                 return
         raise LoadTestError("the broker never became idle")
+
+    def processor_seconds(self) -> float:
+        """Used so far by all its threads, in the kernel too."""
+        clock = ctypes.c_int()
+        if ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock)) != 0:
+            raise LoadTestError(f"the broker has ended:\n{self.messages()}")
+        return time.clock_gettime(clock.value)
 
     def bytes_read(self) -> int:
         """By this process so far, whether from the disk or the page cache."""

@@ -294,5 +294,37 @@ CONSOLE_ROWS = [
     for name, (title, _) in PAGES.items()
 ]
 
-SCENARIOS = {"log": LOG_ROWS, "keys": KEY_ROWS, "hot-keys": HOT_KEY_ROWS, "http": HTTP_ROWS, "console": CONSOLE_ROWS}
+AMQP_ROWS = [
+    *(
+        Row(
+            f"amqp-{way}",
+            f"The broker's processor time to {work} 1,000 events of 1 KiB over AMQP",
+            ("amqp_costs",),
+            f"amqp_{way}",
+            Unit.TIME,
+            median_of("native", f"native_{way}", "amqp_costs"),
+            3,
+        )
+        for way, work in [("in", "take"), ("out", "give")]
+    ),
+    memory_row("receivers", "Memory of 1,000 idle receivers", ("amqp_idle",), "receivers_memory", 100 * MB),
+    Row(
+        "receivers-idle",
+        "Of one core, what the broker uses meanwhile",
+        ("amqp_idle",),
+        "receivers_processor",
+        Unit.SHARE,
+        fixed(1),
+        None,
+    ),
+]
+
+SCENARIOS = {
+    "log": LOG_ROWS,
+    "keys": KEY_ROWS,
+    "hot-keys": HOT_KEY_ROWS,
+    "http": HTTP_ROWS,
+    "console": CONSOLE_ROWS,
+    "amqp": AMQP_ROWS,
+}
 ROWS = [row for rows in SCENARIOS.values() for row in rows]

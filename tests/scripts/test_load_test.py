@@ -5,11 +5,7 @@ import subprocess
 
 import pytest
 
-from load_test.console_experiments import CONSOLE_EXPERIMENTS
-from load_test.experiments import EXPERIMENTS
-from load_test.hot_key_experiments import HOT_KEY_EXPERIMENTS
-from load_test.http_experiments import HTTP_EXPERIMENTS
-from load_test.key_experiments import KEY_EXPERIMENTS
+from load_test.__main__ import ALL_EXPERIMENTS
 from load_test.rows import ROWS
 from support.commands import BINARY, ROOT
 
@@ -84,10 +80,7 @@ def test_the_key_probe_fails_on_a_wrong_history(broker):
 
 def test_every_row_names_real_experiments():
     needed = {name for row in ROWS for name in row.experiments + row.basis.experiments}
-    assert needed == {
-        experiment.name
-        for experiment in EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS + HTTP_EXPERIMENTS + CONSOLE_EXPERIMENTS
-    }
+    assert needed == {experiment.name for experiment in ALL_EXPERIMENTS}
 
 
 @pytest.mark.slow

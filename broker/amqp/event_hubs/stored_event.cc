@@ -90,9 +90,8 @@ std::string TextOfValue(const Value& value) {
                                                           : std::to_string(count);
     }
     case Format::kUuid: {
-      std::string text = absl::BytesToHexString(ToAbsl(content));
-      for (const std::size_t dash : {8, 13, 18, 23}) text.insert(dash, "-");
-      return text;
+      const std::string hex = absl::BytesToHexString(ToAbsl(content));
+      return fmt::format("{:.8}-{:.4}-{:.4}-{:.4}-{}", hex, &hex[8], &hex[12], &hex[16], &hex[20]);
     }
     default:
       return std::string(content);

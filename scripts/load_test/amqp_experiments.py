@@ -1,0 +1,100 @@
+"""What AMQP costs the broker: its processor time for each event, against the native protocol's, and idle receivers."""
+
+import contextlib
+import random
+import subprocess
+import time
+from collections.abc import Callable
+
+from load_test.amqp_wire import BATCH_FORMAT, TRANSFER, AmqpWire, batch, message, transfers
+from load_test.experiments import GB, KIB, Experiment, Samples
+from load_test.processes import START_SECONDS_MAX, Broker, LoadTestError, Setup
+
+PARTITIONS = 4
+BATCH_EVENTS = 500
+BATCHES_IN_FLIGHT = 16
+IDLE_RECEIVERS = 1000
+IDLE_SECONDS = 10
+
+
+def connect(broker: Broker) -> contextlib.closing[AmqpWire]:
+    return contextlib.closing(AmqpWire(broker.amqp_address, START_SECONDS_MAX))
+
+
+def send(broker: Broker, hub: str, batches: int) -> None:
+    body = random.Random(0).randbytes(KIB)
+    content = batch([message(body, f"key-{number:04}") for number in range(BATCH_EVENTS)])
+    with connect(broker) as wire:
+        for partition in range(PARTITIONS):
+            wire.attach(partition, f"{hub}/Partitions/{partition}", sends=True)
+        for number in range(batches + BATCHES_IN_FLIGHT):
+            if number >= BATCHES_IN_FLIGHT:
+                wire.expect_accepted()
+            if number < batches:
+                wire.socket.sendall(transfers(number % PARTITIONS, number, content, BATCH_FORMAT))
+
+
+def receive(broker: Broker, hub: str) -> None:
+    for partition in broker.partitions(hub):
+        with connect(broker) as wire:
+            wire.attach(0, f"{hub}/ConsumerGroups/$Default/Partitions/{partition['id']}", sends=False, credit=2**30)
+            for _ in range(partition["next"]):
+                wire.expect(TRANSFER)
+
+
+def processor_costs(setup: Setup) -> Samples:
+    batches = setup.scaled(GB / (KIB * BATCH_EVENTS), least=BATCHES_IN_FLIGHT)
+    events = batches * BATCH_EVENTS
+    with Broker(setup) as broker:
+
+        def cost(work: Callable[[], object]) -> float:
+            before = broker.processor_seconds()
+            work()
+            return (broker.processor_seconds() - before) / events * 1000
+
+        def bench(hub: str) -> None:
+            broker.run("bench", "--hub", hub, "--events", events, "--size", KIB, "--keys", BATCH_EVENTS)
+
+        def read(hub: str) -> None:
+            subprocess.run(
+                [broker.binary, "read", hub, "--broker", broker.address], stdout=subprocess.DEVNULL, check=True
+            )
+
+        def fresh(hub: str) -> None:
+            for old in broker.get("/hubs")["hubs"]:
+                broker.run("hub", "delete", old["name"], "--yes")
+            broker.run("hub", "create", hub, "--no-index", "--partitions", PARTITIONS)
+
+        # A machine's first use of its memory costs more than any later one.
+        fresh("warm")
+        bench("warm")
+        fresh("native")
+        native_in = cost(lambda: bench("native")) - cost(lambda: read("native"))  # bench reads its events back.
+        fresh("amqp")
+        amqp_in = cost(lambda: send(broker, "amqp", batches))
+        if (stored := broker.events_stored("amqp")) != events:
+            raise LoadTestError(f"{events} events were accepted, but {stored} are stored")
+        native_out = cost(lambda: read("amqp"))
+        amqp_out = cost(lambda: receive(broker, "amqp"))
+    return {"native_in": [native_in], "amqp_in": [amqp_in], "native_out": [native_out], "amqp_out": [amqp_out]}
+
+
+def idle_receivers(setup: Setup) -> Samples:
+    with Broker(setup) as broker, contextlib.ExitStack() as wires:
+        broker.run("hub", "create", "idle", "--partitions", PARTITIONS)
+        before = broker.resident_bytes()
+        for number in range(setup.scaled(IDLE_RECEIVERS)):
+            address = f"idle/ConsumerGroups/group-{number // PARTITIONS}/Partitions/{number % PARTITIONS}"
+            wires.enter_context(connect(broker)).attach(0, address, sends=False, credit=300)
+        seconds, used = IDLE_SECONDS * min(setup.scale, 1), broker.processor_seconds()
+        time.sleep(seconds)
+        return {
+            "receivers_memory": [broker.resident_bytes() - before],
+            "receivers_processor": [(broker.processor_seconds() - used) / seconds],
+        }
+
+
+AMQP_EXPERIMENTS = [
+    Experiment("amqp_costs", processor_costs, disk_bytes=2 * GB),
+    Experiment("amqp_idle", idle_receivers),
+]
