@@ -59,11 +59,12 @@ import itertools
 import json
 import os
 import subprocess
+from pathlib import Path
 
 from support.commands import Process
 from support.waiting import TIMEOUT, wait_until
 
-SDKS = ("python", "javascript", "java", "go")
+SDKS = sorted(path.parent.name for path in Path(__file__).parent.glob("*/sdk.py"))
 
 
 def facts(name):

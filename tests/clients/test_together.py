@@ -21,7 +21,7 @@ def post(broker, key, body):
         assert connection.getresponse().status == 201
 
 
-@pytest.mark.parametrize("names", [SDKS[:1], pytest.param(SDKS, marks=pytest.mark.slow)], ids=["python", "all"])
+@pytest.mark.parametrize("names", [["python"], pytest.param(SDKS, marks=pytest.mark.slow)], ids=["python", "all"])
 def test_a_key_has_one_home_and_everyone_reads_everyone(broker, take_driver, rng, names):
     broker.run("hub", "create", "orders", "--partitions", PARTITIONS)
     clients = {name: Client(take_driver(name), broker.ready["connection_string"], "orders") for name in names}
