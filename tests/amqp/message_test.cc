@@ -1,5 +1,6 @@
 #include "broker/amqp/event_hubs/link_address.h"
 #include "broker/amqp/event_hubs/stored_event.h"
+#include "protocol/units.h"
 #include "tests/amqp/values.h"
 #include "tests/support/testing.h"
 

@@ -41,12 +41,13 @@ function collect(endpoint) {
 async function close(connection) {
   connection.close();
   await once(connection, "connection_close");
-  assert.equal(connection.error, undefined);
+  assert.ifError(connection.error);
 }
 
 async function roundTrip(options) {
   const connection = await connect(options);
-  const sent = [0, 1, 447, 448, 449, 70_000, 1_500_000].map((size) => Buffer.alloc(size, String(size)));
+  // rhea reopens its window of 2,048 frames only between messages, so none may need more than that.
+  const sent = [0, 1, 447, 448, 449, 70_000, 800_000].map((size) => Buffer.alloc(size, String(size)));
   await sendAll(connection, sent);
   const { receiver, bodies, until } = collect(connection);
   receiver.add_credit(sent.length);
