@@ -17,7 +17,7 @@ void Link::Receive(std::string_view /*message*/, std::uint32_t /*format*/, Callb
   settle(Error(ErrorCode::kUnsupported, "this link takes no messages"));
 }
 
-bool Link::CanSend() const { return attached() && credit_ > 0 && channel_->CanSend(); }
+bool Link::CanSend() const { return attached() && !client_sends_ && credit_ > 0 && channel_->CanSend(); }
 
 void Link::Send(std::span<const std::string_view> pieces) { channel_->SendMessage(*this, pieces); }
 
