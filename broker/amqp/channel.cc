@@ -222,10 +222,6 @@ Violation Channel::OnTransfer(const Value& transfer, std::string_view payload, M
   if (!link.arriving_ && !id.Uint()) return Lacks("a transfer's delivery-id");
 
   const std::size_t bytes_max = MessageBytesMax(link);
-  if ((link.arriving_ ? link.arriving_->size : 0) + payload.size() > bytes_max) {
-    link.Close(Error(ErrorCode::kLimitExceeded, "the message is over this link's limit of {}", FormatSize(bytes_max)));
-    return std::nullopt;
-  }
   const bool abandoned = aborted.Boolean().value_or(false);
   const bool last = abandoned || !more.Boolean().value_or(false);
   if (!link.arriving_) {
@@ -244,14 +240,16 @@ Violation Channel::OnTransfer(const Value& transfer, std::string_view payload, M
     link.arriving_->room = Buffer::Allocate(bytes_max);
   }
   Link::Arriving& arriving = *link.arriving_;
-  CopyBytes(payload, arriving.room.data() + arriving.size);
+  // The rest of one that is too large is only counted.
+  if (arriving.size + payload.size() <= bytes_max) CopyBytes(payload, arriving.room.data() + arriving.size);
   arriving.size += payload.size();
   arriving.settled = arriving.settled || settled.Boolean().value_or(false);
   if (!last) return std::nullopt;
   const Link::Arriving whole = *std::exchange(link.arriving_, std::nullopt);
   memory = connection_.EndArrival(bytes_max);
-  memory.Resize(whole.size);
-  if (!abandoned) Deliver(link, whole, whole.room.view().substr(0, whole.size), std::move(memory));
+  const std::string_view message = whole.room.view().substr(0, whole.size);
+  memory.Resize(message.size());
+  if (!abandoned) Deliver(link, whole, message, std::move(memory));
   return std::nullopt;
 }
 
@@ -264,6 +262,11 @@ void Channel::Deliver(Link& link, const Link::Arriving& delivery, std::string_vi
     if (!settled) link->channel_->Settle(id, outcome);
     if (settled && !outcome.ok()) link->Close(outcome);
   };
+  // Ending the link instead would leave the JavaScript SDK waiting for an outcome, and have others try again.
+  if (const std::size_t bytes_max = MessageBytesMax(link); std::max(delivery.size, message.size()) > bytes_max) {
+    tell(Error(ErrorCode::kLimitExceeded, "the message is over this link's limit of {}", FormatSize(bytes_max)));
+    return;
+  }
   link.Receive(message, delivery.format, connection_.BeginDelivery(message.size(), std::move(memory), tell));
 }
 

@@ -129,13 +129,27 @@ def test_a_batch_is_stored_whole_or_not_at_all(start_broker, connect):
     assert broker.start().api.get("/hubs/hub")["partitions"][17]["next"] == 20_000
 
 
-def test_an_oversized_message_ends_its_link_alone(start_broker, connect):
-    wire = connect(start_broker(config=HUB))
-    for handle in (0, 1):
-        wire.attach(handle, "hub", sends=True)
-    wire.socket.sendall(amqp.transfers(0, 0, amqp.message(bytes(3 << 20))) + amqp.transfers(1, 1, amqp.message(b"x")))
-    assert b"message-size-exceeded" in wire.expect(amqp.DETACH)
+def test_an_oversized_message_is_rejected_and_its_link_goes_on(start_broker, connect):
+    broker = start_broker("--limits-event-bytes-max", "1KiB", config=HUB)
+    wire = connect(broker)
+    wire.attach(0, "hub", sends=True)
+    for number, size in enumerate([2000, 3 << 20]):  # In one frame, and in many.
+        wire.socket.sendall(amqp.transfers(0, number, amqp.message(bytes(size))))
+        assert b"message-size-exceeded" in wire.expect(amqp.DISPOSITION)
+    wire.socket.sendall(amqp.transfers(0, 2, amqp.message(b"x")))
     wire.expect_accepted()
+    assert broker.events_written("hub") == 1
+
+
+def test_throttled_sends_wait_in_order(start_broker, connect):
+    broker = start_broker(config="hubs: [{name: hub, partitions: 1, throughput: 200}]")
+    wire = connect(broker)
+    wire.attach(0, "hub", sends=True)
+    sent = [b"a" * 30_000, b"b" * 30_000, b"c", b"d"]  # There is budget for the last two while the second waits.
+    wire.socket.sendall(b"".join(amqp.transfers(0, number, amqp.message(body)) for number, body in enumerate(sent)))
+    for _ in sent:
+        wire.expect_accepted()
+    assert [event["body"].encode() for event in broker.run("read", "hub", "--json").json_lines()] == sent
 
 
 def test_silence_a_stop_and_a_deletion_are_explained(start_broker, connect):

@@ -98,10 +98,11 @@ class EventHubsService final : public Service {
     BRAID_RETURN_IF_ERROR(hub->CheckNotFeed());
     if (address.partition) BRAID_RETURN_IF_ERROR(hub->CheckPartition(*address.partition));
     Permit permit(tokens_, right, path, principal);
-    BRAID_ASSIGN_OR_RETURN(std::shared_ptr<Link> link,
-                           request.client_sends
-                               ? MakeSendLink(context_, std::move(hub), std::move(address), std::move(permit), request)
-                               : MakeReceiveLink(context_, loop_, std::move(hub), address, std::move(permit), request));
+    BRAID_ASSIGN_OR_RETURN(
+        std::shared_ptr<Link> link,
+        request.client_sends
+            ? MakeSendLink(context_, loop_, std::move(hub), std::move(address), std::move(permit), request)
+            : MakeReceiveLink(context_, loop_, std::move(hub), address, std::move(permit), request));
     if (permitted_.size() == permitted_.capacity())
       std::erase_if(permitted_, std::mem_fn(&std::weak_ptr<Link>::expired));
     permitted_.push_back(link);

@@ -43,8 +43,10 @@ std::string EncodeAnswer(const Message& request, std::int32_t success, const abs
     writer.PutMap(kCode, success, kDescription, std::string_view("OK"));
   } else {
     const Fault fault = FaultOf(body.status());
-    writer.PutMap(kCode, StatusCodeOf(body.status()), kDescription, Printable(fault.description),
-                  std::string_view("error-condition"), Symbol{fault.condition});
+    const std::string description = Printable(fault.description);
+    // The Python SDK reads only the second spelling.
+    writer.PutMap(kCode, StatusCodeOf(body.status()), kDescription, description, std::string_view("statusDescription"),
+                  description, std::string_view("error-condition"), Symbol{fault.condition});
   }
   writer.Describe(Descriptor::kValue).Put(Encoded{body.ok() && !body->empty() ? *body : Value().encoded()});
   return reply;
