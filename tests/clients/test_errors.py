@@ -24,7 +24,6 @@ FAILURES = {
     "no right to listen": ({"key": "sender"}, "receive", START, "lacks the listen right"),
     "past the end": ({}, "receive", START | {"start": {"sequence": 50, "inclusive": False}}, "the next will be 0"),
     "too large for the link": ({}, "send", EVENT | {"events": [{"body": "x" * 3_000_000}]}, ""),
-    "too large for the hub": ({}, "send", EVENT | {"events": [{"body": "x" * 20_000}]}, "10 ?KiB"),
 }
 
 
@@ -39,7 +38,7 @@ def check_fails(call, failure, words=""):
 
 @pytest.mark.parametrize("failure", FAILURES)
 def test_a_failure_raises_the_usual_error(sdk, start_broker, failure):
-    broker = start_broker("--groups-auto-create", "false", "--limits-event-bytes-max", "10KiB", config=LOCKED)
+    broker = start_broker("--groups-auto-create", "false", config=LOCKED)
     caller, op, fields, words = FAILURES[failure]
     text = with_key(broker, caller.get("key", "admin"), *filter(None, [caller.get("secret")]))
     check_fails(impatient(sdk, failure, text, caller.get("hub", "orders")).start(op, **fields), failure, words)

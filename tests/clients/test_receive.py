@@ -1,6 +1,7 @@
 """Receiving from every kind of position, and what comes with an event."""
 
 import base64
+import contextlib
 
 import pytest
 
@@ -8,7 +9,7 @@ from clients.helpers import bodies, fill, milliseconds, needs, stored
 from support.waiting import wait_until
 
 
-def test_a_receiver_starts_at_any_position(broker, orders):
+def test_a_receiver_starts_at_any_position(sdk, broker, orders):
     fill(broker, 0, "a", "b")
     fill(broker, 0, "c")
     fill(broker, 0, "d", "e")
@@ -19,6 +20,8 @@ def test_a_receiver_starts_at_any_position(broker, orders):
         for place in ({"offset": "2"}, {"sequence": 2}, {"time": times[2]}):
             starts.append((place | {"inclusive": inclusive}, "cde" if inclusive else "de"))
         starts.append(({"sequence": 0, "inclusive": inclusive}, "abcde" if inclusive else "bcde"))
+    if "inclusive_time" in sdk.facts.LACKS:
+        starts.remove(({"time": times[2], "inclusive": True}, "cde"))
     calls = [orders.listen(start=start, count=len(expected)) for start, expected in starts]
     got = [(start, "".join(bodies(call.all_events()))) for (start, _), call in zip(starts, calls, strict=True)]
     assert got == starts
@@ -30,8 +33,14 @@ def test_a_receiver_at_the_end_gets_only_what_comes_later(broker, orders):
     ends = [{"sequence": 1}, {"offset": "1"}, {"time": last_time}]
     calls = [orders.listen(start=end | {"inclusive": False}, count=1) for end in ends]
     latest = orders.listen(start="latest", count=1)
-    # No SDK says when its link is open.
-    wait_until(lambda: latest.ended() or fill(broker, 0, "new"), "an event from the latest position")
+
+    def offer():
+        """No SDK says when its link is open, and Python's hands over nothing while events keep coming."""
+        fill(broker, 0, "new")
+        with contextlib.suppress(AssertionError):
+            return wait_until(latest.ended, "an event", timeout=1)
+
+    wait_until(offer, "an event from the latest position")
     assert bodies(latest.all_events()) == ["new"]
     assert [call.all_events()[0]["sequence"] for call in calls] == [2, 2, 2]
 

@@ -6,10 +6,15 @@ import pytest
 
 from clients.driver import SdkError
 from clients.helpers import bodies, needs, stored
+from support.waiting import wait_until
 
 
 def places(broker, hub="orders"):
     return [(event["partition"], event["key"], event["body"]) for event in stored(broker, hub)]
+
+
+def throttled(broker):
+    return broker.run("hub", "show", "orders", "--json").json()["shards"][0]["throttled"]
 
 
 @pytest.mark.parametrize("mode", ["single", "batch"])
@@ -45,13 +50,22 @@ def test_an_event_of_many_frames_comes_back_whole(orders, rng):
 
 
 @needs("buffered")
-def test_the_buffered_producer_keeps_each_keys_order_and_home(broker, orders, rng):
-    events = [{"key": f"k{rng.randrange(20)}", "body": str(number)} for number in range(200)]
-    assert orders.send(*events, mode="buffered") == 200
-    broker.run("hub", "create", "twin", "--partitions", 4, "--key-path", "/key")
-    broker.run("send", "twin", input="".join(json.dumps(event) + "\n" for event in events))
-    twin = [(partition, key, json.loads(body)["body"]) for partition, key, body in places(broker, "twin")]
-    assert sorted(places(broker), key=lambda place: place[:2]) == sorted(twin, key=lambda place: place[:2])
+def test_the_buffered_producer_keeps_each_key_in_order_at_its_home(sdk, broker, connect, rng):
+    """It chooses partitions itself. Their count is no power of two, so that the hash's sign matters."""
+    client = connect("orders", "--partitions", 7)
+    keys = ["zoë-東京", *(rng.randbytes(size).hex()[:size] for size in (1, 2, 5, 11, 12, 13, 24, 100))]
+    sent = [json.dumps({"key": key, "n": number}) for number in range(20) for key in keys]
+    events = [{"key": json.loads(body)["key"], "body": body} for body in sent]
+    assert client.send(*events, mode="buffered") == len(sent)
+    broker.run("hub", "create", "twin", "--partitions", 7, "--key-path", "/key")
+    broker.run("send", "twin", input="\n".join(sent))
+
+    ours, twins = places(broker), places(broker, "twin")
+    for key in keys:
+        found = [place for place in ours if json.loads(place[2])["key"] == key]
+        expected = [place for place in twins if place[1] == key]
+        home = found[0][0] if "usual_hash" in sdk.facts.LACKS else expected[0][0]
+        assert found == [(home, None if "buffered_keys" in sdk.facts.LACKS else key, body) for *_, body in expected]
 
 
 @needs("buffered")
@@ -69,7 +83,7 @@ def test_a_hub_with_a_key_path_takes_keys_from_bodies(broker, connect):
     broker.run("send", "orders", input="\n".join(sent))
     assert len(set(places(broker))) == 8 and len(places(broker)) == 16
 
-    for events, problem in [([sent[0], "{}"], "/customer"), (sent, "partitions")]:
+    for events, problem in [([sent[0], "{}"], "/customer"), (sent, "belongs in partition")]:
         with pytest.raises(SdkError, match=problem):
             client.send(*events)
     assert broker.events_written("orders") == 16
@@ -94,6 +108,19 @@ def test_a_throttled_hub_slows_a_sender_and_loses_nothing(broker, connect):
     client = connect("orders", "--partitions", 1, "--throughput", 100, retries=100, retry_delay_ms=200)
     sent = [str(number) * 15_000 for number in range(3)]  # 75 request units each.
     assert client.send(*sent, mode="single") == 3
-    assert broker.run("hub", "show", "orders", "--json").json()["shards"][0]["throttled"] > 0
+    assert throttled(broker) > 0
     assert bodies(client.receive(3)) == sent
     assert broker.events_written("orders") == 3
+
+
+def test_a_long_wait_for_throughput_is_left_to_the_sdks_retries(sdk, broker, connect):
+    client = connect("orders", "--partitions", 1, "--throughput", 1, retries=1000, retry_delay_ms=200)
+    sending = client.start_send("x" * 100_000)
+    if sdk.name == "python":  # It retries no send that was rejected.
+        with pytest.raises(SdkError, match="(?s)EventDataSendError.*com.microsoft:server-busy"):
+            sending.result()
+        return
+    wait_until(lambda: throttled(broker) > 5, "several refusals")
+    broker.run("hub", "update", "orders", "--throughput", "none")
+    assert sending.result() == {"sent": 1}
+    assert broker.events_written("orders") == 1

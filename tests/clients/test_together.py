@@ -33,10 +33,6 @@ def test_a_key_has_one_home_and_everyone_reads_everyone(broker, take_driver, rng
         post(broker, key, "rest")
     for name, client in clients.items():
         sends += [client.start_send({"body": name, "properties": {"via": name}}, key=key) for key in keys]
-        if "buffered" not in client.driver.facts.LACKS:  # These choose the partition themselves.
-            ways.append(way := f"buffered {name}")
-            events = [{"key": key, "body": way, "properties": {"via": way}} for key in keys]
-            sends.append(client.start_send(*events, mode="buffered"))
     for send in sends:
         send.result()
 

@@ -48,6 +48,8 @@ def from_json(value):
             return base64.b64decode(text)
         case {"$time": count}:
             return EPOCH + count * MILLISECOND
+        case int() if not -(2**31) <= value < 2**31:
+            return {"TYPE": "LONG", "VALUE": value}  # The SDK takes any bare number for an int.
         case dict():
             return {key: from_json(each) for key, each in value.items()}
         case list():
@@ -108,7 +110,7 @@ def outgoing(event):
     ids = {name: event[name] for name in IDS if name in event}
     if "body" not in event:
         body = {"value_body": event["value"]} if "value" in event else {"sequence_body": [event["sequence_body"]]}
-        return AmqpAnnotatedMessage(**from_json(body), application_properties=properties, properties=ids or None)
+        return AmqpAnnotatedMessage(**from_json(body), application_properties=properties, properties=ids)
     data = EventData(event["body"])
     data.properties = properties or {}
     for name, value in ids.items():
