@@ -36,6 +36,8 @@ class HttpExchange {
 struct HttpPlan {
   std::size_t body_bytes_max = 0;
   Callback<std::shared_ptr<HttpExchange>> serve;  // On the loop, once the body is there.
+  // The reply to a body that is too large or malformed.
+  HttpReply (*refuse)(const absl::Status&) = [](const absl::Status& error) { return ProblemReply(error); };
 };
 
 class HttpSite {

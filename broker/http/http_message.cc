@@ -1,7 +1,9 @@
 #include "broker/http/http_message.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
+#include <algorithm>
 #include <boost/beast/http/status.hpp>
 
 #include "protocol/error.h"
@@ -91,6 +93,17 @@ std::string_view HttpRequest::Query() const {
   return std::string_view(target).substr(std::min(Path().size() + 1, target.size()));
 }
 
+std::string HttpRequest::MediaType() const {
+  std::string type = Header("Content-Type").value_or("");
+  type.erase(std::ranges::find(type, ';'), type.end());
+  return absl::AsciiStrToLower(absl::StripAsciiWhitespace(type));
+}
+
+bool HttpRequest::HasContentEncoding() const {
+  const std::string encoding = Header("Content-Encoding").value_or("");
+  return !encoding.empty() && !absl::EqualsIgnoreCase(encoding, "identity");
+}
+
 HttpReply TypedReply(HttpStatus status, std::string_view content_type, OutgoingBytes body) {
   return {status, {{"Content-Type", std::string(content_type)}, {"Cache-Control", "no-store"}}, std::move(body)};
 }
@@ -102,6 +115,15 @@ HttpReply JsonReply(HttpStatus status, const json::object& body) {
 HttpStatus HttpStatusOf(const absl::Status& error) {
   const ErrorDetails details = DetailsOf(error);
   return HttpStatusOfCode(details.events.empty() ? details.code : details.events.front().code);
+}
+
+void AddErrorHeaders(const absl::Status& error, HttpReply& reply) {
+  if (const ErrorDetails details = DetailsOf(error); details.retriable) {
+    const auto seconds = std::chrono::ceil<std::chrono::seconds>(details.retry_after.value_or(Duration(0)));
+    reply.headers.push_back({"Retry-After", std::to_string(std::max<std::int64_t>(seconds.count(), 1))});
+  }
+  // Not Basic, though that works too: browsers would put their own dialog over the console's.
+  if (reply.status == HttpStatus::kUnauthorized) reply.headers.push_back({"WWW-Authenticate", "SharedAccessSignature"});
 }
 
 json::object ProblemOf(const absl::Status& error, std::optional<HttpStatus> status) {
@@ -122,12 +144,7 @@ HttpReply ProblemReply(const absl::Status& error, std::optional<HttpStatus> stat
   json::object problem = ProblemOf(error, status);
   for (auto& member : more) problem[member.key()] = std::move(member.value());
   HttpReply reply = SerializedReply(status.value_or(HttpStatusOf(error)), "application/problem+json", problem);
-  if (const ErrorDetails details = DetailsOf(error); details.retriable) {
-    const auto seconds = std::chrono::ceil<std::chrono::seconds>(details.retry_after.value_or(Duration(0)));
-    reply.headers.push_back({"Retry-After", std::to_string(std::max<std::int64_t>(seconds.count(), 1))});
-  }
-  // Not Basic, though that works too: browsers would put their own dialog over the console's.
-  if (reply.status == HttpStatus::kUnauthorized) reply.headers.push_back({"WWW-Authenticate", "SharedAccessSignature"});
+  AddErrorHeaders(error, reply);
   return reply;
 }
 

@@ -54,6 +54,9 @@ struct HttpRequest {
   std::optional<std::string> Header(std::string_view name) const;
   std::string_view Path() const;
   std::string_view Query() const;
+  // Of the Content-Type, in lower case and without its parameters.
+  std::string MediaType() const;
+  bool HasContentEncoding() const;
 };
 
 struct HttpReply {
@@ -68,6 +71,8 @@ HttpReply JsonReply(HttpStatus status, const json::object& body);
 
 // A refusal of events takes the status of the first one's fault.
 HttpStatus HttpStatusOf(const absl::Status& error);
+// Adds the headers that tell a client when to try again, and with what credentials.
+void AddErrorHeaders(const absl::Status& error, HttpReply& reply);
 // An RFC 9457 problem document. Its status is by default HttpStatusOf(error).
 json::object ProblemOf(const absl::Status& error, std::optional<HttpStatus> status = {});
 // That document with the members of `more`, and the headers that go with it.

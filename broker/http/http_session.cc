@@ -126,7 +126,7 @@ void HttpSession::Finish(absl::Status reason) {
   if (stage_ == Stage::kServing) {
     Interrupt("the broker is stopping");
   } else if (parser_->has_headers()) {
-    Refuse(ProblemReply(reason));
+    Refuse(plan_.refuse(reason));
   } else {
     Close();
   }
@@ -182,7 +182,7 @@ bool HttpSession::Step() {
   const absl::StatusOr<std::size_t> used = parser_->Put({input_.data() + input_begin_, input_end_ - input_begin_});
   if (!used.ok()) {
     const bool headers = stage_ == Stage::kHeaders && CodeOf(used.status()) == ErrorCode::kLimitExceeded;
-    Refuse(ProblemReply(used.status(), headers ? std::optional(HttpStatus::kHeadersTooLarge) : std::nullopt));
+    Refuse(headers ? ProblemReply(used.status(), HttpStatus::kHeadersTooLarge) : plan_.refuse(used.status()));
     return false;
   }
   input_begin_ += *used;
@@ -201,7 +201,7 @@ void HttpSession::AdmitRequest() {
   }
   plan_ = std::get<HttpPlan>(std::move(admitted));
   if (const absl::Status fits = parser_->LimitBody(plan_.body_bytes_max); !fits.ok()) {
-    Refuse(ProblemReply(fits));
+    Refuse(plan_.refuse(fits));
     return;
   }
   stage_ = Stage::kSmallBody;

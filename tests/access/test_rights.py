@@ -19,7 +19,8 @@ NEEDS = {
     "nothing": "openapi health health.live health.ready",
     "key": "node.show hub.list",
     "any on hub": "hub.show",
-    "send on hub": "produce producer.open events.send rows.delete feed.follow feed.unfollow feed.post feed.delete",
+    "send on hub": """produce producer.open events.send rows.delete feed.follow feed.unfollow feed.post feed.delete
+        messages.send messages.send_to_partition messages.send_as_publisher""",
     "listen on hub": """fetch query hub.seek hub.shards keys.top keys.show events.read events.tail events.query
         feed.home group.list group.show group.join group.heartbeat group.commit group.leave group.read""",
     "manage on hub": "hub.update hub.delete group.reset group.delete",
@@ -98,6 +99,8 @@ def over_http(broker, method, target, has_body, credentials):
         connection.request(method, target, "{}" if has_body else None, headers)
         response = connection.getresponse()
         assert response.status < 500
+        if response.status == 401 and response.headers.get_content_type() == "application/xml":
+            return "unauthorized"
         return json.loads(response.read())["code"] if response.status in (401, 403) else "allowed"
 
 
@@ -127,10 +130,10 @@ def test_the_table_has_every_route_and_call(locked):
 def test_every_route(locked):
     for (operation, *request), (credentials, *holder) in itertools.product(routes(locked), callers()):
         hub_id(locked)
-        assert over_http(locked, *request, credentials) == expected(operation, credentials, *holder), (
-            operation,
-            credentials,
-        )
+        wanted = expected(operation, credentials, *holder)
+        if operation.startswith("messages."):  # Azure has one status for both refusals.
+            wanted = wanted.replace("forbidden", "unauthorized")
+        assert over_http(locked, *request, credentials) == wanted, (operation, credentials)
 
 
 def test_every_native_call(locked):

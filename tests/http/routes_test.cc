@@ -17,7 +17,7 @@ TEST_CASE("every control call and handler has a route, and every route has one o
   served.erase("producer.open");  // For clients that make their own batches.
   for (const Route& route : Routes()) {
     CAPTURE(route.operation);
-    CHECK(served.erase(route.operation) == 1);
+    CHECK(served.erase(route.operation) == (route.of_event_hubs ? 0U : 1U));  // Those share AdmitRestSend.
   }
   CAPTURE(served);
   CHECK(served.empty());

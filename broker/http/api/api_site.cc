@@ -1,11 +1,10 @@
 #include "broker/http/api/api_site.h"
 
-#include <absl/strings/match.h>
-
 #include <algorithm>
 
 #include "broker/control/call.h"
 #include "broker/http/api/console_files.h"
+#include "broker/http/api/rest_send.h"
 #include "broker/http/api/routes.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
@@ -48,11 +47,10 @@ HttpReply RefuseMethod(const HttpRequest& request, const std::vector<std::string
 }
 
 std::optional<HttpReply> RefuseEncoding(const HttpRequest& request) {
-  const std::string encoding = request.Header("Content-Encoding").value_or("");
-  if (encoding.empty() || absl::EqualsIgnoreCase(encoding, "identity")) return std::nullopt;
+  if (!request.HasContentEncoding()) return std::nullopt;
   HttpReply reply =
       ProblemReply(Error(ErrorCode::kUnsupported, "the Content-Encoding {} is not supported; send the body unencoded",
-                         Quote(encoding)),
+                         Quote(request.Header("Content-Encoding").value_or(""))),
                    HttpStatus::kUnsupportedMediaType);
   reply.headers.push_back({"Accept-Encoding", "identity"});
   return reply;
@@ -82,6 +80,7 @@ std::variant<HttpReply, HttpPlan> ApiSite::Admit(const HttpRequest& request, con
   for (const Route& route : Routes()) {
     if (!route.HasPath(request.Path())) continue;
     if (route.method == method) {
+      if (route.of_event_hubs) return AdmitRestSend(services_, route, request, busy);
       absl::StatusOr<HttpPlan> plan = Plan(route, request, busy);
       if (!plan.ok()) return ProblemReply(plan.status());
       if (auto refusal = route.has_body ? RefuseEncoding(request) : std::nullopt) return *std::move(refusal);

@@ -9,6 +9,8 @@
 
 namespace braid {
 
+struct SendReport;
+
 absl::Status AnswerSend(const ApiCall& call);
 absl::Status AnswerRowDelete(const ApiCall& call);
 absl::Status AnswerRead(const ApiCall& call);
@@ -16,6 +18,8 @@ absl::Status AnswerMemberRead(const ApiCall& call);
 absl::Status AnswerTail(const ApiCall& call);
 absl::Status AnswerQuery(const ApiCall& call);
 absl::Status AnswerHome(const ApiCall& call);
+
+bool MayHaveStoredAny(const SendReport& report);
 
 std::optional<std::string_view> TextParameter(const ApiCall& call, std::string_view name);
 // From `key` or `key_base64`.

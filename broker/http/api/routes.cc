@@ -1,6 +1,7 @@
 #include "broker/http/api/routes.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
@@ -51,6 +52,7 @@ Route ReadRoute(const json::value& document, std::string_view path, std::string_
       .operation = JsonFields(operation).String("operationId"),
       .open = security != nullptr && security->as_array().empty(),
       .has_body = operation.contains("requestBody"),
+      .of_event_hubs = operation.at("tags").at(0) == "event-hubs",
       .success = operation.at("responses").as_object().contains("201") ? HttpStatus::kCreated : HttpStatus::kOk};
   if (!operation.contains("parameters")) return route;
   for (const json::value& each : operation.at("parameters").as_array()) {
@@ -93,9 +95,11 @@ absl::Status UnknownParameter(const Route& route, std::string_view name) {
 }  // namespace
 
 bool Route::HasPath(std::string_view path) const {
-  const auto matches = [](const std::string& segment, absl::string_view given) {
-    return segment.starts_with('{') ? !given.empty() : segment == given;
+  const auto matches = [this](const std::string& segment, absl::string_view given) {
+    if (segment.starts_with('{')) return !given.empty();
+    return of_event_hubs ? absl::EqualsIgnoreCase(segment, given) : segment == given;
   };
+  if (of_event_hubs && path.ends_with('/')) path.remove_suffix(1);
   const auto given = absl::StrSplit(ToAbsl(path), '/');
   return std::equal(segments.begin(), segments.end(), given.begin(), given.end(), matches);
 }
@@ -109,6 +113,7 @@ absl::StatusOr<json::object> Route::ParametersOf(const HttpRequest& request) con
     BRAID_ASSIGN_OR_RETURN(json::value value, ValueOf(parameter, given[i], false));
     values[parameter.name] = std::move(value);
   }
+  if (of_event_hubs) return values;
   for (const absl::string_view pair : absl::StrSplit(ToAbsl(request.Query()), '&', absl::SkipEmpty())) {
     const std::pair<std::string, std::string> named = absl::StrSplit(pair, absl::MaxSplits('=', 1));
     const auto parameter = std::ranges::find(in_query, named.first, &RouteParameter::name);

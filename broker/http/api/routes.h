@@ -28,6 +28,8 @@ struct Route {
   std::vector<RouteParameter> in_query;
   bool open = false;  // It needs no key.
   bool has_body = false;
+  // As in Azure, its words match in any case, a last '/' is allowed, and no parameter of the query is refused.
+  bool of_event_hubs = false;
   HttpStatus success = HttpStatus::kOk;
 
   bool HasPath(std::string_view path) const;

@@ -1,14 +1,11 @@
 #include "broker/http/api/send_body.h"
 
-#include <absl/strings/escaping.h>
-#include <simdjson.h>
-
 #include <algorithm>
 #include <array>
 #include <bitset>
 #include <charconv>
 
-#include "broker/http/http_message.h"
+#include "broker/http/api/json_walk.h"
 #include "protocol/error.h"
 #include "protocol/json_number.h"
 #include "protocol/json_validator.h"
@@ -18,13 +15,6 @@
 
 namespace braid {
 namespace {
-
-namespace ondemand = simdjson::ondemand;
-
-static_assert(kHttpBodySlackBytes >= simdjson::SIMDJSON_PADDING);
-
-// Each thread keeps a parser for bodies up to this size, since a new one has its memory faulted in again.
-constexpr std::size_t kKeptParserBytesMax = kMiB;
 
 enum class EventMember : std::uint8_t {
   kKey,
@@ -42,73 +32,6 @@ enum class EventMember : std::uint8_t {
 constexpr auto kEventMemberNames =
     std::to_array<std::string_view>({"key", "body", "json", "key_base64", "body_base64", "partition", "properties",
                                      "properties_base64", "sort_key", "if", "deleted"});
-
-// Stands for any fault of syntax, which the validator then explains.
-absl::Status BrokenSyntax() { return Error(ErrorCode::kMalformed, "not valid JSON"); }
-
-absl::Status MustBe(std::string_view what) { return Error(ErrorCode::kInvalidArgument, "must be {}", what); }
-
-std::string_view WithoutTrailingSpace(std::string_view text) {
-  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-}
-
-// Of a scalar, all of it. Otherwise its first character.
-std::string_view TokenOf(ondemand::value& value) { return WithoutTrailingSpace(value.raw_json_token()); }
-
-// A string without escapes is used where it lies.
-absl::StatusOr<std::string_view> TakeString(ondemand::value& value) {
-  const std::string_view token = TokenOf(value);
-  if (!token.starts_with('"')) return MustBe("a string");
-  std::string_view text = token.substr(1, token.size() - 2);
-  const bool plain = text.find('\\') == std::string_view::npos;
-  if ((plain ? value.get_raw_json_string().error() : value.get_string().get(text)) != simdjson::SUCCESS)
-    return BrokenSyntax();
-  return text;
-}
-
-absl::Status TakeBase64(ondemand::value& value, std::string& bytes) {
-  BRAID_ASSIGN_OR_RETURN(const std::string_view text, TakeString(value));
-  return absl::Base64Unescape(ToAbsl(text), &bytes) ? absl::OkStatus() : MustBe("base64");
-}
-
-absl::StatusOr<std::string_view> TakeStringOrNumber(ondemand::value& value) {
-  const std::string_view token = TokenOf(value);
-  if (token.starts_with('"')) return TakeString(value);
-  if (IsJsonNumber(token)) return token;
-  return MustBe("a string or a number");
-}
-
-// As it was written. It is not validated.
-absl::StatusOr<std::string_view> TakeJsonText(ondemand::value& value) {
-  std::string_view text = TokenOf(value);
-  simdjson::error_code error = simdjson::SUCCESS;
-  if (text == "{") {
-    ondemand::object object;
-    if ((error = value.get_object().get(object)) == simdjson::SUCCESS) error = object.raw_json().get(text);
-  } else if (text == "[") {
-    ondemand::array array;
-    if ((error = value.get_array().get(array)) == simdjson::SUCCESS) error = array.raw_json().get(text);
-  } else if (text.starts_with('"')) {
-    error = value.get_raw_json_string().error();
-  }
-  if (error != simdjson::SUCCESS) return BrokenSyntax();
-  return WithoutTrailingSpace(text);
-}
-
-template <typename Visit>
-absl::Status ForEachMember(ondemand::value& value, Visit visit) {
-  if (TokenOf(value) != "{") return MustBe("an object");
-  ondemand::object object;
-  if (value.get_object().get(object) != simdjson::SUCCESS) return BrokenSyntax();
-  for (auto field : object) {
-    std::string_view name;
-    ondemand::value member;
-    if (field.unescaped_key().get(name) != simdjson::SUCCESS || field.value().get(member) != simdjson::SUCCESS)
-      return BrokenSyntax();
-    BRAID_RETURN_IF_ERROR(visit(name, member));
-  }
-  return absl::OkStatus();
-}
 
 class SendBodyReader {
  public:
@@ -273,10 +196,9 @@ class SendBodyReader {
 }  // namespace
 
 absl::Status ReadSendBody(std::string_view body, absl::FunctionRef<absl::Status(const GivenEvent&)> take) {
-  thread_local ondemand::parser kept;
   ondemand::parser fresh;
   body = WithoutBom(body);
-  absl::Status status = SendBodyReader(take).Read(body.size() <= kKeptParserBytesMax ? kept : fresh, body);
+  absl::Status status = SendBodyReader(take).Read(ParserFor(body, fresh), body);
   if (status.ok() || CodeOf(status) == ErrorCode::kLimitExceeded) return status;
   // Whatever was noticed first, broken syntax is the cause.
   const absl::Status syntax = JsonValidator().Check(body);

@@ -1,5 +1,4 @@
 // Sending events, and deleting a row.
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -20,7 +19,7 @@ bool LeavesInDoubt(const SendReport::Fault& fault) { return fault.code == ErrorC
 // Clients and proxies repeat a request that gets 429 or 5xx, which would store some of its events twice.
 absl::Status WithoutInvitingRepeat(const SendReport& report) {
   const bool invites = IsRetriable(report.status) || HttpStatusOf(report.status) >= HttpStatus::kTooManyRequests;
-  if (!invites || (report.stored == 0 && std::ranges::none_of(report.faults, LeavesInDoubt))) return report.status;
+  if (!invites || !MayHaveStoredAny(report)) return report.status;
   const ErrorDetails details{.code = ErrorCode::kConflict, .retry_after = DetailsOf(report.status).retry_after};
   return MakeError(details, fmt::format("{}. Do not repeat this request: resend only the events that are not stored{}. "
                                         "A request with an Idempotency-Key is safe to repeat",
@@ -92,14 +91,17 @@ absl::Status AddWithParameters(const ApiCall& call, RoutedSend& send, GivenEvent
 // `curl -d` gives a form's type to anything, and fetch() gives text/plain to any string, so those say no more than
 // none.
 bool HasRawBody(const ApiCall& call) {
-  const std::string header = absl::AsciiStrToLower(call.exchange->request().Header("Content-Type").value_or(""));
-  const absl::string_view type = absl::StripAsciiWhitespace(absl::string_view(header).substr(0, header.find(';')));
+  const std::string type = call.exchange->request().MediaType();
   const bool is_json =
       type.empty() || type == "application/json" || type == "text/plain" || type == "application/x-www-form-urlencoded";
   return JsonFields(call.parameters).Boolean("raw", !is_json);
 }
 
 }  // namespace
+
+bool MayHaveStoredAny(const SendReport& report) {
+  return report.stored != 0 || std::ranges::any_of(report.faults, LeavesInDoubt);
+}
 
 absl::Status AnswerSend(const ApiCall& call) {
   return RunSend(call, [&](RoutedSend& send) {
