@@ -30,8 +30,8 @@ export interface Warning extends Keyed {
 
 export interface BrokerNode {
   version: string;
-  addresses: { native: string; http: string };
-  tls: { native: boolean; http: boolean };
+  addresses: { native: string; http: string; amqp: string };
+  tls: { native: boolean; http: boolean; amqp: boolean };
   has_keys: boolean;
   disk: { total: number; used: number; free: number } | null;
   warnings: Warning[];

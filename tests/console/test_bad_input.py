@@ -64,8 +64,8 @@ def test_the_commands_under_connect_run_as_pasted(console, broker, braid, create
     console.visit("hubs/-odd")
     console.button("Connect").click()
     snippets = console.page.get_by_role("dialog").locator("pre")
-    expect(snippets).to_have_count(2)
-    for snippet in snippets.all_text_contents():
+    expect(snippets).to_have_count(3)
+    for snippet in snippets.all_text_contents()[:2]:
         paste(snippet)
     bodies = [json.loads(event["body"]) for event in broker.api.get("/hubs/-odd/events")["events"]]
     assert bodies == [{"message": "hello", path[1:]: "example", "__proto__": {"id": "example"}}] * 2

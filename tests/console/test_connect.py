@@ -1,4 +1,4 @@
-"""The commands to connect, on a broker with TLS."""
+"""The commands and the connection string that the console offers."""
 
 from playwright.sync_api import expect
 
@@ -13,10 +13,12 @@ def test_the_snippets_fit_and_run_with_a_made_certificate(browser, braid, start_
         page = context.new_page()
         page.goto(f"https://{broker.http}/")
         snippets = page.locator(".snippets pre")
-        expect(snippets).to_have_count(2)
+        expect(snippets).to_have_count(3)
         # Once there is a hub, the commands no longer make one.
         for index in range(2):
             snippet = snippets.nth(index)
             assert snippet.evaluate("box => box.scrollWidth <= box.clientWidth")
             paste(snippet.text_content())
             expect(snippets.first).not_to_contain_text("hub create")
+        offered = snippets.last.text_content()
+        assert offered == broker.ready["connection_string"] + ";EntityPath=orders"

@@ -150,6 +150,9 @@ def test_signing_in_too_few_rights_a_withdrawn_key_and_signing_out(console, brok
     expect(console.text("Signed in as admin")).to_be_visible()
     page.reload()
     expect(page.get_by_role("heading", name="orders")).to_be_visible()
+    console.button("Connect").click()
+    expect(console.text("SharedAccessKeyName=admin;SharedAccessKey=YOUR_SECRET;EntityPath=orders;")).to_be_visible()
+    console.button("Close").click()
     console.button("Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     assert page.evaluate("sessionStorage.length") == 0

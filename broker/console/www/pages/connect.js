@@ -1,4 +1,4 @@
-// Commands to paste into a shell, for this broker and one of its hubs.
+// Commands to paste into a shell, and a connection string, for this broker and one of its hubs.
 
 import { get } from "../lib/api.js";
 import { credentials } from "../lib/credentials.js";
@@ -35,9 +35,6 @@ export function sampleBody(hub) {
   return JSON.stringify(body);
 }
 
-/** The listener may be bound to every interface, which is no address to connect to. @param {string} address */
-const reachable = (address) => address.replace(/^(0\.0\.0\.0|\[::\])(?=:)/, location.hostname);
-
 /** @param {BrokerNode} node @param {Hub | undefined} hub */
 function commandLine(node, hub) {
   const name = hub?.name ?? "orders";
@@ -49,7 +46,7 @@ function commandLine(node, hub) {
   const trust = node.tls.native && `export BRAID_TLS_CA=${CA_FILE}`;
   const broker = node.has_keys
     ? "export BRAID_CONNECTION_STRING='Endpoint=sb://…'"
-    : `export BRAID_BROKER=${shellWord(reachable(node.addresses.native))}`;
+    : `export BRAID_BROKER=${shellWord(node.addresses.native)}`;
   if (hub?.feed) {
     const follow = `echo ann,bob | ${braid("feed follow")}`;
     return [
@@ -81,6 +78,20 @@ function overHttp(node, hub) {
   return [!hub && request("", { name }), request(`/${name}/events`, event), request(`/${name}/events?from=earliest`)];
 }
 
+/** A broker without keys accepts any. @param {BrokerNode} node @param {Hub | undefined} hub */
+function connectionString(node, hub) {
+  const name = node.has_keys ? (credentials()?.name ?? "KEY_NAME") : "RootManageSharedAccessKey";
+  return [
+    `Endpoint=sb://${node.addresses.amqp}/`,
+    `SharedAccessKeyName=${name}`,
+    `SharedAccessKey=${node.has_keys ? "YOUR_SECRET" : "SAS_KEY_VALUE"}`,
+    hub && `EntityPath=${hub.name}`,
+    !node.tls.amqp && "UseDevelopmentEmulator=true",
+  ]
+    .filter(Boolean)
+    .join(";");
+}
+
 /** @param {BrokerNode} node @param {Hub | undefined} hub With none, the commands make one. */
 export function connectSnippets(node, hub) {
   /** @param {string} title @param {(string | false)[]} lines */
@@ -94,6 +105,7 @@ export function connectSnippets(node, hub) {
     { class: "snippets" },
     snippet("Command line", commandLine(node, hub)),
     snippet("HTTP", overHttp(node, hub)),
+    !hub?.feed && snippet("Event Hubs SDKs", [connectionString(node, hub)]),
     (node.tls.native || node.tls.http) &&
       h(
         "p",
