@@ -10,28 +10,31 @@ log_level: info   # debug, info, warning, error or off. The log goes to standard
 log_json: false   # true logs one JSON object a line.
 insecure: false   # true allows a bind beyond loopback with no access keys: anyone who can connect can do anything.
 
+host: 127.0.0.1   # What every listener binds, unless its own bind has a host. 0.0.0.0 is every interface.
+advertise: auto   # The name that every listener tells clients. auto is as bound, or the machine's name for 0.0.0.0.
+
 # PEM files, such as `braid tls create` makes. With both set, every listener speaks only TLS.
 tls:
   certificate: none
   key: none
 
-# The listener for the SDKs and the command line. Put an IPv6 address in quotes: "[::1]:7400".
+# The listener for the SDKs and the command line. A bind is a port, or HOST:PORT. Put IPv6 in quotes: "[::1]:7400".
 native:
-  bind: 127.0.0.1:7400
-  advertise: auto         # What clients are told, if not as bound. Without a port, the one that is bound.
+  bind: 7400
+  advertise: auto         # For this listener alone. Without a port, the one that is bound.
   tls_certificate: none   # For this listener alone.
   tls_key: none
 
 # The listener for the HTTP API, the console, /health and /metrics.
 http:
-  bind: 127.0.0.1:5300
+  bind: 5300
   advertise: auto   # Behind a proxy, the name that it passes on as Host.
   tls_certificate: none
   tls_key: none
 
 # The listener for Event Hubs clients, and for any other that is given a connection string.
 amqp:
-  bind: 127.0.0.1    # Without a port, 5672, or 5671 with TLS.
+  bind: auto         # 5672, or 5671 with TLS.
   advertise: auto    # The address in connection strings.
   tls_certificate: none
   tls_key: none
@@ -39,7 +42,7 @@ amqp:
 
 # The listener for the Blob checkpoint stores of Event Hubs' processors (docs/checkpoints.md).
 blob:
-  bind: 127.0.0.1:10000
+  bind: 10000
   advertise: auto   # The address in storage connection strings.
   tls_certificate: none
   tls_key: none
@@ -101,4 +104,5 @@ hubs:
   #   key_bytes_max: default   # A table refuses a key's writes past 10GB, and a stream warns.
   #   throughput: none         # Request units a second, divided among the shards.
   #   shard_bytes_max: 50GB    # A shard of this size splits.
+  #   groups: []               # Consumer groups to declare, besides $Default.
   #   description: Keyed by customer, so that each customer's orders stay in order.

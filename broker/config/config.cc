@@ -5,7 +5,9 @@
 
 #include "broker/config/access_key_list.h"
 #include "broker/config/config_file.h"
+#include "broker/config/emulator_file.h"
 #include "broker/config/hub_list.h"
+#include "broker/config/loopback.h"
 #include "broker/config/settings.h"
 #include "broker/config/text_file.h"
 #include "protocol/error.h"
@@ -28,11 +30,11 @@ std::optional<std::string> VariableIn(const ConfigSources& sources, const std::s
   return found->second;
 }
 
-absl::StatusOr<YamlDocument> ReadDocument(const ConfigSources& sources) {
+absl::StatusOr<YamlDocument> ReadDocument(const ConfigSources& sources, std::vector<std::string>& warnings) {
   const std::optional<std::string> file = sources.file ? sources.file : VariableIn(sources, kConfigVariable);
   if (!file) return YamlDocument();
   BRAID_ASSIGN_OR_RETURN(const std::string text, ReadConfigText(*file));
-  return ParseYaml(*file, text);
+  return IsEmulatorFile(text) ? ReadEmulatorFile(*file, text, warnings) : ParseYaml(*file, text);
 }
 
 // In rising order of precedence.
@@ -106,7 +108,38 @@ absl::Status CompleteListener(const NamedListener& named, Config& config, const 
       std::ranges::none_of(values, gives_port)) {
     listener.bind.port = kAmqpTlsPort;
   }
+  if (listener.bind.host.empty()) {
+    listener.bind.host = config.host;
+    if (!IsLoopback(config.host)) listener.bind_origin = OriginOf(values, "host");
+  }
+  // The common name leads to the common host, and so not to a listener that was kept back from it.
+  const bool kept_back = IsLoopback(listener.bind.host) && !IsLoopback(config.host);
+  if (!listener.advertise && !config.advertise.empty() && !kept_back) listener.advertise = Address{config.advertise, 0};
   return absl::OkStatus();
+}
+
+// Either may be right, and only the operator can tell.
+void WarnOfDoubtfulNames(Config& config) {
+  std::vector<std::string_view> guessed;
+  std::vector<std::string_view> hidden;
+  for (const NamedListener& named : kListeners) {
+    const ListenerConfig& listener = config.node.*named.member;
+    if (IsEveryInterface(listener.bind.host) && !listener.advertise) guessed.push_back(named.name);
+    if (IsLoopback(listener.bind.host) && listener.advertise == Address{config.advertise, 0} &&
+        !IsLoopback(config.advertise)) {
+      hidden.push_back(named.name);
+    }
+  }
+  if (!guessed.empty()) {
+    config.warnings.push_back(
+        fmt::format("clients of {} are told this machine's name, {}; if they know it by another, set advertise",
+                    fmt::join(guessed, ", "), MachineName()));
+  }
+  if (!hidden.empty()) {
+    config.warnings.push_back(
+        fmt::format("clients of {} are told {}, but only loopback is bound; unless a proxy passes them on, set host",
+                    fmt::join(hidden, ", "), config.advertise));
+  }
 }
 
 std::vector<std::string> WarnOfUnknownVariables(const ConfigSources& sources) {
@@ -134,10 +167,10 @@ std::vector<std::string> WarnOfUnknownVariables(const ConfigSources& sources) {
 }  // namespace
 
 absl::StatusOr<Config> LoadConfig(const ConfigSources& sources) {
-  BRAID_ASSIGN_OR_RETURN(const YamlDocument document, ReadDocument(sources));
-  BRAID_ASSIGN_OR_RETURN(const std::vector<SettingValue> values, AllValues(sources, document));
   Config config = UnsetConfig();
   config.warnings = WarnOfUnknownVariables(sources);
+  BRAID_ASSIGN_OR_RETURN(const YamlDocument document, ReadDocument(sources, config.warnings));
+  BRAID_ASSIGN_OR_RETURN(const std::vector<SettingValue> values, AllValues(sources, document));
   for (const SettingValue& value : values) {
     const absl::Status status = value.setting->set(config, value.text);
     if (!status.ok()) return WithContext(status, value.origin);
@@ -148,6 +181,7 @@ absl::StatusOr<Config> LoadConfig(const ConfigSources& sources) {
     BRAID_RETURN_IF_ERROR(CompleteListener(listener, config, values));
     if (sources.free_ports) (config.node.*listener.member).bind.port = 0;
   }
+  WarnOfDoubtfulNames(config);
   BRAID_ASSIGN_OR_RETURN(config.node.hubs, HubsIn(document, config.node));
   BRAID_ASSIGN_OR_RETURN(config.node.access_keys, AccessKeysIn(document));
   return config;

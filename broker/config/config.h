@@ -19,7 +19,9 @@ struct Config {
   NodeConfig node;
   LogLevel log_level = LogLevel::kInfo;
   bool log_json = false;
-  std::string tls_certificate;  // For each listener that has none of its own.
+  std::string host = "127.0.0.1";  // These four are for each listener that has none of its own.
+  std::string advertise;
+  std::string tls_certificate;
   std::string tls_key;
   std::vector<std::string> warnings;  // For the log, which cannot be set up until the settings are known.
 };

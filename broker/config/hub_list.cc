@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "broker/config/settings.h"
 #include "protocol/error.h"
@@ -48,6 +49,8 @@ absl::StatusOr<std::uint32_t> ParsePartitionCount(std::string_view text) {
   return static_cast<std::uint32_t>(count);
 }
 
+constexpr std::string_view kGroupsKey = "groups";
+
 constexpr auto kHubFields = std::to_array<HubField>({
     {"name", "name", SetHubField<&HubSettings::name, AnyText>},
     {"partitions", "partition_count", SetHubField<&HubSettings::partitions, ParsePartitionCount>},
@@ -69,6 +72,7 @@ constexpr auto kHubFields = std::to_array<HubField>({
 absl::Status CheckHubKeys(const YamlDocument& document, const YamlNode& item) {
   std::vector<std::string_view> keys;
   std::ranges::transform(kHubFields, std::back_inserter(keys), &HubField::key);
+  keys.push_back(kGroupsKey);
   for (const YamlNode& entry : item.children) {
     if (std::ranges::count(keys, entry.key) != 0) continue;
     const std::string hint = DidYouMean(entry.key, keys);
@@ -80,6 +84,26 @@ absl::Status CheckHubKeys(const YamlDocument& document, const YamlNode& item) {
     return document.FaultAt(item, "this hub has no name");
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> ReadGroups(const YamlDocument& document, const YamlNode& item,
+                                                    std::string_view hub) {
+  std::vector<std::string> groups;
+  const auto entry = std::ranges::find(item.children, kGroupsKey, &YamlNode::key);
+  if (entry == item.children.end() || entry->kind == YamlNode::Kind::kEmpty) return groups;
+  const std::string what = fmt::format("a group of hub '{}'", hub);
+  const bool list = entry->kind == YamlNode::Kind::kList;
+  if (!list && entry->text.find(',') != std::string::npos) {
+    return document.FaultAt(*entry, "groups is a list: write it as [billing, audit]");
+  }
+  std::set<std::string> seen;
+  for (const YamlNode& group : list ? std::span(entry->children) : std::span(&*entry, 1)) {
+    BRAID_RETURN_IF_ERROR(document.ExpectText(group, what));
+    BRAID_RETURN_IF_ERROR(
+        WithContext(CheckGroupName(group.text), fmt::format("{}: {}", document.Place(group.line), what)));
+    if (seen.insert(absl::AsciiStrToLower(group.text)).second) groups.push_back(group.text);
+  }
+  return groups;
 }
 
 absl::StatusOr<ConfiguredHub> ReadHub(const YamlDocument& document, const YamlNode& item, const Limits& limits) {
@@ -101,7 +125,8 @@ absl::StatusOr<ConfiguredHub> ReadHub(const YamlDocument& document, const YamlNo
     }
     written[field.json_field] = HubSettingsToJson(hub).at(field.json_field);
   }
-  return ConfiguredHub{std::move(hub), std::move(written)};
+  BRAID_ASSIGN_OR_RETURN(std::vector<std::string> groups, ReadGroups(document, item, hub.name));
+  return ConfiguredHub{std::move(hub), std::move(written), std::move(groups)};
 }
 
 }  // namespace

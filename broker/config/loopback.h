@@ -8,4 +8,6 @@ namespace braid {
 // can point it anywhere.
 bool IsLoopback(std::string_view host);
 
+inline bool IsEveryInterface(std::string_view host) { return host == "0.0.0.0" || host == "::"; }
+
 }  // namespace braid

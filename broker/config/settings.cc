@@ -1,6 +1,7 @@
 #include "broker/config/settings.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <charconv>
 #include <type_traits>
 
+#include "broker/config/loopback.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
 
@@ -90,24 +92,52 @@ ValueKind<std::string> PathKind(std::string_view name) {
   return {name, ParsePath, [](const std::string& path) { return path; }};
 }
 
-absl::StatusOr<Address> ParseHostAndPort(std::string_view text, std::uint16_t usual_port) {
-  if (ParseCount(text).ok()) {
-    return Error(ErrorCode::kInvalidArgument, "{0} lacks a host; write 127.0.0.1:{0}", text);
-  }
-  return ParseAddress(text, usual_port);
+// An IPv6 address needs no brackets here.
+absl::StatusOr<std::string> ParseHost(std::string_view text) {
+  const bool bare_ipv6 = std::ranges::count(text, ':') > 1 && !text.starts_with('[');
+  const absl::StatusOr<Address> address = ParseAddress(bare_ipv6 ? fmt::format("[{}]", text) : std::string(text), 0);
+  if (address.ok() && address->port == 0 && !ParseCount(text).ok()) return address->host;
+  if (text.find(';') != std::string_view::npos) return address.status();  // Which does not repeat a secret.
+  return Error(ErrorCode::kInvalidArgument,
+               "{} is not a name or an address with no port; each listener has its own port", Quote(text));
 }
 
+absl::Status CheckDialable(const std::string& host) {
+  if (!IsEveryInterface(host)) return absl::OkStatus();
+  return Error(ErrorCode::kInvalidArgument, "clients cannot connect to {}; use a name or address of this machine",
+               Quote(host));
+}
+
+ValueKind<std::string> HostKind() { return {"HOST", ParseHost, std::identity()}; }
+
+ValueKind<std::string> AdvertisedHostKind() {
+  const auto parse = [](std::string_view text) -> absl::StatusOr<std::string> {
+    BRAID_ASSIGN_OR_RETURN(std::string host, ParseHost(text));
+    BRAID_RETURN_IF_ERROR(CheckDialable(host));
+    return host;
+  };
+  return OrWord<std::string>({"HOST", parse, std::identity()}, kAuto, "");
+}
+
+// A port alone leaves the host empty, for the setting `host` to fill.
 ValueKind<Address> BindKind(std::uint16_t usual_port) {
-  return {"HOST:PORT", [=](std::string_view text) { return ParseHostAndPort(text, usual_port); }, FormatAddress};
+  const auto parse = [=](std::string_view text) -> absl::StatusOr<Address> {
+    if (absl::EqualsIgnoreCase(ToAbsl(text), ToAbsl(kAuto))) return Address{"", usual_port};
+    if (!ParseCount(text).ok()) return ParseAddress(text, usual_port);
+    BRAID_ASSIGN_OR_RETURN(const std::uint64_t port, CountKind(0, UINT16_MAX).parse(text));
+    return Address{"", static_cast<std::uint16_t>(port)};
+  };
+  const auto format = [](const Address& bind) {
+    return bind.host.empty() ? std::to_string(bind.port) : FormatAddress(bind);
+  };
+  return {"[HOST:]PORT", parse, format};
 }
 
 ValueKind<std::optional<Address>> AdvertiseKind(std::uint16_t usual_port) {
   const auto parse = [=](std::string_view text) -> absl::StatusOr<Address> {
-    BRAID_ASSIGN_OR_RETURN(const Address address, ParseHostAndPort(text, usual_port));
-    if (address.host == "0.0.0.0" || address.host == "::") {
-      return Error(ErrorCode::kInvalidArgument, "clients cannot connect to {}; use a name or address of this machine",
-                   Quote(text));
-    }
+    if (ParseCount(text).ok()) return Error(ErrorCode::kInvalidArgument, "{0} lacks a host; write 127.0.0.1:{0}", text);
+    BRAID_ASSIGN_OR_RETURN(const Address address, ParseAddress(text, usual_port));
+    BRAID_RETURN_IF_ERROR(CheckDialable(address.host));
     return ParseAddress(text, 0);  // Without a port, the one that is bound.
   };
   return OrAuto<Address>({"HOST:PORT", parse, FormatAddress});
@@ -172,6 +202,8 @@ std::vector<Setting> MakeSettings() {
       Row("log_level", BRAID_FIELD(log_level), LogLevelKind(), "debug, info, warning, error or off"),
       Row("log_json", BRAID_FIELD(log_json), SwitchKind(), "Log one JSON object a line, in place of text"),
       Row("insecure", BRAID_FIELD(node.insecure), SwitchKind(), "Listen beyond loopback with no access keys"),
+      Row("host", BRAID_FIELD(host), HostKind(), "The address that every listener binds"),
+      Row("advertise", BRAID_FIELD(advertise), AdvertisedHostKind(), "The name that every listener tells clients"),
       Row("tls.certificate", BRAID_FIELD(tls_certificate), file, "A PEM chain, for every listener to speak only TLS"),
       Row("tls.key", BRAID_FIELD(tls_key), file, "The certificate's PEM key"),
       Row("native.bind", BRAID_FIELD(node.native.bind), BindKind(kNativePort), "Where the SDKs and commands connect"),
@@ -274,6 +306,7 @@ const Setting* FindSetting(std::string_view key) {
 
 Config UnsetConfig() {
   Config config;
+  for (const NamedListener& listener : kListeners) (config.node.*listener.member).bind.host.clear();
   config.node.limits.batch_bytes_max = kFollowsOtherLimits;
   config.node.limits.frame_bytes_max = kFollowsOtherLimits;
   config.node.request_memory = kFollowsOtherLimits;

@@ -29,7 +29,7 @@ struct Setting {
 const std::vector<Setting>& Settings();
 const Setting* FindSetting(std::string_view key);
 
-// Every setting at its default, before the limits that follow others are worked out.
+// Every setting at its default, before the limits and hosts that follow others are worked out.
 Config UnsetConfig();
 
 // A value that some source gives to a setting.

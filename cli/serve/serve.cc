@@ -139,7 +139,7 @@ absl::Status RunServe(Arguments& arguments) {
 
 std::vector<Option> ServeOptions() {
   std::vector<Option> options{
-      {"--config", "FILE", "Read settings and hubs from this YAML file (BRAID_CONFIG)"},
+      {"--config", "FILE", "Read settings and hubs from YAML, or the emulator's Config.json (BRAID_CONFIG)"},
       {"--free-ports", "", "Let the system choose every port, even those that are set"},
       {"--ready-file", "FILE", "Once ready, write the addresses and a managing connection string here"},
   };

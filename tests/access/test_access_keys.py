@@ -10,10 +10,10 @@ import pytest
 
 from access.sas import sas
 from support.api import Api, basic
+from support.network import NO_NETWORK, beside
 from support.waiting import wait_until
 from support.wire import FETCH, Wire, WireError, batch, fetch_body
 
-NO_NETWORK = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 SECRET = "a-secret-of-some-length"
 
 
@@ -193,7 +193,7 @@ def test_a_bad_key_in_the_configuration_is_named_without_its_secret(braid, tmp_p
     assert "a-secret" not in said
 
 
-@pytest.mark.parametrize("flag", ["--native-bind", "--http-bind"])
+@pytest.mark.parametrize("flag", ["--native-bind", "--http-bind", "--host"])
 def test_a_bind_beyond_loopback_needs_a_key_or_insecure(braid, broker, flag):
     def serve(*more):
         process = braid.spawn("serve", "--free-ports", "--json", flag, "0.0.0.0", *more, wrapper=NO_NETWORK)
@@ -214,9 +214,8 @@ def test_a_bind_beyond_loopback_needs_a_key_or_insecure(braid, broker, flag):
     locked = serve("--data", broker.data)
     assert "has no TLS" in locked.stderr
     port = locked.json_lines()[0]["native"].rpartition(":")[2]
-    inside = ["nsenter", "--target", str(locked.pid), "--user", "--net", "--preserve-credentials"]
     deleting = braid.spawn(
-        "access", "delete", "admin", "--yes", "--broker", f"127.0.0.1:{port}", env=using(key), wrapper=inside
+        "access", "delete", "admin", "--yes", "--broker", f"127.0.0.1:{port}", env=using(key), wrapper=beside(locked)
     )
     assert deleting.wait() == 1
     assert "is the last key" in deleting.stderr

@@ -116,13 +116,13 @@ class Call:
 class Driver:
     """A running program of one SDK."""
 
-    def __init__(self, name, output_stem, ca_file):
+    def __init__(self, name, output_stem, ca_file, wrapper=()):
         self.name = name
         self.facts = facts(name)
         # Without proxies, so that an SDK talks to the broker and nothing else. Node.js takes an authority only here.
         env = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
         env["NODE_EXTRA_CA_CERTS"] = str(ca_file)
-        self.process = Process([*map(str, self.facts.command())], output_stem, env, stdin=subprocess.PIPE)
+        self.process = Process([*wrapper, *map(str, self.facts.command())], output_stem, env, stdin=subprocess.PIPE)
         self.calls = []
         self._numbers = itertools.count(1)
         self._lines = collections.defaultdict(list)

@@ -1,15 +1,12 @@
 #include "broker/config/config.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <random>
 
 #include "broker/config/config_file.h"
 #include "broker/config/loopback.h"
 #include "broker/config/settings.h"
 #include "broker/config/text_file.h"
-#include "tests/support/testing.h"
+#include "tests/config/loading.h"
 
 namespace braid {
 namespace {
@@ -18,33 +15,10 @@ using testing::Unwrap;
 
 constexpr const char* kShippedFile = BRAID_SOURCE_DIR "/conf/braid.yaml";
 
-absl::StatusOr<Config> Load(std::string_view yaml, ConfigSources sources = {}) {
-  const int descriptor = ::memfd_create("braid.yaml", 0);
-  REQUIRE(::write(descriptor, yaml.data(), yaml.size()) == std::ssize(yaml));
-  sources.file = fmt::format("/proc/self/fd/{}", descriptor);
-  absl::StatusOr<Config> config = LoadConfig(sources);
-  ::close(descriptor);
-  return config;
-}
-
-std::string FaultOf(std::string_view yaml, ConfigSources sources = {}) {
-  const absl::StatusOr<Config> config = Load(yaml, std::move(sources));
-  REQUIRE_FALSE(config.ok());
-  return MessageOf(config.status());
-}
-
 std::map<std::string_view, std::string> ValuesOf(const Config& config) {
   std::map<std::string_view, std::string> values;
   for (const Setting& setting : Settings()) values[setting.key] = setting.show(config);
   return values;
-}
-
-std::string Widen(std::u16string_view text, std::size_t width, bool big_endian) {
-  std::string bytes;
-  for (const char32_t unit : text) {
-    for (std::size_t i = 0; i < width; ++i) bytes += static_cast<char>(unit >> (8 * (big_endian ? width - 1 - i : i)));
-  }
-  return bytes;
 }
 
 TEST_CASE("the shipped file lists every setting, at its default") {
@@ -76,6 +50,8 @@ TEST_CASE("each setting reaches its own field, from a key, a variable or a flag"
       {"log_level", "debug"},
       {"log_json", "true"},
       {"insecure", "true"},
+      {"host", "::"},
+      {"advertise", "all.example"},
       {"tls.certificate", "all.crt"},
       {"tls.key", "all.key"},
       {"native.bind", "[::1]:1"},
@@ -165,7 +141,14 @@ TEST_CASE("a fault gives its line and what to write instead") {
       {"data: [a, b]\n", "data takes one value, not a list"},
       {"data: ~/events\n", "write the path in full"},
       {"data: !env HOME\n", "'!env' is a YAML tag"},
-      {"native:\n  bind: 7400\n", ":2: native.bind: 7400 lacks a host"},
+      {"native:\n  bind: 74000\n", ":2: native.bind: '74000' is out of range: use 0 to 65535"},
+      {"native:\n  advertise: 7400\n", ":2: native.advertise: 7400 lacks a host"},
+      {"host: localhost:7400\n", ":1: host: 'localhost:7400' is not a name or an address with no port"},
+      {"host: 7400\n", ":1: host: '7400' is not a name or an address with no port"},
+      {"advertise: '::'\n", ":1: advertise: clients cannot connect to '::'"},
+      {"hubs:\n  - name: a\n    groups: b, c\n", ":3: groups is a list"},
+      {"hubs:\n  - name: a\n    groups:\n    - b\n    - ..\n", ":5: a group of hub 'a': "},
+      {"hubs:\n  - name: a\n    groups: [{name: b}]\n", ":3: a group of hub 'a' takes one value"},
       {"native:\n  bind:localhost\n", "with a space after the colon"},
       {"native:\n  bind: [::1]:7400\n", "in quotes"},
       {"native:\n  advertise: 0.0.0.0\n", "clients cannot connect to '0.0.0.0'"},
@@ -241,6 +224,8 @@ TEST_CASE("TLS moves AMQP to its own usual port, unless a port is given") {
     return Unwrap(Load("tls: {certificate: a, key: b}\n" + bind)).node.amqp.bind.port;
   };
   CHECK(port("") == 5671);
+  CHECK(port("amqp: {bind: auto}") == 5671);
+  CHECK(port("host: 0.0.0.0\namqp: {bind: 5672}") == 5672);
   CHECK(port("amqp: {bind: localhost}") == 5671);
   CHECK(port("amqp: {bind: 'localhost:5672'}") == 5672);
 }
@@ -257,6 +242,44 @@ TEST_CASE("free ports keep each listener's host, and an advertised name keeps th
   CHECK(node.native.bind == Address{"127.0.0.2", 0});
   CHECK(node.native.advertise == Address{"a.example", 0});
   CHECK(node.http.bind == Address{"127.0.0.1", 0});
+}
+
+TEST_CASE("every listener takes the common host and name, even under the shipped file") {
+  const Config config =
+      Unwrap(LoadConfig({.file = kShippedFile, .flags = {{"--host", "[::]"}, {"--advertise", "a.example"}}}));
+  CHECK(config.warnings.empty());
+  for (const NamedListener& named : kListeners) {
+    const ListenerConfig& listener = config.node.*named.member;
+    CHECK(listener.bind == Address{"::", (NodeConfig().*named.member).bind.port});
+    CHECK(listener.advertise == Address{"a.example", 0});
+    CHECK(listener.bind_origin == "--host");
+  }
+}
+
+TEST_CASE("a listener's own host and name come first, and one that stays on loopback says so") {
+  const NodeConfig node = Unwrap(Load(R"(
+host: 0.0.0.0
+advertise: a.example
+native: {bind: 9, advertise: b.example}
+http: {bind: localhost}
+amqp: {bind: 192.0.2.1}
+)"))
+                              .node;
+  CHECK(node.native.bind == Address{"0.0.0.0", 9});
+  CHECK(node.native.advertise == Address{"b.example", 0});
+  CHECK(node.http.bind == Address{"localhost", 5300});
+  CHECK(node.http.advertise == std::nullopt);
+  CHECK(node.amqp.bind == Address{"192.0.2.1", 5672});
+  CHECK(node.amqp.advertise == Address{"a.example", 0});
+  CHECK_THAT(Unwrap(Load("advertise: a.example")).warnings.at(0), Catch::Contains("but only loopback is bound"));
+  CHECK_THAT(Unwrap(Load("host: 0.0.0.0")).warnings.at(0), Catch::Contains("are told this machine's name"));
+}
+
+TEST_CASE("a hub declares one group or several, each once") {
+  const auto hubs = Unwrap(Load("hubs: [{name: a, groups: [b, c, B]}, {name: d, groups: e}, {name: f}]")).node.hubs;
+  CHECK(hubs.at(0).groups == std::vector<std::string>{"b", "c"});
+  CHECK(hubs.at(1).groups == std::vector<std::string>{"e"});
+  CHECK(hubs.at(2).groups.empty());
 }
 
 TEST_CASE("a table can be declared, with one key path or several") {
