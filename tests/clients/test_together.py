@@ -17,7 +17,7 @@ PARTITIONS = 7  # Not a power of two, so that the hash's sign matters.
 def post(broker, key, body):
     headers = {"Authorization": sas("any", "key"), "BrokerProperties": json.dumps({"PartitionKey": key})}
     with contextlib.closing(http.client.HTTPConnection(broker.http, timeout=TIMEOUT)) as connection:
-        connection.request("POST", "/orders/messages", body.encode(), headers | {"via": '"rest"'})
+        connection.request("POST", "/orders/messages", body.encode(), headers | {"sender": '"rest"'})
         assert connection.getresponse().status == 201
 
 
@@ -29,15 +29,17 @@ def test_a_key_has_one_home_and_everyone_reads_everyone(broker, take_driver, rng
     keys = ["zoë-東京-🙂", *(rng.randbytes(size).hex()[:size] for size in (1, 11, 12, 13, 24, 100))]
     ways, sends = ["cli", "rest", *names], []
     for key in keys:
-        broker.run("send", "orders", "--key", key, "--property", "via=cli", input="cli\n")
+        broker.run("send", "orders", "--key", key, "--property", "sender=cli", input="cli\n")
         post(broker, key, "rest")
     for name, client in clients.items():
-        sends += [client.start_send({"body": name, "properties": {"via": name}}, key=key) for key in keys]
+        sends += [client.start_send({"body": name, "properties": {"sender": name}}, key=key) for key in keys]
     for send in sends:
         send.result()
 
     def summary(events):
-        return sorted((e["key"], e["body"], e["properties"]["via"], int(e["partition"]), e["sequence"]) for e in events)
+        return sorted(
+            (e["key"], e["body"], e["properties"]["sender"], int(e["partition"]), e["sequence"]) for e in events
+        )
 
     events = stored(broker)
     assert [row[:3] for row in summary(events)] == sorted((key, way, way) for key in keys for way in ways)
