@@ -3,15 +3,21 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/braid
-# Named for its pins, so that checkouts of different ages can share the cache.
-venv=$cache/venv-$(sha256sum <"$root/scripts/requirements.txt" | cut -c1-12)
-node_tools=$cache/node-$(sha256sum <"$root/package-lock.json" | cut -c1-12)
+digest() { cat "$@" | sha256sum | cut -c1-12; }
+# Each is named for its pins, so that checkouts of different ages can share the cache.
+venv=$cache/venv-$(digest "$root/scripts/requirements.txt")
+node_tools=$cache/node-$(digest "$root/package-lock.json")
+java_libraries=$cache/java-$(digest "$root/tests/clients/java/pom.xml")
+go_version=$(grep '^toolchain ' "$root/tests/clients/go/go.mod" | cut -d' ' -f2)
+go_root=$cache/$go_version
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 say() { printf '%s\n' "$*" >&2; }
 
 # The one that the packages installed, rather than a version manager's.
 system_python() { PATH=/usr/bin:$PATH command -v python3; }
+
+pinned_go() { GOROOT=$go_root GOTOOLCHAIN=local CGO_ENABLED=0 "$go_root/bin/go" "$@"; }
 
 # configure PRESET DIRECTORY [CMAKE OPTION...]
 configure() {

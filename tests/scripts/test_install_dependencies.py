@@ -8,7 +8,7 @@ import pytest
 
 from support.commands import ROOT
 
-TOOLS = ["bash", "cut", "dirname", "env", "grep", "nproc", "readlink", "sha256sum"]
+TOOLS = ["bash", "cat", "cut", "dirname", "env", "grep", "nproc", "readlink", "sha256sum"]
 
 
 class System:
