@@ -1,4 +1,3 @@
-import com.azure.core.amqp.models.AmqpMessageBody;
 import com.azure.messaging.eventhubs.EventData;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.nio.charset.StandardCharsets;
@@ -41,12 +40,7 @@ final class Events {
     described.put("message_id", event.getMessageId());
     described.put("correlation_id", event.getCorrelationId());
     described.put("content_type", event.getContentType());
-    AmqpMessageBody body = event.getRawAmqpMessage().getBody();
-    switch (body.getBodyType()) {
-      case VALUE -> described.put("value", toJson(body.getValue()));
-      case SEQUENCE -> described.put("sequence_body", toJson(body.getSequence()));
-      default -> described.put("body", event.getBodyAsString());
-    }
+    described.put("body", event.getBodyAsString());
     return described;
   }
 

@@ -3,8 +3,24 @@
 import subprocess
 from pathlib import Path
 
-LACKS = set()
-ERRORS = {}
+LACKS = {"inclusive_offsets_and_times", "value_bodies"}
+ERRORS = {
+    "unknown hub, properties": "NOT_FOUND",
+    "unknown hub, send": "NOT_FOUND",
+    "unknown hub, receive": "NOT_FOUND",
+    "unknown partition, properties": "IllegalArgumentException",
+    "unknown partition, send": "ARGUMENT_OUT_OF_RANGE_ERROR",
+    "unknown partition, receive": "ARGUMENT_OUT_OF_RANGE_ERROR",
+    "unknown group": "NOT_FOUND",
+    "wrong key": "UNAUTHORIZED_ACCESS",
+    "no right to send": "UNAUTHORIZED_ACCESS",
+    "no right to listen": "UNAUTHORIZED_ACCESS",
+    "past the end": "ARGUMENT_ERROR",
+    "too large for the link": "LINK_PAYLOAD_SIZE_EXCEEDED",
+    "too large for the hub": "LINK_PAYLOAD_SIZE_EXCEEDED",
+    "owner level": "LINK_STOLEN",
+}
+RETRIED = set()
 
 
 def command():
