@@ -19,6 +19,14 @@ absl::Status HeadersTooLarge() {
 
 Buffer AllocateBody(std::size_t size) { return Buffer::Allocate(size + kHttpBodySlackBytes).Prefix(size); }
 
+// A client may write the whole URL, as the Java SDK does to open a WebSocket.
+std::string PathAndQueryOf(std::string_view target) {
+  if (!target.starts_with("http://") && !target.starts_with("https://")) return std::string(target);
+  const std::string_view rest =
+      target.substr(std::min(target.find_first_of("/?", target.find("//") + 2), target.size()));
+  return fmt::format("{}{}", rest.starts_with('/') ? "" : "/", rest);
+}
+
 class BeastRequestParser final : public RequestParser, private beast::http::basic_parser<true> {
  public:
   BeastRequestParser() {
@@ -81,7 +89,7 @@ class BeastRequestParser final : public RequestParser, private beast::http::basi
   void on_request_impl(beast::http::verb /*verb*/, beast::string_view method, beast::string_view target, int version,
                        beast::error_code& /*error*/) override {
     request_.method = method;
-    request_.target = target;
+    request_.target = PathAndQueryOf(target);
     version_ = version;
   }
   void on_field_impl(beast::http::field /*field*/, beast::string_view name, beast::string_view value,

@@ -1,8 +1,12 @@
 """Routing, parameters and problems, by way of the routes that carry control calls."""
 
+import contextlib
+import http.client
 from urllib.parse import quote
 
 import pytest
+
+from support.waiting import TIMEOUT
 
 
 def test_a_hub_is_made_changed_and_deleted(broker):
@@ -67,3 +71,10 @@ def test_the_console_is_served_under_a_strict_policy(broker):
     assert broker.request("GET", "/", {"If-None-Match": page.headers["ETag"]}).status == 304
     assert "Chart" in broker.request("GET", "/console/chart.min.js").body
     assert broker.request("GET", "/console/../index.html").status == 404
+
+
+@pytest.mark.parametrize(("target", "status"), [("/api/v1/hubs", 200), ("/api/v1/hubs?typo=/", 400), ("?a=/b", 200)])
+def test_a_whole_url_is_taken_for_its_path_and_query(broker, target, status):
+    with contextlib.closing(http.client.HTTPConnection(broker.http, timeout=TIMEOUT)) as connection:
+        connection.request("GET", f"https://{broker.http}{target}")
+        assert connection.getresponse().status == status
