@@ -186,7 +186,9 @@ Violation Channel::OnDetach(const Value& detach) {
 }
 
 void Channel::CloseLink(Link& link, const Fault& fault) {
-  SendInTurn(Descriptor::kDetach, link.handle_, true, Encoded{fault.Encode()});
+  if (!link.closing_) link.closing_ = fault;
+  if (link.unsettled_ > 0) return;
+  SendInTurn(Descriptor::kDetach, link.handle_, true, Encoded{link.closing_->Encode()});
   Release(links_.at(link.handle_));
 }
 
@@ -216,7 +218,7 @@ Violation Channel::OnTransfer(const Value& transfer, std::string_view payload, M
   if (++incoming_since_flow_ > kWindowFrames / 4) SendFlow(nullptr);
   const auto found = handle.Uint() ? links_.find(*handle.Uint()) : links_.end();
   if (found == links_.end()) return Unattached();
-  if (!found->second) return std::nullopt;  // It crossed our detach.
+  if (!found->second || found->second->closing_) return std::nullopt;  // It crossed our detach.
   Link& link = *found->second;
   if (!link.client_sends_) return Fault{"amqp:illegal-state", "a transfer came on a link that receives"};
   if (!link.arriving_ && !id.Uint()) return Lacks("a transfer's delivery-id");
@@ -255,11 +257,14 @@ Violation Channel::OnTransfer(const Value& transfer, std::string_view payload, M
 
 void Channel::Deliver(Link& link, const Link::Arriving& delivery, std::string_view message,
                       MemoryBudget::Lease memory) {
+  ++link.unsettled_;
   // A sender that wants no outcome can still be told by the end of its link.
   const auto tell = [link = link.shared_from_this(), id = delivery.id,
                      settled = delivery.settled](const absl::Status& outcome) {
+    --link->unsettled_;
     if (!link->attached()) return;
-    if (!settled) link->channel_->Settle(id, outcome);
+    if (!settled && (outcome.ok() || !link->closing_)) link->channel_->Settle(id, outcome);
+    if (link->closing_) link->Close(*link->closing_);
     if (settled && !outcome.ok()) link->Close(outcome);
   };
   // Ending the link instead would leave the JavaScript SDK waiting for an outcome, and have others try again.

@@ -34,7 +34,8 @@ class Link : public std::enable_shared_from_this<Link> {
   virtual ~Link() = default;
 
   bool attached() const { return channel_ != nullptr; }
-  // These two do nothing once it is detached.
+  // These do nothing once it is detached. A link that takes messages first accepts any that are being stored, or
+  // the client would send them again.
   void Close(const Fault& fault);
   void Close(const absl::Status& error) { Close(FaultOf(error)); }
   // Has Pump() called soon.
@@ -87,6 +88,8 @@ class Link : public std::enable_shared_from_this<Link> {
   std::uint32_t credit_ = 0;
   std::uint32_t delivery_count_ = 0;
   std::optional<Arriving> arriving_;
+  std::size_t unsettled_ = 0;
+  std::optional<Fault> closing_;  // While it waits for those.
 };
 
 // What one connection is served by.

@@ -1,6 +1,7 @@
 """AMQP itself: against rhea, as an independent peer, and against frames that no client would send."""
 
 import contextlib
+import itertools
 import re
 import socket
 import struct
@@ -31,6 +32,10 @@ def last_words(wire):
     return body.decode(errors="replace")
 
 
+def status_of(reply):
+    return struct.unpack_from(">i", reply.partition(b"status-code")[2], 1)[0]
+
+
 def put_token(wire, token, handle=100):
     wire.attach(handle, "$cbs", sends=False, credit=1)
     wire.attach(handle + 1, "$cbs", sends=True)
@@ -42,7 +47,7 @@ def put_token(wire, token, handle=100):
     reply = wire.expect(amqp.TRANSFER)
     wire.socket.sendall(b"".join(amqp.frame(amqp.DETACH, amqp.uint(each)) for each in (handle, handle + 1)))
     wire.expect(amqp.DETACH), wire.expect(amqp.DETACH)
-    return struct.unpack_from(">i", reply.partition(b"status-code")[2], 1)[0]
+    return status_of(reply)
 
 
 @pytest.mark.parametrize(
@@ -200,8 +205,48 @@ def test_a_token_opens_just_its_own_path_and_its_links_close_when_it_expires(sta
     assert broker.run("read", "hub", "--json", env=env).json()["key"] == "one"
 
 
+def test_a_link_that_expires_while_busy_accepts_all_that_it_stored(start_broker, connect):
+    broker = start_broker(config=LOCKED)
+    wire = connect(broker)
+    assert put_token(wire, sas("admin", SECRET, life=4)) == 202
+    wire.attach(0, "hub", sends=True)
+    transfers = (amqp.transfers(0, number, amqp.message(b"x")) for number in itertools.count(1))
+    wire.socket.sendall(b"".join(itertools.islice(transfers, 100)))
+    accepted = 0
+    for performative, body in wire.frames():
+        if performative == amqp.DISPOSITION:
+            assert amqp.described(amqp.ACCEPTED, b"") in body
+            accepted += 1
+            wire.socket.sendall(next(transfers))
+        elif performative == amqp.DETACH:
+            break
+    assert b"the token expired" in body
+    env = {"BRAID_CONNECTION_STRING": broker.ready["connection_string"]}
+    assert broker.run("hub", "show", "hub", "--json", env=env).json()["partitions"][0]["next"] == accepted
+
+
 def test_a_client_without_credentials_is_not_kept(start_broker, connect):
     assert list(connect(start_broker("--limits-stall-timeout", "1s", config=LOCKED)).frames()) == []
+
+
+def test_a_token_inside_a_management_request_keeps_its_connection(start_broker, connect):
+    """As .NET sends it: with no body, and nothing put to $cbs."""
+    broker = start_broker("--limits-stall-timeout", "2s", config=LOCKED)
+    wire = connect(broker)
+    wire.attach(0, "$management", sends=False, credit=3)
+    wire.attach(1, "$management", sends=True)
+
+    def read_hub(number, secret):
+        fields = ["operation", "READ", "type", "com.microsoft:eventhub", "name", "hub"]
+        fields += ["security_token", sas("admin", secret, "amqps://a/hub")]
+        request = amqp.described(0x74, amqp.compound(*map(amqp.text, fields), code=0xD1))
+        wire.socket.sendall(amqp.transfers(1, number, request))
+        wire.expect_accepted()
+        return status_of(wire.expect(amqp.TRANSFER))
+
+    assert [read_hub(0, "wrong"), read_hub(1, SECRET)] == [401, 200]
+    assert list(connect(broker).frames()) == []  # By now a later connection, with no token, has been closed.
+    assert read_hub(2, SECRET) == 200
 
 
 def test_a_position_that_retention_removed_starts_at_the_earliest(start_broker, connect):

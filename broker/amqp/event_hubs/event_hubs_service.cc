@@ -134,7 +134,7 @@ class EventHubsService final : public Service {
     }
     (*best)->Queue(node == RequestNode::kCbs ? AnswerCbs(*tokens_, request)
                                              : AnswerManagement(context_.services, *tokens_, request));
-    if (node == RequestNode::kCbs) WatchExpiry();
+    WatchExpiry();
     return absl::OkStatus();
   }
 

@@ -81,7 +81,7 @@ std::string DescribePartition(const Hub& hub, PartitionId partition) {
   return map;
 }
 
-absl::StatusOr<std::string> ReadEntity(const Services& services, const TokenSet& tokens, const Message& request) {
+absl::StatusOr<std::string> ReadEntity(const Services& services, TokenSet& tokens, const Message& request) {
   const std::string_view operation = FieldOfRequest(request, "operation");
   const std::string_view type = FieldOfRequest(request, "type");
   if (operation != "READ" || (type != kHubEntity && type != kPartitionEntity)) {
@@ -92,9 +92,9 @@ absl::StatusOr<std::string> ReadEntity(const Services& services, const TokenSet&
   const std::string path = fmt::format("{}/$management", name);
   auto principal = tokens.Authorize(Right::kAny, path);
   if (const std::string_view own = FieldOfRequest(request, "security_token"); !principal.ok() && !own.empty()) {
-    TokenSet alone(services.access);
-    BRAID_RETURN_IF_ERROR(alone.Put("", own));
-    principal = alone.Authorize(Right::kAny, path);
+    // It is kept, because .NET gives no other for $management, and a connection that has none is soon closed.
+    BRAID_RETURN_IF_ERROR(tokens.Put("$management", own));
+    principal = tokens.Authorize(Right::kAny, path);
   }
   BRAID_RETURN_IF_ERROR(principal.status());
   BRAID_ASSIGN_OR_RETURN(const std::shared_ptr<Hub> hub, services.HubFor(**principal, Right::kAny, name));
@@ -122,7 +122,7 @@ std::string AnswerCbs(TokenSet& tokens, const Message& request) {
   return EncodeAnswer(request, kTokenTakenStatus, TakeToken(tokens, request));
 }
 
-std::string AnswerManagement(const Services& services, const TokenSet& tokens, const Message& request) {
+std::string AnswerManagement(const Services& services, TokenSet& tokens, const Message& request) {
   return EncodeAnswer(request, kReadStatus, ReadEntity(services, tokens, request));
 }
 

@@ -8,6 +8,6 @@ namespace braid::amqp {
 
 // Each gives the encoded reply.
 std::string AnswerCbs(TokenSet& tokens, const Message& request);
-std::string AnswerManagement(const Services& services, const TokenSet& tokens, const Message& request);
+std::string AnswerManagement(const Services& services, TokenSet& tokens, const Message& request);
 
 }  // namespace braid::amqp

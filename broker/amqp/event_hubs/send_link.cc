@@ -88,7 +88,7 @@ class SendLink final : public Link {
 
   absl::StatusOr<std::unique_ptr<RoutedSend>> Prepare(std::string_view bytes, std::uint32_t format) {
     if (absl::Status allowed = permit_.Check(); !allowed.ok()) {
-      WantTurn();
+      Close(allowed);  // The Go SDK mends a closed link with a new token, but gives up on a rejected message.
       return allowed;
     }
     if (format != 0 && format != kBatchMessageFormat) {
