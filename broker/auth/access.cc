@@ -55,7 +55,10 @@ Access::Result Access::Find(std::string_view name) const {
 }
 
 std::string Access::ConnectionStringOf(const AccessKey& key, const std::string& secret) const {
-  return FormatConnectionString({options_.address, options_.tls, {key.name, secret}, key.hub});
+  Address address = options_.address;
+  // The Go SDK takes a port for part of the name that the certificate must have.
+  if (options_.tls && address.port == kAmqpTlsPort) address.port = 0;
+  return FormatConnectionString({address, options_.tls, {key.name, secret}, key.hub});
 }
 
 std::string Access::OwnersConnectionString() const {
