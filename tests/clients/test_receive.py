@@ -20,8 +20,9 @@ def test_a_receiver_starts_at_any_position(sdk, broker, orders):
         for place in ({"offset": "2"}, {"sequence": 2}, {"time": times[2]}):
             starts.append((place | {"inclusive": inclusive}, "cde" if inclusive else "de"))
         starts.append(({"sequence": 0, "inclusive": inclusive}, "abcde" if inclusive else "bcde"))
-    if "inclusive_time" in sdk.facts.LACKS:
-        starts.remove(({"time": times[2], "inclusive": True}, "cde"))
+    for kind, place in [("offset", "2"), ("time", times[2])]:
+        if f"inclusive_{kind}" in sdk.facts.LACKS:
+            starts.remove(({kind: place, "inclusive": True}, "cde"))
     calls = [orders.listen(start=start, count=len(expected)) for start, expected in starts]
     got = [(start, "".join(bodies(call.all_events()))) for (start, _), call in zip(starts, calls, strict=True)]
     assert got == starts
@@ -80,6 +81,10 @@ def test_bodies_properties_and_ids_come_back_as_they_were_sent(sdk, orders, mode
         {"value": {"list": [1, "two", False], "bytes": binary}},
         {"sequence_body": [1, "two", 3.5]},
     ]
+    if "value_bodies" in sdk.facts.LACKS:
+        sent = [event for event in sent if "body" in event]
+    if "absent_ids" in sdk.facts.LACKS:
+        sent = [{"message_id": "m-2"} | event for event in sent]
     moment = {"$time": 1_700_000_000_123}
     orders.send(*sent, {"body": "x", "properties": {"when": moment}}, mode=mode, partition="0")
     *received, timed = orders.receive(len(sent) + 1)

@@ -49,7 +49,8 @@ func (s clientSettings) options() azeventhubs.ProducerClientOptions {
 		if err != nil {
 			log.Fatal(err)
 		}
-		options.TLSConfig = &tls.Config{RootCAs: x509.NewCertPool()}
+		// Left to itself, the SDK looks for "localhost:PORT" in the certificate.
+		options.TLSConfig = &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "localhost"}
 		options.TLSConfig.RootCAs.AppendCertsFromPEM(authority)
 	}
 	if s.Websockets {

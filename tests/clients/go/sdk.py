@@ -3,9 +3,9 @@
 import subprocess
 from pathlib import Path
 
-LACKS = {"buffered", "last_enqueued", "quick_renewal"}
+LACKS = {"buffered", "last_enqueued", "absent_ids"}
 ERRORS = {
-    "unknown hub, properties": "internal.RPCError: .*404",
+    "unknown hub, properties": "amqpwrap.Error: .*status code 404",
     "unknown hub, send": "amqp:not-found",
     "unknown hub, receive": "amqp:not-found",
     "unknown partition, properties": "connlost: .*400",
@@ -17,10 +17,10 @@ ERRORS = {
     "no right to listen": "unauthorized",
     "past the end": "connlost: .*com.microsoft:argument-error",
     "too large for the link": ".*the EventData could not be added because it is too large",
-    "too large for the hub": "amqp:link:message-size-exceeded",
-    "owner level": "ownershiplost",
+    "owner level": "ownershiplost|connlost: .*amqp:link:stolen",
 }
-RETRIED = set()
+# It retries a status of 400, an argument-error, and a link that is stolen before it opens.
+RETRIED = {"unknown partition, properties", "past the end", "owner level"}
 
 
 def command():

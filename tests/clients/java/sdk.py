@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-LACKS = {"inclusive_offsets_and_times", "value_bodies"}
+LACKS = {"inclusive_offset", "inclusive_time", "value_bodies"}
 ERRORS = {
     "unknown hub, properties": "NOT_FOUND",
     "unknown hub, send": "NOT_FOUND",
@@ -17,7 +17,6 @@ ERRORS = {
     "no right to listen": "UNAUTHORIZED_ACCESS",
     "past the end": "ARGUMENT_ERROR",
     "too large for the link": "LINK_PAYLOAD_SIZE_EXCEEDED",
-    "too large for the hub": "LINK_PAYLOAD_SIZE_EXCEEDED",
     "owner level": "LINK_STOLEN",
 }
 RETRIED = set()
