@@ -1,6 +1,7 @@
 #include "broker/auth/access.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 
 #include <algorithm>
 
@@ -66,6 +67,19 @@ std::string Access::OwnersConnectionString() const {
   if (keys.empty()) return ConnectionStringOf({.name = "RootManageSharedAccessKey"}, "SAS_KEY_VALUE");
   const auto manager = std::ranges::find_if(keys, &AccessKey::manages_node);
   return manager == keys.end() ? "" : ConnectionStringOf(*manager, manager->primary_secret);
+}
+
+std::string Access::StorageConnectionStringOf(const AccessKey& key, const std::string& secret) const {
+  return fmt::format("DefaultEndpointsProtocol={0};AccountName={1};AccountKey={2};BlobEndpoint={0}://{3}/{1};",
+                     options_.blob_tls ? "https" : "http", key.name, absl::Base64Escape(secret),
+                     FormatAddress(options_.blob_address));
+}
+
+std::string Access::OwnersStorageConnectionString() const {
+  const std::vector<AccessKey> keys = List();
+  if (keys.empty()) return StorageConnectionStringOf({.name = "devstoreaccount1"}, "any key");
+  const auto manager = std::ranges::find_if(keys, &AccessKey::manages_node);
+  return manager == keys.end() ? "" : StorageConnectionStringOf(*manager, manager->primary_secret);
 }
 
 void Access::Create(AccessKey key, Callback<Result> done) {

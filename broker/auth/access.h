@@ -17,6 +17,8 @@ struct AccessOptions {
   bool may_be_open = true;  // Whether the last key can be deleted.
   Address address;          // These two are for connection strings.
   bool tls = false;
+  Address blob_address;  // And these for storage connection strings.
+  bool blob_tls = false;
   std::function<void(const std::string&)> inform = [](const std::string&) {};
 };
 
@@ -39,8 +41,11 @@ class Access {
   std::vector<AccessKey> List() const { return ring_.List(); }
   Result Find(std::string_view name) const;
   std::string ConnectionStringOf(const AccessKey& key, const std::string& secret) const;
+  // For the Blob listener. The account is the key's name, and the account key is the secret in base64.
+  std::string StorageConnectionStringOf(const AccessKey& key, const std::string& secret) const;
   // For whoever runs the node: of a key that manages it, or one that an open node accepts. Empty if there is neither.
   std::string OwnersConnectionString() const;
+  std::string OwnersStorageConnectionString() const;
 
   // Gives `key` its secrets.
   void Create(AccessKey key, Callback<Result> done);

@@ -13,8 +13,10 @@ namespace {
 
 constexpr const char* kNextHubKey = "next/hub";
 constexpr const char* kNextProducerKey = "next/producer";
+constexpr const char* kLastBlobVersionKey = "last/blob";
 constexpr std::int64_t kProducersPerReservation = 1024;
 constexpr std::uint8_t kShardsFormat = 1;
+constexpr std::uint8_t kBlobFormat = 1;
 
 // Numbers have a fixed width, so that no key is a prefix of another.
 std::string HubKey(HubId hub) { return fmt::format("hub/{:020}", static_cast<std::uint64_t>(hub)); }
@@ -27,8 +29,53 @@ std::string ShardKey(HubId hub, const ShardRecord& shard) {
 // A group's name has no control characters.
 std::string CheckpointPrefix(const GroupKey& group) { return CheckpointPrefix(group.hub) + group.name + '\t'; }
 
+// These two kinds are keyed by a hub and a name.
+constexpr std::string_view kDeclaredKind = "group/";
+constexpr std::string_view kBlobKind = "blob/";
+
+std::string KindPrefix(std::string_view kind, HubId hub) {
+  return fmt::format("{}{:020}\t", kind, static_cast<std::uint64_t>(hub));
+}
+std::string NamedKey(std::string_view kind, HubId hub, const std::string& name) {
+  return KindPrefix(kind, hub) + name + '\t';
+}
+
 absl::Status Unreadable(const MetaEntry& entry) {
   return Error(ErrorCode::kDamaged, "catalog entry {} cannot be read", Quote(entry.key));
+}
+
+absl::StatusOr<std::pair<HubId, std::string>> DecodeNamedKey(std::string_view kind, const MetaEntry& entry) {
+  const std::vector<std::string> parts = absl::StrSplit(entry.key.substr(kind.size()), '\t');
+  std::uint64_t hub = 0;
+  if (parts.size() != 3 || !absl::SimpleAtoi(parts[0], &hub)) return Unreadable(entry);
+  return std::pair(HubId{hub}, parts[1]);
+}
+
+MetaEntry EncodeBlob(const BlobRecord& blob) {
+  std::string value;
+  AppendBigEndian(value, kBlobFormat);
+  AppendBigEndian(value, blob.version);
+  AppendBigEndian(value, Microseconds(blob.modified));
+  for (const Property& property : blob.metadata) {
+    AppendSized(value, property.name);
+    AppendSized(value, property.value);
+  }
+  return {NamedKey(kBlobKind, blob.hub, blob.path), std::move(value)};
+}
+
+absl::StatusOr<BlobRecord> DecodeBlob(const MetaEntry& entry) {
+  BRAID_ASSIGN_OR_RETURN(const auto key, DecodeNamedKey(kBlobKind, entry));
+  ByteReader value(entry.value);
+  if (const auto format = value.Read<std::uint8_t>(); value.ok() && format != kBlobFormat) {
+    return Error(ErrorCode::kUnsupported, "catalog entry {} has format {}, and this braid reads format {}",
+                 Quote(entry.key), format, kBlobFormat);
+  }
+  BlobRecord blob{key.second, key.first, value.Read<std::uint64_t>(), FromMicroseconds(value.Read<std::int64_t>())};
+  while (value.ok() && !value.finished()) {
+    blob.metadata.push_back({std::string(value.Sized()), std::string(value.Sized())});
+  }
+  if (!value.ok()) return Unreadable(entry);
+  return blob;
 }
 
 MetaEntry EncodeHub(const HubRecord& hub) {
@@ -88,7 +135,8 @@ absl::StatusOr<HubRecord> Catalog::AddHub(const HubSettings& settings, Timestamp
 absl::Status Catalog::SaveHub(const HubRecord& hub) { return CommitAndWait(store_, {.put = {EncodeHub(hub)}}); }
 
 absl::Status Catalog::RemoveHub(HubId hub) {
-  return CommitAndWait(store_, {.erase_prefixes = {HubKey(hub), ShardPrefix(hub), CheckpointPrefix(hub)}});
+  return CommitAndWait(store_, {.erase_prefixes = {HubKey(hub), ShardPrefix(hub), CheckpointPrefix(hub),
+                                                   KindPrefix(kDeclaredKind, hub), KindPrefix(kBlobKind, hub)}});
 }
 
 absl::StatusOr<StoredShards> Catalog::LoadShards(HubId hub) {
@@ -161,8 +209,43 @@ void Catalog::SaveCheckpoints(const GroupKey& group, const Checkpoints& changed,
   store_.Commit(std::move(transaction), std::move(done));
 }
 
+absl::StatusOr<std::vector<GroupKey>> Catalog::LoadDeclaredGroups() {
+  BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store_.Range(std::string(kDeclaredKind)));
+  std::vector<GroupKey> groups;
+  for (const MetaEntry& entry : entries) {
+    BRAID_ASSIGN_OR_RETURN(const auto key, DecodeNamedKey(kDeclaredKind, entry));
+    groups.push_back({key.first, key.second});
+  }
+  return groups;
+}
+
+void Catalog::DeclareGroup(const GroupKey& group, Callback<absl::Status> done) {
+  store_.Commit({.put = {{NamedKey(kDeclaredKind, group.hub, group.name), ""}}}, std::move(done));
+}
+
 void Catalog::RemoveGroup(const GroupKey& group, Callback<absl::Status> done) {
-  store_.Commit({.erase_prefixes = {CheckpointPrefix(group)}}, std::move(done));
+  store_.Commit({.erase_prefixes = {CheckpointPrefix(group), NamedKey(kDeclaredKind, group.hub, group.name)}},
+                std::move(done));
+}
+
+absl::StatusOr<StoredBlobs> Catalog::LoadBlobs() {
+  StoredBlobs stored;
+  BRAID_RETURN_IF_ERROR(LoadCounter(store_, kLastBlobVersionKey, stored.last_version));
+  BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store_.Range(std::string(kBlobKind)));
+  for (const MetaEntry& entry : entries) {
+    BRAID_ASSIGN_OR_RETURN(BlobRecord blob, DecodeBlob(entry));
+    stored.blobs.push_back(std::make_shared<const BlobRecord>(std::move(blob)));
+  }
+  return stored;
+}
+
+void Catalog::SaveBlobs(const std::vector<SharedBlob>& removed, const StoredBlobs& written,
+                        Callback<absl::Status> done) {
+  MetaTransaction transaction{.put = {{kLastBlobVersionKey, std::to_string(written.last_version)}}};
+  for (const SharedBlob& blob : removed)
+    transaction.erase_prefixes.push_back(NamedKey(kBlobKind, blob->hub, blob->path));
+  for (const SharedBlob& blob : written.blobs) transaction.put.push_back(EncodeBlob(*blob));
+  store_.Commit(std::move(transaction), std::move(done));
 }
 
 void Catalog::NewProducerId(Callback<absl::StatusOr<std::int64_t>> done) {

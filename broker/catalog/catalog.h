@@ -1,4 +1,4 @@
-// Hubs, shards, checkpoints and producer ids, as entries of a MetaStore (docs/storage.md has the keys).
+// Hubs, shards, groups, checkpoints, blobs and producer ids, as entries of a MetaStore (docs/storage.md has the keys).
 #pragma once
 
 #include <map>
@@ -48,6 +48,22 @@ struct GroupKey {
   friend auto operator<=>(const GroupKey&, const GroupKey&) = default;
 };
 
+// All that is kept of a blob, which has no content.
+struct BlobRecord {
+  std::string path;           // "CONTAINER/NAME", with no control characters.
+  HubId hub{};                // The one that it goes with, or 0.
+  std::uint64_t version = 0;  // No other write of any blob has had it.
+  Timestamp modified;
+  std::vector<Property> metadata;
+};
+
+using SharedBlob = std::shared_ptr<const BlobRecord>;
+
+struct StoredBlobs {
+  std::uint64_t last_version = 0;
+  std::vector<SharedBlob> blobs;
+};
+
 // Calls with a callback are for any thread. The others wait for the disk, and are made one at a time.
 // The store must finish its commits before the catalog is destroyed.
 class Catalog {
@@ -59,7 +75,7 @@ class Catalog {
   // Gives the hub an id that no hub has ever had.
   absl::StatusOr<HubRecord> AddHub(const HubSettings& settings, Timestamp now);
   absl::Status SaveHub(const HubRecord& hub);
-  // With its shards and checkpoints.
+  // With its shards, groups, checkpoints and blobs.
   absl::Status RemoveHub(HubId hub);
 
   // In order. None if none were ever saved.
@@ -69,7 +85,13 @@ class Catalog {
 
   absl::StatusOr<std::map<GroupKey, Checkpoints>> LoadCheckpoints();
   void SaveCheckpoints(const GroupKey& group, const Checkpoints& changed, Callback<absl::Status> done);
+  absl::StatusOr<std::vector<GroupKey>> LoadDeclaredGroups();
+  void DeclareGroup(const GroupKey& group, Callback<absl::Status> done);
+  // With its checkpoints.
   void RemoveGroup(const GroupKey& group, Callback<absl::Status> done);
+
+  absl::StatusOr<StoredBlobs> LoadBlobs();
+  void SaveBlobs(const std::vector<SharedBlob>& removed, const StoredBlobs& written, Callback<absl::Status> done);
 
   // Never the same twice, even across a crash.
   void NewProducerId(Callback<absl::StatusOr<std::int64_t>> done);

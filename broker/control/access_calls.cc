@@ -12,6 +12,10 @@ json::object ShownAccessKey(const Access& access, const AccessKey& key) {
   shown["connection_string"] = access.ConnectionStringOf(key, key.primary_secret);
   shown["secondary_connection_string"] =
       key.secondary_secret.empty() ? json::value() : json::value(access.ConnectionStringOf(key, key.secondary_secret));
+  shown["storage_connection_string"] = access.StorageConnectionStringOf(key, key.primary_secret);
+  shown["secondary_storage_connection_string"] =
+      key.secondary_secret.empty() ? json::value()
+                                   : json::value(access.StorageConnectionStringOf(key, key.secondary_secret));
   return shown;
 }
 

@@ -13,6 +13,7 @@
 namespace braid {
 
 class Access;
+class GroupDirectory;
 class Monitor;
 class Receivers;
 
@@ -25,6 +26,7 @@ struct Services {
   Access& access;
   Monitor& monitor;
   Receivers& receivers;
+  GroupDirectory& group_directory;
 
   // How a front end gets a hub. One that is out of the principal's reach is refused alike whether it exists or not.
   Hubs::Result HubFor(const Principal& principal, Right right, std::string_view name) const;

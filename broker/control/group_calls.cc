@@ -2,8 +2,10 @@
 #include <variant>
 
 #include "broker/control/call.h"
+#include "broker/groups/group_directory.h"
 #include "protocol/error.h"
 #include "protocol/hub_settings.h"
+#include "protocol/text.h"
 
 namespace braid {
 namespace {
@@ -36,34 +38,54 @@ absl::Status ListGroups(ControlCall& call) {
   BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
   BRAID_RETURN_IF_ERROR(hub->CheckNotFeed());
   json::array groups;
-  for (const std::string& name : call.services.groups.Names(hub->id())) {
+  for (const std::string& name : call.services.group_directory.Names(hub->id())) {
     if (!page.Takes(name)) continue;
-    const std::optional<GroupPositions> group = call.services.groups.Positions(*hub, name);
+    const std::optional<GroupPositions> group = call.services.group_directory.Positions(*hub, name);
     if (!group) continue;  // It has gone since it was listed.
     std::int64_t lag = 0;
     for (PartitionId id = 0; id < hub->partition_count(); ++id)
       lag += LagOf(hub->log(id).bounds(), group->checkpoints[id]);
-    groups.push_back(json::object{{"name", name}, {"members", group->members}, {"lag", lag}});
+    groups.push_back(
+        json::object{{"name", name}, {"members", group->members}, {"lag", lag}, {"source", NameOf(group->source)}});
   }
   return call.Reply({{"groups", std::move(groups)}, {"next", page.next()}});
 }
 
+absl::Status CreateGroup(ControlCall& call) {
+  BRAID_ASSIGN_OR_RETURN(const NamedGroup group, FindGroup(call));
+  call.services.groups.Declare(
+      *group.hub, group.name, [group, done = std::move(call.done)](const absl::StatusOr<bool>& made) mutable {
+        if (!made.ok()) {
+          done(made.status());
+        } else if (*made) {
+          done(json::object{{"name", group.name}});
+        } else {
+          done(Error(ErrorCode::kConflict, "hub '{}' already has group {}", group.hub->name(), Quote(group.name)));
+        }
+      });
+  return absl::OkStatus();
+}
+
 absl::Status ShowGroup(ControlCall& call) {
   BRAID_ASSIGN_OR_RETURN(const NamedGroup group, FindGroup(call));
-  BRAID_ASSIGN_OR_RETURN(const GroupReport report, call.services.groups.Report(*group.hub, group.name));
+  BRAID_ASSIGN_OR_RETURN(const GroupReport report, call.services.group_directory.Report(*group.hub, group.name));
   json::array members;
   for (const auto& [id, client] : report.clients) members.push_back(json::object{{"id", id}, {"client", client}});
   json::array partitions;
   for (const GroupReport::Partition& partition : report.partitions) {
     json::object object{{"partition", partitions.size()}};
     AddCheckpoint(object, partition.checkpoint ? &*partition.checkpoint : nullptr);
+    object["delivered"] = OrNull(partition.delivered);
     object["first"] = partition.bounds.first;
     object["next"] = partition.bounds.next;
     object["lag"] = partition.lag;
     object["owner"] = partition.holder.empty() ? json::value() : json::value(partition.holder);
     partitions.push_back(std::move(object));
   }
-  return call.Reply({{"name", report.name}, {"members", std::move(members)}, {"partitions", std::move(partitions)}});
+  return call.Reply({{"name", report.name},
+                     {"source", NameOf(report.source)},
+                     {"members", std::move(members)},
+                     {"partitions", std::move(partitions)}});
 }
 
 // "earliest" and "latest" are sequences beyond either end.
@@ -87,7 +109,7 @@ absl::StatusOr<std::variant<Sequence, Timestamp>> ReadResetTarget(JsonFields& ar
 // Moves each of `partitions` as near to its target as it can go.
 void ResetTo(ControlCall& call, const NamedGroup& group, const std::vector<PartitionId>& partitions,
              const std::vector<Sequence>& targets, bool dry_run) {
-  const absl::StatusOr<GroupReport> before = call.services.groups.Report(*group.hub, group.name);
+  const absl::StatusOr<GroupReport> before = call.services.group_directory.Report(*group.hub, group.name);
   Checkpoints checkpoints;
   json::object reply;
   json::array& moves = reply["partitions"].emplace_array();
@@ -103,7 +125,7 @@ void ResetTo(ControlCall& call, const NamedGroup& group, const std::vector<Parti
   if (dry_run) {
     call.done(std::move(reply));
   } else {
-    call.services.groups.Reset(*group.hub, group.name, checkpoints, call.ReplyAfter(std::move(reply)));
+    call.services.group_directory.Reset(group.hub, group.name, checkpoints, call.ReplyAfter(std::move(reply)));
   }
 }
 
@@ -131,7 +153,7 @@ absl::Status ResetGroup(ControlCall& call) {
 
 absl::Status DeleteGroup(ControlCall& call) {
   BRAID_ASSIGN_OR_RETURN(const NamedGroup group, FindGroup(call));
-  call.services.groups.Delete(*group.hub, group.name, call.ReplyAfter());
+  call.services.group_directory.Delete(group.hub, group.name, call.ReplyAfter());
   return absl::OkStatus();
 }
 
@@ -193,6 +215,7 @@ absl::Status LeaveGroup(ControlCall& call) {
 
 std::vector<CallDefinition> GroupCalls() {
   return {
+      {"group.create", Right::kManage, {"hub", "group"}, CreateGroup},
       {"group.list", Right::kListen, {"hub", "limit", "after"}, ListGroups},
       {"group.show", Right::kListen, {"hub", "group"}, ShowGroup},
       {"group.reset", Right::kManage, {"hub", "group", "to", "partition", "dry_run"}, ResetGroup},

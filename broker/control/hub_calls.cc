@@ -2,6 +2,7 @@
 
 #include "broker/control/call.h"
 #include "broker/control/heat_report.h"
+#include "broker/groups/group_directory.h"
 #include "broker/monitor/monitor.h"
 #include "broker/monitor/warnings.h"
 #include "protocol/error.h"
@@ -132,8 +133,8 @@ absl::Status ListHubs(ControlCall& call) {
 
 absl::Status DeleteHub(ControlCall& call) {
   BRAID_ASSIGN_OR_RETURN(const auto hub, call.FindHub());
-  const auto forget_groups = [&groups = call.services.groups](const std::shared_ptr<Hub>& deleted) {
-    groups.ForgetHub(deleted->id());
+  const auto forget_groups = [&groups = call.services.group_directory](const std::shared_ptr<Hub>& deleted) {
+    groups.ForgetHub(*deleted);
     return json::object();
   };
   call.services.hubs.Delete(hub->name(), call.ReplyWith<std::shared_ptr<Hub>>(forget_groups));

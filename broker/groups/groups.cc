@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "broker/groups/groups_internal.h"
 #include "protocol/error.h"
 #include "protocol/hub_settings.h"
 #include "protocol/text.h"
@@ -10,23 +11,9 @@
 namespace braid {
 namespace {
 
-std::string GroupTitle(const Hub& hub, const std::string& name) {
-  return fmt::format("group {} of hub '{}'", Quote(name), hub.name());
-}
-
-absl::Status UnknownGroup(const Hub& hub, const std::string& name, const std::vector<std::string>& known) {
-  const std::vector<std::string_view> names(known.begin(), known.end());
-  return Error(ErrorCode::kUnknownGroup, "hub '{}' has no group {}{}", hub.name(), Quote(name),
-               DidYouMean(name, names));
-}
-
 absl::Status UnknownMember(const std::string& title, const std::string& member) {
   return Error(ErrorCode::kUnknownMember, "{} has no member {}: it left or timed out, or the broker restarted", title,
                Quote(member));
-}
-
-absl::Status Changing(const std::string& title) {
-  return Error(ErrorCode::kUnavailable, "{} is being reset or deleted; try again", title);
 }
 
 void Overlay(Checkpoints& kept, const Checkpoints& changed) {
@@ -51,31 +38,13 @@ absl::Status CheckCheckpoints(const Hub& hub, const Checkpoints& checkpoints) {
 
 }  // namespace
 
-class Groups::Locked {
- public:
-  explicit Locked(std::mutex& mutex) : lock_(mutex) {}
-  Locked(const Locked&) = delete;
-  Locked& operator=(const Locked&) = delete;
-  ~Locked() {
-    lock_.unlock();
-    for (Job& answer : answers_) answer();
-  }
-
-  template <typename T, typename Result>
-  void AnswerLater(Callback<T> done, Result result) {
-    answers_.emplace_back([done = std::move(done), result = std::move(result)]() mutable { done(std::move(result)); });
-  }
-
- private:
-  std::unique_lock<std::mutex> lock_;
-  std::vector<Job> answers_;
-};
-
 Groups::Groups(Catalog& catalog, const Ownership& ownership, Options options)
     : catalog_(catalog), ownership_(ownership), options_(std::move(options)) {}
 
 absl::Status Groups::Load(const Hubs& hubs) {
   BRAID_ASSIGN_OR_RETURN(auto stored, catalog_.LoadCheckpoints());
+  BRAID_ASSIGN_OR_RETURN(const std::vector<GroupKey> declared, catalog_.LoadDeclaredGroups());
+  for (const GroupKey& key : declared) stored[key];
   for (auto& entry : stored) {
     const GroupKey& key = entry.first;
     const Hubs::Result hub = hubs.Find(key.hub);
@@ -98,6 +67,9 @@ absl::Status Groups::Load(const Hubs& hubs) {
     if (pulled_back.empty()) continue;
     BRAID_RETURN_IF_ERROR(
         AwaitCallback<absl::Status>([&](auto done) { catalog_.SaveCheckpoints(key, pulled_back, std::move(done)); }));
+  }
+  for (const GroupKey& key : declared) {
+    if (const auto group = groups_.find(key); group != groups_.end()) group->second.declared = true;
   }
   return absl::OkStatus();
 }
@@ -131,6 +103,7 @@ void Groups::ForgetHub(HubId hub) {
   for (auto place = groups_.lower_bound({hub, ""}); place != groups_.end() && place->first.hub == hub;) {
     place->second.checkpoints.clear();
     place->second.membership.reset();
+    place->second.declared = place->second.held = place->second.changing = false;
     AfterChange(locked, place++);
   }
 }
@@ -164,35 +137,13 @@ void Groups::AfterChange(Locked& locked, GroupMap::iterator group) {
   if (!state.contacts.empty()) return;
   state.membership.reset();
   with_members_.erase(group->first);
-  if (!state.checkpoints.empty()) return;
-  group_partitions_ -= state.partitions;
-  groups_.erase(group);
-}
-
-absl::StatusOr<Groups::GroupMap::iterator> Groups::FindOrAdd(const Hub& hub, const std::string& name) {
-  BRAID_RETURN_IF_ERROR(CheckGroupName(name));
-  BRAID_RETURN_IF_ERROR(ownership_.OwnerOf(name).CheckLocal());
-  const GroupKey key{hub.id(), name};
-  if (const auto found = groups_.find(key); found != groups_.end()) return found;
-  if (groups_.size() >= kGroupsMax || group_partitions_ + hub.partition_count() > kGroupPartitionsMax) {
-    return Error(ErrorCode::kLimitExceeded,
-                 "{} would pass the limit of {} groups, or of {} partitions read by all groups", GroupTitle(hub, name),
-                 kGroupsMax, kGroupPartitionsMax);
-  }
-  return Add(hub, name);
-}
-
-Groups::GroupMap::iterator Groups::Add(const Hub& hub, const std::string& name) {
-  group_partitions_ += hub.partition_count();
-  return groups_
-      .emplace(GroupKey{hub.id(), name}, Group{.title = GroupTitle(hub, name), .partitions = hub.partition_count()})
-      .first;
+  if (state.checkpoints.empty() && !state.declared && !state.held && !state.changing) Remove(group);
 }
 
 absl::StatusOr<Groups::GroupMap::iterator> Groups::FindMember(const Hub& hub, const std::string& name,
                                                               const std::string& member) {
   BRAID_RETURN_IF_ERROR(ownership_.OwnerOf(name).CheckLocal());
-  const auto group = groups_.find({hub.id(), name});
+  const auto group = groups_.find(KeyOf(hub.id(), name));
   if (group != groups_.end() && group->second.contacts.contains(member)) return group;
   return UnknownMember(GroupTitle(hub, name), member);
 }
@@ -209,9 +160,9 @@ absl::StatusOr<std::string> Groups::Join(const Hub& hub, const std::string& name
                  kClientNameBytesMax);
   }
   Locked locked(mutex_);
-  BRAID_ASSIGN_OR_RETURN(const auto place, FindOrAdd(hub, name));
+  BRAID_ASSIGN_OR_RETURN(const auto place, FindOrAdd(hub, name, options_.auto_create));
   Group& group = place->second;
-  if (group.changing) return Changing(group.title);
+  if (group.changing) return GroupIsChanging(group.title);
   if (group.contacts.size() >= kMembersMax) {
     return Error(ErrorCode::kLimitExceeded, "{} is at the limit of {} members", group.title, kMembersMax);
   }
@@ -280,14 +231,14 @@ absl::Status Groups::CheckCommitter(const Group& group, const CommitRequest& req
   return absl::OkStatus();
 }
 
-Callback<absl::Status> Groups::BeginChange(GroupMap::iterator group, absl::AnyInvocable<void(Checkpoints&)> change,
+Callback<absl::Status> Groups::BeginChange(GroupMap::iterator group, absl::AnyInvocable<void(Group&)> change,
                                            Callback<absl::Status> done) {
   group->second.changing = true;
   return [this, key = group->first, change = std::move(change), done = std::move(done)](absl::Status stored) mutable {
     Locked locked(mutex_);
     if (const auto place = groups_.find(key); place != groups_.end()) {
       place->second.changing = false;
-      if (stored.ok()) change(place->second.checkpoints);
+      if (stored.ok()) change(place->second);
       AfterChange(locked, place);
     }
     locked.AnswerLater(std::move(done), std::move(stored));
@@ -295,65 +246,45 @@ Callback<absl::Status> Groups::BeginChange(GroupMap::iterator group, absl::AnyIn
 }
 
 absl::Status Groups::CheckIdle(const Group& group) {
-  if (group.changing) return Changing(group.title);
+  if (group.changing) return GroupIsChanging(group.title);
   if (group.contacts.empty()) return absl::OkStatus();
-  return Error(ErrorCode::kGroupActive, "{} has {} running; stop its consumers first", group.title,
-               group.contacts.size() == 1 ? "a member" : fmt::format("{} members", group.contacts.size()));
+  return GroupIsActive(group.title, group.contacts.size(), "member");
 }
 
 void Groups::Reset(const Hub& hub, const std::string& name, const Checkpoints& checkpoints,
                    Callback<absl::Status> done) {
   Locked locked(mutex_);
   const absl::Status valid = CheckCheckpoints(hub, checkpoints);
-  const absl::StatusOr<GroupMap::iterator> place = valid.ok() ? FindOrAdd(hub, name) : valid;
+  const absl::StatusOr<GroupMap::iterator> place = valid.ok() ? FindOrAdd(hub, name, options_.auto_create) : valid;
   if (const absl::Status refusal = place.ok() ? CheckIdle((*place)->second) : place.status(); !refusal.ok()) {
     locked.AnswerLater(std::move(done), refusal);
     return;
   }
-  const auto overlay = [checkpoints](Checkpoints& kept) { Overlay(kept, checkpoints); };
+  const auto overlay = [checkpoints](Group& group) { Overlay(group.checkpoints, checkpoints); };
   catalog_.SaveCheckpoints((*place)->first, checkpoints, BeginChange(*place, overlay, std::move(done)));
-}
-
-void Groups::Delete(const Hub& hub, const std::string& name, Callback<absl::Status> done) {
-  const std::vector<std::string> known = Names(hub.id());
-  Locked locked(mutex_);
-  const auto place = groups_.find({hub.id(), name});
-  const absl::Status refusal = place == groups_.end() ? UnknownGroup(hub, name, known) : CheckIdle(place->second);
-  if (!refusal.ok()) {
-    locked.AnswerLater(std::move(done), refusal);
-    return;
-  }
-  catalog_.RemoveGroup(place->first, BeginChange(place, [](Checkpoints& kept) { kept.clear(); }, std::move(done)));
-}
-
-std::vector<std::string> Groups::Names(HubId hub) const {
-  const std::lock_guard lock(mutex_);
-  std::vector<std::string> names;
-  for (auto place = groups_.lower_bound({hub, ""}); place != groups_.end() && place->first.hub == hub; ++place) {
-    names.push_back(place->first.name);
-  }
-  return names;
 }
 
 std::optional<GroupPositions> Groups::Positions(const Hub& hub, const std::string& name) const {
   GroupPositions positions{.checkpoints = std::vector<Sequence>(hub.partition_count())};
   const std::lock_guard lock(mutex_);
-  const auto place = groups_.find({hub.id(), name});
+  const auto place = groups_.find(KeyOf(hub.id(), name));
   if (place == groups_.end()) return std::nullopt;
   positions.members = place->second.contacts.size();
+  positions.held = place->second.held;
+  if (positions.members > 0 || !place->second.checkpoints.empty()) positions.source = GroupSource::kNative;
   for (const auto& [id, checkpoint] : place->second.checkpoints) positions.checkpoints[id] = checkpoint.sequence;
   return positions;
 }
 
 absl::StatusOr<GroupReport> Groups::Report(const Hub& hub, const std::string& name) const {
-  std::unique_lock lock(mutex_);
-  const auto place = groups_.find({hub.id(), name});
-  if (place == groups_.end()) {
-    lock.unlock();
-    return UnknownGroup(hub, name, Names(hub.id()));
-  }
-  const Group& group = place->second;
-  GroupReport report{.name = name, .partitions = std::vector<GroupReport::Partition>(hub.partition_count())};
+  const std::lock_guard lock(mutex_);
+  const GroupKey key = KeyOf(hub.id(), name);
+  const auto place = groups_.find(key);
+  if (place == groups_.end() && key.name != kDefaultGroup) return Unknown(hub, name);
+  const Group unused;
+  const Group& group = place == groups_.end() ? unused : place->second;
+  GroupReport report{.name = key.name, .partitions = std::vector<GroupReport::Partition>(hub.partition_count())};
+  if (group.membership || !group.checkpoints.empty()) report.source = GroupSource::kNative;
   for (const auto& [partition, checkpoint] : group.checkpoints) report.partitions[partition].checkpoint = checkpoint;
   for (PartitionId id = 0; id < hub.partition_count(); ++id) {
     GroupReport::Partition& partition = report.partitions[id];

@@ -1,7 +1,9 @@
-// The consumer groups of a node: their members, which are not stored, and their checkpoints, which are.
+// The consumer groups of a node: their names, their native members, which are not stored, and the checkpoints of
+// those, which are. GroupDirectory adds what Event Hubs clients have done.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <map>
 #include <memory>
@@ -21,6 +23,8 @@ inline constexpr std::size_t kGroupsMax = 20'000;              // A group counts
 inline constexpr std::size_t kGroupPartitionsMax = 1'000'000;  // The partitions of all those, added up.
 inline constexpr std::size_t kMembersMax = 2'048;              // In one group.
 inline constexpr std::size_t kClientNameBytesMax = 256;
+
+inline constexpr std::string_view kDefaultGroup = "$Default";  // Every hub has it.
 
 // Expires when the connection that a request came on closes.
 using CallerPresence = std::weak_ptr<const void>;
@@ -51,7 +55,14 @@ inline std::int64_t LagOf(const LogBounds& bounds, Sequence checkpoint) {
   return bounds.next - std::max(bounds.first, checkpoint);
 }
 
+// What a group's lag is counted from.
+enum class GroupSource : std::uint8_t { kNone, kNative, kBlob, kDelivered };
+inline constexpr auto kGroupSourceNames = std::to_array<std::string_view>({"none", "native", "blob", "delivered"});
+inline std::string_view NameOf(GroupSource source) { return kGroupSourceNames.at(static_cast<std::size_t>(source)); }
+
 struct GroupPositions {
+  GroupSource source = GroupSource::kNone;
+  bool held = false;  // See Groups::Hold().
   std::size_t members = 0;
   std::vector<Sequence> checkpoints;  // By partition, and 0 where it has none.
 };
@@ -59,15 +70,18 @@ struct GroupPositions {
 struct GroupReport {
   struct Partition {
     std::optional<Checkpoint> checkpoint;
+    std::optional<Sequence> delivered;  // The next that an AMQP receiver would be sent.
     LogBounds bounds;
     std::int64_t lag = 0;
     std::string holder;
   };
   std::string name;
+  GroupSource source = GroupSource::kNone;
   std::map<std::string, std::string> clients;  // By member id.
   std::vector<Partition> partitions;
 };
 
+// A name matches in any case, and a group keeps the spelling that it was declared or first used with.
 // Safe to call from any thread, and only Load() waits for the disk.
 // A member's commit takes effect when it is accepted, so that a partition's next holder starts from it, and is answered
 // once it is durable. A reset or deletion takes effect only then.
@@ -76,6 +90,7 @@ class Groups {
   struct Options {
     std::function<SteadyTime()> clock = std::chrono::steady_clock::now;
     std::function<void(const std::string&)> warn = [](const std::string&) {};
+    bool auto_create = true;  // Whether using a group makes it.
   };
 
   Groups(Catalog& catalog, const Ownership& ownership, Options options);
@@ -88,6 +103,12 @@ class Groups {
   void StopWaiting();
   void ForgetHub(HubId hub);
 
+  // Stores the group, which then exists until it is deleted. Gives false if that had been done already.
+  void Declare(const Hub& hub, const std::string& name, Callback<absl::StatusOr<bool>> done);
+  // For a consumer that is no member: keeps the group until it is deleted or the broker stops. With `stored`, something
+  // of the group's was found on disk, so it exists whatever the settings and limits are.
+  absl::Status Hold(const Hub& hub, const std::string& name, bool stored = false);
+
   // Returns the member's id.
   absl::StatusOr<std::string> Join(const Hub& hub, const std::string& name, const std::string& client,
                                    Duration session_timeout, std::optional<CallerPresence> caller);
@@ -96,6 +117,7 @@ class Groups {
   absl::Status Leave(const Hub& hub, const std::string& name, const std::string& member);
   void Commit(const Hub& hub, const std::string& name, const CommitRequest& request, Callback<absl::Status> done);
 
+  // In order. The default group is among them only once it is in use.
   std::vector<std::string> Names(HubId hub) const;
   absl::StatusOr<GroupReport> Report(const Hub& hub, const std::string& name) const;
   // Much cheaper than a report. Empty if there is no such group.
@@ -115,7 +137,9 @@ class Groups {
   struct Group {
     std::string title;  // For messages.
     std::uint32_t partitions = 0;
-    bool changing = false;  // A reset or deletion is being stored.
+    bool changing = false;  // A declaration, reset or deletion is being stored.
+    bool declared = false;
+    bool held = false;
     Checkpoints checkpoints;
     std::optional<Membership> membership;  // While there are members.
     std::map<std::string, Contact> contacts;
@@ -125,16 +149,19 @@ class Groups {
   // The lock, with the answers to give once it is released.
   class Locked;
 
-  absl::StatusOr<GroupMap::iterator> FindOrAdd(const Hub& hub, const std::string& name);
+  GroupKey KeyOf(HubId hub, const std::string& name) const;
+  absl::Status Unknown(const Hub& hub, const std::string& name) const;
+  absl::StatusOr<GroupMap::iterator> FindOrAdd(const Hub& hub, const std::string& name, bool may_create);
   absl::StatusOr<GroupMap::iterator> FindMember(const Hub& hub, const std::string& name, const std::string& member);
   GroupMap::iterator Add(const Hub& hub, const std::string& name);
+  void Remove(GroupMap::iterator group);
   static absl::Status CheckCommitter(const Group& group, const CommitRequest& request);
   static absl::Status CheckIdle(const Group& group);
   static void Answer(Locked& locked, const Group& group, const std::string& member, Contact& contact);
   // Answers the heartbeats that are due, and drops what a group without members no longer needs.
   void AfterChange(Locked& locked, GroupMap::iterator group);
   // Keeps members out until the returned callback says how storing went. If it succeeded, applies `change`.
-  Callback<absl::Status> BeginChange(GroupMap::iterator group, absl::AnyInvocable<void(Checkpoints&)> change,
+  Callback<absl::Status> BeginChange(GroupMap::iterator group, absl::AnyInvocable<void(Group&)> change,
                                      Callback<absl::Status> done);
 
   Catalog& catalog_;
@@ -144,6 +171,7 @@ class Groups {
   mutable std::mutex mutex_;
   bool stopping_ = false;
   GroupMap groups_;
+  std::map<GroupKey, std::string> spellings_;  // By the name in lower case.
   std::size_t group_partitions_ = 0;
   std::set<GroupKey> with_members_;
   std::mt19937_64 random_{std::random_device()()};

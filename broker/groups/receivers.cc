@@ -2,46 +2,81 @@
 
 #include <absl/strings/ascii.h>
 
+#include <atomic>
+
+#include "broker/groups/groups.h"
+#include "broker/hub/hub_counters.h"
 #include "protocol/error.h"
-#include "protocol/hub_settings.h"
 #include "protocol/text.h"
 
 namespace braid {
+namespace {
+
+constexpr Duration kMissedWarningInterval = std::chrono::minutes(1);
+
+std::optional<Sequence> UnlessNegative(Sequence sequence) {
+  return sequence < 0 ? std::nullopt : std::optional(sequence);
+}
+
+}  // namespace
+
+// The seats of one place. Deliveries are noted without the lock.
+struct Receivers::Bench {
+  std::map<std::uint64_t, Request> seated;
+  std::atomic<Sequence> began = -1;
+  std::atomic<Sequence> next = -1;
+};
 
 class Receivers::TakenSeat final : public Seat {
  public:
-  TakenSeat(Receivers& receivers, Place place, std::uint64_t id, std::string title)
-      : receivers_(receivers), place_(std::move(place)), id_(id), title_(std::move(title)) {}
+  TakenSeat(Receivers& receivers, const Hub& hub, std::shared_ptr<Bench> bench, std::uint64_t id, std::string title)
+      : receivers_(receivers),
+        hub_(hub.id()),
+        counters_(hub.counters()),
+        bench_(std::move(bench)),
+        id_(id),
+        title_(std::move(title)) {}
   TakenSeat(const TakenSeat&) = delete;
   TakenSeat& operator=(const TakenSeat&) = delete;
   ~TakenSeat() override {
     const std::lock_guard lock(receivers_.mutex_);
-    const auto found = receivers_.seated_.find(place_);
-    if (found != receivers_.seated_.end() && found->second.erase(id_) != 0 && found->second.empty()) {
-      receivers_.seated_.erase(found);
-    }
+    bench_->seated.erase(id_);
   }
 
-  void Delivered(Sequence /*next*/) override {}
+  void Delivered(Sequence next) override {
+    if (!std::exchange(begun_, true)) bench_->began = next;
+    bench_->next = next;
+  }
 
   void Missed(Sequence wanted, Sequence first) override {
-    receivers_.warn_(fmt::format("retention removed {} to {} before {} read them", wanted, first - 1, title_));
+    counters_->events_missed += first - wanted;
+    if (!receivers_.MayWarnOf(hub_)) return;
+    receivers_.warn_(
+        fmt::format("retention removed {} to {} before {} read them; for the next {}, only "
+                    "braid_hub_events_missed_total counts this hub's others",
+                    wanted, first - 1, title_, FormatDuration(kMissedWarningInterval)));
   }
 
  private:
   Receivers& receivers_;
-  const Place place_;
+  const HubId hub_;
+  const std::shared_ptr<HubCounters> counters_;
+  const std::shared_ptr<Bench> bench_;
   const std::uint64_t id_;
   const std::string title_;
+  bool begun_ = false;
 };
 
 absl::StatusOr<std::unique_ptr<Receivers::Seat>> Receivers::Admit(const Hub& hub, PartitionId partition,
                                                                   Request request) {
-  BRAID_RETURN_IF_ERROR(CheckGroupName(request.group));
-  Place place{hub.id(), absl::AsciiStrToLower(request.group), partition};
+  BRAID_RETURN_IF_ERROR(groups_.Hold(hub, request.group));
+  request.client = request.client.empty() ? "unnamed" : Printable(request.client.substr(0, kClientNameBytesMax));
+  const Place place{hub.id(), absl::AsciiStrToLower(request.group), partition};
   std::string title = fmt::format("group {} on partition {} of hub '{}'", Quote(request.group), partition, hub.name());
   const std::lock_guard lock(mutex_);
-  std::map<std::uint64_t, Request>& seated = seated_[place];
+  std::shared_ptr<Bench>& bench = benches_[place];
+  if (!bench) bench = std::make_shared<Bench>();
+  std::map<std::uint64_t, Request>& seated = bench->seated;
   if (const auto held = seated.empty() ? std::nullopt : seated.begin()->second.owner_level;
       held > request.owner_level) {
     return Error(ErrorCode::kPartitionLost,
@@ -54,7 +89,46 @@ absl::StatusOr<std::unique_ptr<Receivers::Seat>> Receivers::Admit(const Hub& hub
     }
   }
   seated.emplace(++last_id_, std::move(request));
-  return std::make_unique<TakenSeat>(*this, std::move(place), last_id_, std::move(title));
+  return std::make_unique<TakenSeat>(*this, hub, bench, last_id_, std::move(title));
+}
+
+std::map<PartitionId, Receivers::Reading> Receivers::ReadingsOf(HubId hub, const std::string& group) const {
+  const std::string name = absl::AsciiStrToLower(group);
+  std::map<PartitionId, Reading> readings;
+  const std::lock_guard lock(mutex_);
+  const auto end = benches_.upper_bound({hub, name, UINT32_MAX});
+  for (auto at = benches_.lower_bound({hub, name, 0}); at != end; ++at) {
+    const Bench& bench = *at->second;
+    Reading& reading = readings[std::get<PartitionId>(at->first)];
+    reading = {.began = UnlessNegative(bench.began), .next = UnlessNegative(bench.next)};
+    for (const auto& [id, request] : bench.seated) reading.clients.push_back(request.client);
+  }
+  return readings;
+}
+
+void Receivers::Forget(HubId hub, const std::string& group) {
+  const std::string name = absl::AsciiStrToLower(group);
+  const std::lock_guard lock(mutex_);
+  const auto end = benches_.upper_bound({hub, name, UINT32_MAX});
+  for (auto at = benches_.lower_bound({hub, name, 0}); at != end;) {
+    at = at->second->seated.empty() ? benches_.erase(at) : std::next(at);
+  }
+}
+
+void Receivers::ForgetHub(HubId hub) {
+  const std::lock_guard lock(mutex_);
+  auto at = benches_.lower_bound({hub, "", 0});
+  while (at != benches_.end() && std::get<HubId>(at->first) == hub) at = benches_.erase(at);
+  quiet_until_.erase(hub);
+}
+
+bool Receivers::MayWarnOf(HubId hub) {
+  const SteadyTime now = SteadyClock::now();
+  const std::lock_guard lock(mutex_);
+  SteadyTime& quiet_until = quiet_until_[hub];
+  if (now < quiet_until) return false;
+  quiet_until = now + kMissedWarningInterval;
+  return true;
 }
 
 }  // namespace braid

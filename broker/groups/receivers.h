@@ -7,10 +7,14 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "broker/hub/hub.h"
+#include "protocol/steady_time.h"
 
 namespace braid {
+
+class Groups;
 
 // Safe to call from any thread, and no call waits for the disk.
 class Receivers {
@@ -27,26 +31,44 @@ class Receivers {
    public:
     virtual ~Seat() = default;
 
-    // Everything before `next` has been sent to the client.
+    // Everything before `next` has been sent to the client, or was not wanted. The first call says where it starts.
     virtual void Delivered(Sequence next) = 0;
     // Retention removed the events from `wanted` up to `first` before it could be given them.
     virtual void Missed(Sequence wanted, Sequence first) = 0;
   };
 
-  explicit Receivers(std::function<void(const std::string&)> warn) : warn_(std::move(warn)) {}
+  // Of one partition, by one group, since the broker started.
+  struct Reading {
+    std::vector<std::string> clients;  // Those that are there now.
+    std::optional<Sequence> began;     // Where the latest of all started.
+    std::optional<Sequence> next;
+  };
+
+  Receivers(Groups& groups, std::function<void(const std::string&)> warn) : groups_(groups), warn_(std::move(warn)) {}
 
   // An owner level takes the partition from all who have none, or one that is no higher. kPartitionLost if it is held
-  // by a higher one, or by any when this has none.
+  // by a higher one, or by any when this has none. kUnknownGroup if the group has to be declared, and is not.
   absl::StatusOr<std::unique_ptr<Seat>> Admit(const Hub& hub, PartitionId partition, Request request);
+
+  std::map<PartitionId, Reading> ReadingsOf(HubId hub, const std::string& group) const;
+  // What was delivered, where no receiver is left.
+  void Forget(HubId hub, const std::string& group);
+  void ForgetHub(HubId hub);
 
  private:
   class TakenSeat;
-  using Place = std::tuple<HubId, std::string, PartitionId>;
+  struct Bench;
+  using Place = std::tuple<HubId, std::string, PartitionId>;  // The group is in lower case.
 
+  // Whether a warning of the hub's missed events is due. The metric counts them all.
+  bool MayWarnOf(HubId hub);
+
+  Groups& groups_;
   const std::function<void(const std::string&)> warn_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::uint64_t last_id_ = 0;
-  std::map<Place, std::map<std::uint64_t, Request>> seated_;
+  std::map<Place, std::shared_ptr<Bench>> benches_;
+  std::map<HubId, SteadyTime> quiet_until_;
 };
 
 }  // namespace braid

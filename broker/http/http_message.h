@@ -21,6 +21,7 @@ inline constexpr std::size_t kHttpBodySlackBytes = 64;
 enum class HttpStatus : std::uint16_t {
   kOk = 200,
   kCreated = 201,
+  kAccepted = 202,
   kNotModified = 304,
   kBadRequest = 400,
   kUnauthorized = 401,
@@ -29,8 +30,10 @@ enum class HttpStatus : std::uint16_t {
   kMethodNotAllowed = 405,
   kConflict = 409,
   kGone = 410,
+  kPreconditionFailed = 412,
   kContentTooLarge = 413,
   kUnsupportedMediaType = 415,
+  kRangeNotSatisfiable = 416,
   kTooManyRequests = 429,
   kHeadersTooLarge = 431,
   kInternal = 500,

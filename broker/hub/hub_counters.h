@@ -70,6 +70,7 @@ class HubCounters {
   Count events_out = 0;
   Count bytes_out = 0;
   Count queries = 0;
+  Count events_missed = 0;  // Asked for by AMQP receivers after retention had removed them.
 
  private:
   std::vector<std::atomic<Sequence>> counted_to_;

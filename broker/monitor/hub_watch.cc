@@ -1,6 +1,6 @@
 #include "broker/monitor/hub_watch.h"
 
-#include "broker/groups/groups.h"
+#include "broker/groups/group_directory.h"
 
 namespace braid {
 namespace {
@@ -9,13 +9,16 @@ namespace {
 GroupLag LookAtGroup(const GroupPositions& positions, std::span<const LogBounds> bounds, std::vector<Backlog>& backlogs,
                      SteadyTime now) {
   GroupLag group{.members = positions.members};
+  // Without checkpoints, nothing says that anyone means to process the events.
+  const bool can_stall = positions.source == GroupSource::kNative || positions.source == GroupSource::kBlob;
   backlogs.resize(bounds.size());
   for (PartitionId id = 0; id < bounds.size(); ++id) {
     const Sequence checkpoint = positions.checkpoints[id];
     // The checkpoint was read after the bounds, and may have passed them.
     const std::int64_t lag = std::max<std::int64_t>(LagOf(bounds[id], checkpoint), 0);
     group.events += lag;
-    const SteadyClock::duration stalled = backlogs[id].Look(checkpoint, checkpoint + (lag > 0 ? 1 : 0), now);
+    const SteadyClock::duration stalled =
+        backlogs[id].Look(checkpoint, checkpoint + (can_stall && lag > 0 ? 1 : 0), now);
     if (stalled <= group.stalled) continue;
     group.stalled = stalled;
     group.stalled_partition = id;
@@ -38,7 +41,7 @@ IndexLag LookAtIndex(const HubKeys& keys, std::span<const LogBounds> bounds, std
 
 }  // namespace
 
-HubLag HubWatch::Look(const Hub& hub, const Groups& groups, SteadyTime now) {
+HubLag HubWatch::Look(const Hub& hub, const GroupDirectory& groups, SteadyTime now) {
   HubLag lag;
   std::vector<LogBounds> bounds;
   bounds.reserve(hub.partition_count());

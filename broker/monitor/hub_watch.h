@@ -8,13 +8,13 @@
 
 namespace braid {
 
-class Groups;
+class GroupDirectory;
 
 // For one thread at a time.
 class HubWatch {
  public:
   // It costs the hub's partitions times its groups, and reads no disk.
-  HubLag Look(const Hub& hub, const Groups& groups, SteadyTime now);
+  HubLag Look(const Hub& hub, const GroupDirectory& groups, SteadyTime now);
 
  private:
   using Backlogs = std::vector<Backlog>;  // By partition.

@@ -115,6 +115,8 @@ void AddHubMetrics(MetricFamilies& out, const HubSurvey& survey) {
   out.Counter("braid_hub_events_out_total", "Events given to readers and queries.", labels, counters.events_out);
   out.Counter("braid_hub_bytes_out_total", "Bytes given to readers and queries.", labels, counters.bytes_out);
   out.Counter("braid_hub_queries_total", "Pages of key queries answered.", labels, counters.queries);
+  out.Counter("braid_hub_events_missed_total", "Events that AMQP receivers asked for after retention removed them.",
+              labels, counters.events_missed);
   out.Counter("braid_hub_duplicate_batches_total", "Retries of batches that were already stored.", labels,
               counters.duplicate_batches);
   out.Counter("braid_hub_throttled_total", "Writes and reads refused for the hub's throughput.", labels,

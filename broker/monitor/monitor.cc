@@ -1,6 +1,6 @@
 #include "broker/monitor/monitor.h"
 
-#include "broker/groups/groups.h"
+#include "broker/hub/hubs.h"
 #include "broker/monitor/warnings.h"
 #include "protocol/error.h"
 

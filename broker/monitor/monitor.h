@@ -17,7 +17,7 @@ class Hubs;
 
 struct MonitorSources {
   const Hubs& hubs;
-  const Groups& groups;
+  const GroupDirectory& groups;
   const LogStore& logs;
   std::function<absl::Status()> health;
   std::function<std::optional<DiskUse>()> disk;  // Only this one may wait.

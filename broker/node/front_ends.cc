@@ -7,10 +7,12 @@
 
 namespace braid {
 
-FrontEnds::FrontEnds(const Services& services, Budgets& memory, const NodeConfig& config, Names names)
+FrontEnds::FrontEnds(const Services& services, CheckpointBlobs& blobs, Budgets& memory, const NodeConfig& config,
+                     Names names)
     : memory_(memory),
       native_{services, memory, std::move(names.native_address)},
       site_(services, memory, std::move(names.http)),
+      blob_site_(blobs, services.access, std::move(names.blob)),
       event_hubs_{services, memory},
       engine_{memory.requests, config.limits.event_bytes_max, config.amqp_idle_timeout},
       amqp_web_socket_{"/$servicebus/websocket",
@@ -25,8 +27,9 @@ std::shared_ptr<Session> FrontEnds::SessionFor(ListenerKind listener, Loop& loop
     case ListenerKind::kNative:
       return std::make_shared<NativeSession>(native_, loop, refusal);
     case ListenerKind::kHttp:
-    case ListenerKind::kBlob:
       return std::make_shared<HttpSession>(site_, memory_, loop, refusal);
+    case ListenerKind::kBlob:
+      return std::make_shared<HttpSession>(blob_site_, memory_, loop, refusal);
     case ListenerKind::kAmqp:
       break;
   }

@@ -3,6 +3,7 @@
 
 #include "broker/amqp/connection.h"
 #include "broker/amqp/event_hubs/event_hubs_context.h"
+#include "broker/blob/blob_site.h"
 #include "broker/http/api/api_site.h"
 #include "broker/http/web_socket.h"
 #include "broker/native/native_context.h"
@@ -17,9 +18,10 @@ class FrontEnds {
     std::string native_address;
     HostRule http;
     HostRule amqp;
+    HostRule blob;
   };
 
-  FrontEnds(const Services& services, Budgets& memory, const NodeConfig& config, Names names);
+  FrontEnds(const Services& services, CheckpointBlobs& blobs, Budgets& memory, const NodeConfig& config, Names names);
 
   // With a `refusal`, the session only tells the client that.
   std::shared_ptr<Session> SessionFor(ListenerKind listener, Loop& loop, const absl::Status& refusal) const;
@@ -30,6 +32,7 @@ class FrontEnds {
   Budgets& memory_;
   const NativeContext native_;
   const ApiSite site_;
+  const BlobSite blob_site_;
   const amqp::EventHubsContext event_hubs_;
   const amqp::EngineOptions engine_;
   const WebSocketEndpoint amqp_web_socket_;

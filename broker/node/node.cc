@@ -7,7 +7,7 @@
 #include <future>
 
 #include "broker/auth/access.h"
-#include "broker/groups/receivers.h"
+#include "broker/groups/group_directory.h"
 #include "broker/log/local_store.h"
 #include "broker/monitor/monitor.h"
 #include "broker/node/data_directory.h"
@@ -96,6 +96,7 @@ class RunningNode final : public Node {
   Address address(ListenerKind kind) const override { return door(kind).advertised; }
   bool has_keys() const override { return access_->has_keys(); }
   std::string connection_string() const override { return access_->OwnersConnectionString(); }
+  std::string storage_connection_string() const override { return access_->OwnersStorageConnectionString(); }
 
   absl::Status Stop() override {
     if (std::exchange(stopped_, true)) return absl::OkStatus();
@@ -124,6 +125,8 @@ class RunningNode final : public Node {
                                                                 .may_be_open = config_.insecure || local,
                                                                 .address = address(ListenerKind::kAmqp),
                                                                 .tls = door(ListenerKind::kAmqp).tls != nullptr,
+                                                                .blob_address = address(ListenerKind::kBlob),
+                                                                .blob_tls = door(ListenerKind::kBlob).tls != nullptr,
                                                                 .inform = LogNews}));
     for (const Door& each : doors_) BRAID_RETURN_IF_ERROR(each.CheckExposure(access_->has_keys(), config_.insecure));
     return absl::OkStatus();
@@ -154,10 +157,28 @@ class RunningNode final : public Node {
     keys_->FinishRecovery();
     recovered_ = true;
     feeds_->Start();
-    groups_ = std::make_unique<Groups>(*catalog_, ownership_, Groups::Options{.warn = LogWarning});
-    BRAID_RETURN_IF_ERROR(groups_->Load(*hubs_));
+    BRAID_RETURN_IF_ERROR(OpenGroups());
     Buffer::ReleaseIdle();  // Twice, for all that recovery used.
     Buffer::ReleaseIdle();
+    return absl::OkStatus();
+  }
+
+  absl::Status OpenGroups() {
+    groups_ = std::make_unique<Groups>(*catalog_, ownership_,
+                                       Groups::Options{.warn = LogWarning, .auto_create = config_.groups_auto_create});
+    receivers_ = std::make_unique<Receivers>(*groups_, LogWarning);
+    blobs_ = std::make_unique<CheckpointBlobs>(*catalog_, *hubs_, *groups_);
+    group_directory_ = std::make_unique<GroupDirectory>(*groups_, *blobs_, *receivers_);
+    BRAID_RETURN_IF_ERROR(groups_->Load(*hubs_));
+    return blobs_->Load(LogWarning);
+  }
+
+  absl::Status DeclareGroups(const Hub& hub, const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      const auto made =
+          AwaitCallback<absl::StatusOr<bool>>([&](auto done) { groups_->Declare(hub, name, std::move(done)); });
+      BRAID_RETURN_IF_ERROR(WithContext(made.status(), "in the configuration's hubs"));
+    }
     return absl::OkStatus();
   }
 
@@ -182,7 +203,7 @@ class RunningNode final : public Node {
     } else if (SettingsInWords(*before) != after) {
       spdlog::warn("the configuration changes hub '{}' from ({}) to ({})", name, SettingsInWords(*before), after);
     }
-    return absl::OkStatus();
+    return DeclareGroups(**hub, wanted.groups);
   }
 
   void StartMonitor() {
@@ -202,17 +223,18 @@ class RunningNode final : public Node {
       facts.listeners.push_back({std::string(each.named.name), FormatAddress(each.advertised), each.tls != nullptr});
     }
     monitor_ = std::make_unique<Monitor>(
-        MonitorSources{*hubs_, *groups_, *logs_, health, disk, [this] { return slots_->taken(); }}, facts,
+        MonitorSources{*hubs_, *group_directory_, *logs_, health, disk, [this] { return slots_->taken(); }}, facts,
         config_.warn_after);
     loops_[0]->Every(kMonitorTickInterval, [this] { monitor_->Tick(); });
   }
 
   void Serve() {
     StartMonitor();
-    front_ends_.emplace(Services{*catalog_, *logs_, *hubs_, *groups_, *feeds_, *access_, *monitor_, receivers_},
-                        memory_, config_,
-                        FrontEnds::Names{FormatAddress(address(ListenerKind::kNative)), HostRuleOf(ListenerKind::kHttp),
-                                         HostRuleOf(ListenerKind::kAmqp)});
+    front_ends_.emplace(
+        Services{*catalog_, *logs_, *hubs_, *groups_, *feeds_, *access_, *monitor_, *receivers_, *group_directory_},
+        *blobs_, memory_, config_,
+        FrontEnds::Names{FormatAddress(address(ListenerKind::kNative)), HostRuleOf(ListenerKind::kHttp),
+                         HostRuleOf(ListenerKind::kAmqp), HostRuleOf(ListenerKind::kBlob)});
     for (const Door& each : doors_) {
       each.listener->Start(*slots_, [&each, &front_ends = *front_ends_](IoLoop& loop, asio::ip::tcp::socket socket,
                                                                         ConnectionSlots::Slot slot) {
@@ -255,7 +277,9 @@ class RunningNode final : public Node {
   std::unique_ptr<Feeds> feeds_;
   std::unique_ptr<Hubs> hubs_;
   std::unique_ptr<Groups> groups_;
-  Receivers receivers_{LogWarning};
+  std::unique_ptr<Receivers> receivers_;
+  std::unique_ptr<CheckpointBlobs> blobs_;
+  std::unique_ptr<GroupDirectory> group_directory_;
   std::unique_ptr<Monitor> monitor_;
   std::optional<FrontEnds> front_ends_;
   std::optional<ConnectionSlots> slots_;

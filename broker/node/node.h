@@ -23,6 +23,8 @@ class Node {
   virtual bool has_keys() const = 0;
   // One that can manage the node, if there is any. It is a secret if the node has keys.
   virtual std::string connection_string() const = 0;
+  // The same, for Blob checkpoint stores.
+  virtual std::string storage_connection_string() const = 0;
 
   // Answers what is in flight, closes every connection and syncs. Fails if the disk did.
   virtual absl::Status Stop() = 0;

@@ -61,7 +61,8 @@ absl::Status ListKeys(Arguments& arguments) {
 absl::Status ShowKey(Arguments& arguments) {
   BRAID_ASSIGN_OR_RETURN(const json::object key, CallAccess(arguments, "access.show", NamedAccessKey(arguments)));
   return PrintConnectionString(arguments, key,
-                               arguments.Has("--secondary") ? "secondary_connection_string" : "connection_string");
+                               fmt::format("{}{}connection_string", arguments.Has("--secondary") ? "secondary_" : "",
+                                           arguments.Has("--storage") ? "storage_" : ""));
 }
 
 absl::Status RotateKey(Arguments& arguments) {
@@ -135,7 +136,9 @@ Command AccessCommand() {
            .run = ListKeys},
           {.name = "show",
            .summary = "Print a key's connection string",
-           .options = {KeyNameOperand(), {"--secondary", "", "With its secondary secret"}},
+           .options = {KeyNameOperand(),
+                       {"--secondary", "", "With its secondary secret"},
+                       {"--storage", "", "The one for Blob checkpoint stores"}},
            .examples = {{"Print one again", "braid access show shop"}},
            .run = ShowKey},
           {.name = "rotate",

@@ -1,4 +1,6 @@
-// braid group list, show, reset and delete.
+// braid group create, list, show, reset and delete.
+#include <absl/strings/match.h>
+
 #include <algorithm>
 
 #include "braid/admin.h"
@@ -19,13 +21,22 @@ json::value OrNull(const std::optional<T>& value) {
 
 std::string OrDash(std::optional<Sequence> sequence) { return sequence ? std::to_string(*sequence) : "-"; }
 
+absl::Status CreateGroup(Arguments& arguments) {
+  const std::string hub = HubNameFrom(arguments);
+  const std::string group = GroupNameFrom(arguments);
+  BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
+  BRAID_RETURN_IF_ERROR(admin.CreateGroup(hub, group));
+  return arguments.json() ? PrintJson({{"name", group}}) : Print(fmt::format("Created group {}.\n", Quote(group)));
+}
+
 absl::Status ListGroups(Arguments& arguments) {
   const std::string hub = HubNameFrom(arguments);
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
   BRAID_ASSIGN_OR_RETURN(const std::vector<GroupSummary> groups, WithAdvice(admin.ListGroups(hub), hub));
   if (arguments.json()) {
     for (const GroupSummary& group : groups) {
-      BRAID_RETURN_IF_ERROR(PrintJson({{"name", group.name}, {"members", group.members}, {"lag", group.lag}}));
+      BRAID_RETURN_IF_ERROR(
+          PrintJson({{"name", group.name}, {"members", group.members}, {"lag", group.lag}, {"source", group.source}}));
     }
     return absl::OkStatus();
   }
@@ -33,9 +44,9 @@ absl::Status ListGroups(Arguments& arguments) {
     Say(fmt::format("hub {} has no groups yet ('braid consume' starts one)", Quote(hub)));
     return absl::OkStatus();
   }
-  Table table({{"NAME"}, {"MEMBERS", Table::Align::kRight}, {"LAG", Table::Align::kRight}});
+  Table table({{"NAME"}, {"MEMBERS", Table::Align::kRight}, {"LAG", Table::Align::kRight}, {"SOURCE"}});
   for (const GroupSummary& group : groups)
-    table.Add({group.name, std::to_string(group.members), FormatCount(group.lag)});
+    table.Add({group.name, std::to_string(group.members), FormatCount(group.lag), group.source});
   return Print(table.Render());
 }
 
@@ -46,19 +57,30 @@ std::string DescribeOwner(const GroupInfo& group, const GroupPartition& partitio
   return fmt::format("{} ({})", member->id, member->client);
 }
 
+std::string_view DescribeSource(const GroupInfo& group) {
+  if (group.source == "blob") return " Its processors keep their checkpoints in blobs here.";
+  if (group.source != "delivered") return "";
+  return " It has no checkpoints here, so this is what was delivered, which may not have been processed.";
+}
+
 std::string RenderGroup(const GroupInfo& group) {
   constexpr auto kRight = Table::Align::kRight;
-  Table table({{"PARTITION", kRight}, {"CHECKPOINT", kRight}, {"NEXT", kRight}, {"LAG", kRight}, {"OWNER"}});
+  const bool delivered = group.source == "delivered";
+  Table table({{"PARTITION", kRight},
+               {delivered ? "DELIVERED" : "CHECKPOINT", kRight},
+               {"NEXT", kRight},
+               {"LAG", kRight},
+               {"OWNER"}});
   std::uint64_t lag = 0;
   std::uint64_t expired = 0;
   for (const GroupPartition& partition : group.partitions) {
-    table.Add({std::to_string(partition.partition), OrDash(partition.checkpoint), std::to_string(partition.next),
-               FormatCount(partition.lag), DescribeOwner(group, partition)});
+    table.Add({std::to_string(partition.partition), OrDash(delivered ? partition.delivered : partition.checkpoint),
+               std::to_string(partition.next), FormatCount(partition.lag), DescribeOwner(group, partition)});
     lag += partition.lag;
     expired += std::max<Sequence>(0, partition.first - partition.checkpoint.value_or(partition.first));
   }
-  return fmt::format("Group {} has {}, and {} to read.{}\n\n{}", Quote(group.name),
-                     Counted(group.members.size(), "member"), Counted(lag, "event"),
+  return fmt::format("Group {} has {}, and {} to read.{}{}\n\n{}", Quote(group.name),
+                     Counted(group.members.size(), "member"), Counted(lag, "event"), DescribeSource(group),
                      expired == 0 ? "" : fmt::format(" Retention removed {} unread.", Counted(expired, "event")),
                      table.Render());
 }
@@ -75,17 +97,22 @@ absl::Status ShowGroup(Arguments& arguments) {
                                      {"first", partition.first},
                                      {"next", partition.next},
                                      {"lag", partition.lag},
-                                     {"owner", OrNull(partition.owner)}}));
+                                     {"owner", OrNull(partition.owner)},
+                                     {"delivered", OrNull(partition.delivered)},
+                                     {"source", group.source}}));
   }
   return absl::OkStatus();
 }
 
-void SayIfNew(std::string_view group, const std::vector<GroupSummary>& existing, bool dry_run) {
+void SayIfResetSurprises(std::string_view group, const std::vector<GroupSummary>& existing, bool dry_run) {
   std::vector<std::string_view> names;
   for (const GroupSummary& other : existing) {
-    if (other.name == group) return;
     names.emplace_back(other.name);
+    if (!absl::EqualsIgnoreCase(other.name, ToAbsl(group))) continue;
+    if (other.source == "delivered") Say("its AMQP receivers keep no checkpoints here, so this does not move them");
+    return;
   }
+  if (absl::EqualsIgnoreCase(ToAbsl(group), "$Default")) return;
   Say(fmt::format("group {} is new, and {} created{}", Quote(group), dry_run ? "would be" : "was",
                   DidYouMean(group, names)));
 }
@@ -98,7 +125,7 @@ absl::Status ResetGroup(Arguments& arguments) {
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
   BRAID_ASSIGN_OR_RETURN(const std::vector<GroupSummary> existing, WithAdvice(admin.ListGroups(hub), hub));
   BRAID_ASSIGN_OR_RETURN(const auto changes, admin.ResetGroup(hub, group, to, options));
-  SayIfNew(group, existing, options.dry_run);
+  SayIfResetSurprises(group, existing, options.dry_run);
   if (options.dry_run) Say("this is a dry run, and nothing was changed");
   if (arguments.json()) {
     for (const CheckpointChange& change : changes) {
@@ -145,9 +172,14 @@ Command GroupResetCommand() {
 
 Command GroupCommand() {
   return {.name = "group",
-          .summary = "List, show, reset and delete consumer groups",
+          .summary = "Create, list, show, reset and delete consumer groups",
           .examples = {{"See how far behind a group is", "braid group show orders billing"}},
-          .subcommands = {{.name = "list",
+          .subcommands = {{.name = "create",
+                           .summary = "Declare a group, which then exists until it is deleted",
+                           .options = {HubOperand(), GroupOperand()},
+                           .examples = {{"Declare a group", "braid group create orders billing"}},
+                           .run = CreateGroup},
+                          {.name = "list",
                            .summary = "List a hub's groups, with their lag",
                            .options = {HubOperand()},
                            .examples = {{"List the groups of a hub", "braid group list orders"}},
@@ -159,7 +191,7 @@ Command GroupCommand() {
                            .run = ShowGroup},
                           GroupResetCommand(),
                           {.name = "delete",
-                           .summary = "Delete the checkpoints of a group that has no members",
+                           .summary = "Delete a group that has no members, with its checkpoints",
                            .options = {HubOperand(), GroupOperand()},
                            .examples = {{"Forget a group", "braid group delete orders billing"}},
                            .run = DeleteGroup}}};

@@ -62,6 +62,19 @@ void ReturnLargeBlocksToSystem() {
   ::mallopt(M_MMAP_THRESHOLD, 512 * kKiB);  // NOLINT(concurrency-mt-unsafe): there is one thread so far.
 }
 
+// Standard error often ends up in a log, so it gets no secret.
+std::string HowEventHubsClientsConnect(const Node& node, std::string_view program, std::string_view options) {
+  if (node.has_keys()) {
+    return fmt::format(
+        "These print a key's connection strings, for Event Hubs clients and for their Blob checkpoint stores:\n\n"
+        "  {0} access show KEY{1}\n"
+        "  {0} access show KEY --storage{1}\n\n",
+        program, options);
+  }
+  return fmt::format("Event Hubs clients, and their Blob checkpoint stores, connect with:\n\n  {}\n  {}\n\n",
+                     node.connection_string(), node.storage_connection_string());
+}
+
 std::string WhatToTry(const Node& node, const Config& config, const ConfigSources& sources) {
   const std::string address = FormatAddress(node.address(ListenerKind::kNative));
   const auto variable = sources.variables.find("BRAID_BROKER");
@@ -78,10 +91,11 @@ std::string WhatToTry(const Node& node, const Config& config, const ConfigSource
       "  {0} hub create demo{1}\n"
       "  echo 'hello, braid' | {0} send demo --key device-123{1}\n"
       "  {0} consume demo --group first --count 1{1}\n\n"
-      "Ctrl-C stops it.\n\n",
+      "{5}Ctrl-C stops it.\n\n",
       ShellWord(program_invocation_name), options, config.node.http.tls_certificate.empty() ? "http" : "https",
       FormatAddress(node.address(ListenerKind::kHttp)),
-      needs.empty() ? "" : fmt::format("with {}, ", fmt::join(needs, " and ")));
+      needs.empty() ? "" : fmt::format("with {}, ", fmt::join(needs, " and ")),
+      HowEventHubsClientsConnect(node, ShellWord(program_invocation_name), options));
 }
 
 absl::Status AnnounceReady(const Node& node, const Config& config, const Arguments& arguments, ReadyFile& ready_file) {
@@ -94,6 +108,8 @@ absl::Status AnnounceReady(const Node& node, const Config& config, const Argumen
   }
   json::object filed = printed;
   if (const std::string text = node.connection_string(); !text.empty()) filed["connection_string"] = text;
+  if (const std::string text = node.storage_connection_string(); !text.empty())
+    filed["storage_connection_string"] = text;
   if (!node.has_keys()) printed = filed;  // Standard output often ends up in a log.
   const auto announce = [&] {
     if (arguments.json()) BRAID_RETURN_IF_ERROR(PrintJson(printed));

@@ -88,6 +88,10 @@ absl::StatusOr<KeyRanking> Admin::TopKeys(std::string_view hub, const TopKeysOpt
   return sdk::ReadReply(client_->Call("keys.top", std::move(arguments)), sdk::ReadKeyRanking);
 }
 
+absl::Status Admin::CreateGroup(std::string_view hub, std::string_view group) const {
+  return client_->Call("group.create", {{"hub", hub}, {"group", group}}).status();
+}
+
 absl::StatusOr<std::vector<GroupSummary>> Admin::ListGroups(std::string_view hub) const {
   return sdk::ReadReply(client_->Call("group.list", {{"hub", hub}}), sdk::ReadGroupList);
 }

@@ -63,14 +63,14 @@ absl::StatusOr<KeyRanking> ReadKeyRanking(JsonFields fields) {
 absl::StatusOr<std::vector<GroupSummary>> ReadGroupList(JsonFields fields) {
   std::vector<GroupSummary> groups;
   for (JsonFields group : fields.Objects("groups")) {
-    groups.push_back(
-        {group.String("name"), group.Integer<std::uint32_t>("members"), group.Integer<std::uint64_t>("lag")});
+    groups.push_back({group.String("name"), group.Integer<std::uint32_t>("members"),
+                      group.Integer<std::uint64_t>("lag"), group.String("source")});
   }
   return groups;
 }
 
 absl::StatusOr<GroupInfo> ReadGroup(JsonFields fields) {
-  GroupInfo group{.name = fields.String("name")};
+  GroupInfo group{.name = fields.String("name"), .source = fields.String("source")};
   for (JsonFields member : fields.Objects("members")) {
     group.members.push_back({member.String("id"), member.String("client", "")});
   }
@@ -80,7 +80,8 @@ absl::StatusOr<GroupInfo> ReadGroup(JsonFields fields) {
                                 .metadata = entry.String("metadata", ""),
                                 .first = entry.Integer<Sequence>("first"),
                                 .next = entry.Integer<Sequence>("next"),
-                                .lag = entry.Integer<std::uint64_t>("lag")});
+                                .lag = entry.Integer<std::uint64_t>("lag"),
+                                .delivered = entry.OptionalInteger<Sequence>("delivered")});
     if (entry.Has("owner")) group.partitions.back().owner = entry.String("owner");
   }
   return group;

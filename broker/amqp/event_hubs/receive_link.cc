@@ -52,6 +52,7 @@ class ReceiveLink final : public Link {
     wants_earliest_ = start.kind == Position::Kind::kEarliest || start.kind == Position::Kind::kTime;
     if (start.kind == Position::Kind::kTime) not_before_ = start.time;
     must_seek_ = start.kind == Position::Kind::kTime;
+    if (!must_seek_) seat_->Delivered(position_);
     return absl::OkStatus();
   }
 
@@ -148,6 +149,7 @@ class ReceiveLink final : public Link {
                OnLoop<absl::StatusOr<Sequence>>([](ReceiveLink& link, const absl::StatusOr<Sequence>& found) {
                  link.must_seek_ = false;
                  link.position_ = found.value_or(0);
+                 link.seat_->Delivered(link.position_);
                  found.ok() ? link.GoOn() : link.Close(found.status());
                }));
   }

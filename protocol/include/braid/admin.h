@@ -130,6 +130,7 @@ struct GroupSummary {
   std::string name;
   std::uint32_t members = 0;
   std::uint64_t lag = 0;
+  std::string source;  // As in GroupInfo.
 };
 
 struct GroupMember {
@@ -144,11 +145,14 @@ struct GroupPartition {
   Sequence first = 0;
   Sequence next = 0;
   std::uint64_t lag = 0;
-  std::optional<std::string> owner;  // A member's id.
+  std::optional<std::string> owner;   // A member's id.
+  std::optional<Sequence> delivered;  // The next sequence that an AMQP receiver would be sent.
 };
 
 struct GroupInfo {
   std::string name;
+  // What lag is counted from: "native" or "blob" checkpoints, what was "delivered" over AMQP, or "none" so far.
+  std::string source;
   std::vector<GroupMember> members;
   std::vector<GroupPartition> partitions;
 };
@@ -187,6 +191,8 @@ class Admin {
   // The busiest keys, or the largest.
   absl::StatusOr<KeyRanking> TopKeys(std::string_view hub, const TopKeysOptions& options = {}) const;
 
+  // Declares a group, which then exists until it is deleted. kConflict if it is declared already.
+  absl::Status CreateGroup(std::string_view hub, std::string_view group) const;
   absl::StatusOr<std::vector<GroupSummary>> ListGroups(std::string_view hub) const;
   absl::StatusOr<GroupInfo> ShowGroup(std::string_view hub, std::string_view group) const;
   // These two need a group without members.
