@@ -132,8 +132,11 @@ export interface Post extends Bodied {
   mode: string;
 }
 
+export type GroupSource = "native" | "blob" | "delivered" | "none";
+
 export interface GroupSummary {
   name: string;
+  source: GroupSource;
   members: number;
   lag: number;
 }
@@ -141,6 +144,7 @@ export interface GroupSummary {
 export interface GroupPartition {
   partition: number;
   checkpoint: number | null;
+  delivered: number | null;
   next: number;
   lag: number;
   owner: string | null;
@@ -152,6 +156,7 @@ export interface Member {
 }
 
 export interface Group {
+  source: GroupSource;
   members: Member[];
   partitions: GroupPartition[];
 }

@@ -69,7 +69,7 @@ class BlobTable {
   struct Waiting {
     Change change;
     Callback<Result> done;
-    Result result;
+    Result result = SharedBlob();
   };
 
   std::vector<SharedBlob> OfGroupLocked(std::string_view hub, std::string_view group, SharedBlob Entry::* which) const;

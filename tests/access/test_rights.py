@@ -23,7 +23,7 @@ NEEDS = {
         messages.send messages.send_to_partition messages.send_as_publisher""",
     "listen on hub": """fetch query hub.seek hub.shards keys.top keys.show events.read events.tail events.query
         feed.home group.list group.show group.join group.heartbeat group.commit group.leave group.read""",
-    "manage on hub": "hub.update hub.delete group.reset group.delete",
+    "manage on hub": "hub.update hub.delete group.create group.reset group.delete",
     "listen on node": "metrics",
     "manage on node": "hub.create",
     "access on node": "access.create access.list access.show access.rotate access.delete",

@@ -58,8 +58,10 @@ def test_a_group_is_listed_shown_reset_and_deleted(broker):
     send_numbers(broker, range(10))
     broker.run("consume", "events", "--group", "workers", "--count", 10)
     send_numbers(broker, range(10, 14))
-    assert broker.run("group", "list", "events", "--json").json() == {"name": "workers", "members": 0, "lag": 4}
-    assert group(broker)[1] == {"partition": 1, "checkpoint": 5, "first": 0, "next": 7, "lag": 2, "owner": None}
+    listed = broker.run("group", "list", "events", "--json").json()
+    assert listed == {"name": "workers", "members": 0, "lag": 4, "source": "native"}
+    positions = {"partition": 1, "checkpoint": 5, "first": 0, "next": 7, "lag": 2}
+    assert group(broker)[1] == positions | {"owner": None, "delivered": None, "source": "native"}
     assert "4 events to read" in broker.run("group", "show", "events", "workers").stdout
 
     def reset(*options):

@@ -181,7 +181,7 @@ def test_series_do_not_grow_with_partitions(broker, connect):
         create(wire, name, partition_count=partitions)
         wire.call("group.reset", hub=name, group="g", to="earliest")
     hubs = [labels.get("hub") for _, labels, _ in Metrics(broker).samples]
-    assert hubs.count("wide") == hubs.count("narrow") == 26 + 3  # As the manual says, for a hub and a group.
+    assert hubs.count("wide") == hubs.count("narrow") == 27 + 3  # As the manual says, for a hub and a group.
 
 
 @pytest.mark.slow

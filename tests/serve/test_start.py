@@ -45,7 +45,8 @@ def test_a_ready_file_that_cannot_be_written_fails_the_start(braid, tmp_path):
 
 def test_the_suggested_commands_work_as_printed(braid, broker):
     wait_until(lambda: "Ctrl-C" in broker.log, "the suggestions")
-    commands = re.findall(r"^  (\S.*)$", broker.log, re.MULTILINE)
+    *commands, events, storage = re.findall(r"^  (\S.*)$", broker.log, re.MULTILINE)
+    assert (events, storage) == (broker.ready["connection_string"], broker.ready["storage_connection_string"])
     assert len(commands) == 3
     assert all(f"--broker {broker.address}" in command for command in commands)
     script = ["bash", "-e", "-c", "\n".join(commands)]

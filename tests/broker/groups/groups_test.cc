@@ -1,30 +1,10 @@
 #include "broker/groups/groups.h"
 
-#include <deque>
-
+#include "tests/broker/groups/held_store.h"
 #include "tests/support/testing.h"
 
 namespace braid::testing {
 namespace {
-
-// Stores nothing, and answers each commit when and how the test says.
-class HeldStore final : public MetaStore {
- public:
-  absl::StatusOr<std::vector<MetaEntry>> Range(const std::string& /*prefix*/) override {
-    return std::vector<MetaEntry>();
-  }
-  void Commit(MetaTransaction /*transaction*/, Callback<absl::Status> done) override {
-    held_.push_back(std::move(done));
-  }
-  absl::Status health() const override { return absl::OkStatus(); }
-
-  void Answer(const absl::Status& status) {
-    for (auto& done : std::exchange(held_, {})) done(status);
-  }
-
- private:
-  std::deque<Callback<absl::Status>> held_;
-};
 
 // Groups ask a log only where it ends.
 class HundredEvents final : public PartitionLog {

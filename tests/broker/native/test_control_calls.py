@@ -75,7 +75,9 @@ def test_a_partition_is_handed_over_with_its_checkpoint(wire, hub):
     for held in (leaving, taken):
         with pytest.raises(WireError, match="partition_lost"):
             first.commit(held, 2)
-    assert wire.call("group.list", hub="orders")["groups"] == [{"name": "g", "members": 2, "lag": 3}]
+    assert wire.call("group.list", hub="orders")["groups"] == [
+        {"name": "g", "members": 2, "lag": 3, "source": "native"}
+    ]
     with pytest.raises(WireError, match="group_active"):
         wire.call("group.reset", hub="orders", group="g", to="latest")
 

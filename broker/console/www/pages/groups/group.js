@@ -15,6 +15,12 @@ import { openReset } from "./reset.js";
 /** @import { Column } from "../../ui/table.js" */
 
 const PAGE_ROWS = 8;
+const SOURCE_WORDS = {
+  native: "",
+  none: "",
+  blob: ". Its processors keep their checkpoints in blobs here.",
+  delivered: ". It has no checkpoints here, so lag is from what was delivered, which may not have been processed.",
+};
 
 /** @param {Hub} hub @param {string} name */
 function openDelete(hub, name) {
@@ -22,14 +28,16 @@ function openDelete(hub, name) {
     await call("DELETE", hubPath(hub.name, "groups", name));
     go(hubUrl(hub.name, "groups"));
   }
-  const words = `This forgets the group's checkpoints on ${hub.name}, for good. The events stay.`;
+  const words = `This forgets the group and its checkpoints on ${hub.name}, Blob ones too, for good. The events stay.`;
   openDialog(`Delete group ${name}?`, submitButton("Delete group", "danger"), remove, h("p", {}, words));
 }
 
 /** @param {Hub} hub @param {() => number} highestLag @returns {Table<GroupPartition & {client?: string}>} */
 function partitionTable(hub, highestLag) {
   /** @param {GroupPartition} row */
-  function checkpointCell({ partition, checkpoint }) {
+  function checkpointCell({ partition, checkpoint, delivered }) {
+    if (checkpoint == null && delivered != null)
+      return h("span", { class: "muted" }, `none, delivered to ${delivered}`);
     if (checkpoint == null) return "none";
     return h("a", { href: hubUrl(hub.name, "events", { partition, from: checkpoint }) }, checkpoint);
   }
@@ -104,7 +112,7 @@ export function groupView(hub, name, signal) {
       `${plural(
         lags.reduce((sum, lag) => sum + lag, 0),
         "event",
-      )} behind, with ${plural(group.members.length, "member")}`,
+      )} behind, with ${plural(group.members.length, "member")}${SOURCE_WORDS[group.source]}`,
     );
     chart.add(lags, (index) => `Partition ${index}`);
     const clients = new Map(group.members.map(({ id, client }) => [id, client]));

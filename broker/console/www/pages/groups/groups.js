@@ -15,7 +15,11 @@ import { groupView } from "./group.js";
 const PAGE_ROWS = 5;
 
 /** @param {GroupSummary} group */
-const state = ({ members }) => (members > 0 ? badge("active", "good") : badge("no members"));
+const state = ({ members, source }) =>
+  [
+    members > 0 ? badge("active", "good") : badge("no members"),
+    source === "delivered" ? [" ", badge("no checkpoints")] : [],
+  ].flat();
 
 /** @param {Hub} hub @param {AbortSignal} signal @returns {import("../../main.js").Page} */
 export function groupsPage(hub, signal) {
@@ -43,6 +47,8 @@ export function groupsPage(hub, signal) {
     "No groups yet",
     "A group appears when its first consumer joins, as with ",
     h("code", {}, "braid consume --group"),
+    " or an Event Hubs client, or when it is declared with ",
+    h("code", {}, "braid group create"),
     ".",
   );
   const region = new Region(table.element, none);

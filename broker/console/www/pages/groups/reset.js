@@ -51,6 +51,9 @@ function previewOf(moves, group) {
     ...(members > 0
       ? [notice("warn", `It has ${plural(members, "member")}. Stop them first, or the reset will be refused.`)]
       : []),
+    ...(group.source === "delivered"
+      ? [notice("warn", "It has no checkpoints here. Receivers that keep theirs elsewhere will not move.")]
+      : []),
     h("div", { class: "card" }, table.element),
   ];
 }
