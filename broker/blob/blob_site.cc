@@ -105,7 +105,7 @@ HttpPlan PlanBlobWrite(CheckpointBlobs& blobs, BlobWrite::Kind kind, BlobRequest
       answer(BlobHasContent());
     }
   };
-  return {kUnbudgetedBytesMax, std::move(serve)};
+  return {kUnbudgetedBytesMax, std::move(serve), BlobRefusal};
 }
 
 }  // namespace
