@@ -5,7 +5,8 @@ Each SDK has a folder here with a thin program around the unmodified SDK, and an
     command()   The program's arguments, after building it if need be.
     LACKS       What the SDK does not offer, of "websockets", "last_enqueued", "inclusive_offset", "inclusive_time",
                 "value_bodies" (and sequence bodies), "absent_ids" (an event with no message id), "buffered" (a buffered
-                producer), "usual_hash" (that puts keys where the broker does) and "buffered_keys" (and sends them).
+                producer), "usual_hash" or "usual_hash_beyond_ascii" (that puts keys where the broker does) and
+                "buffered_keys" (and sends them).
     ERRORS      For each failure in test_errors.py, a regular expression for the start of "KIND: MESSAGE".
     RETRIED     Those of the failures that the SDK retries whatever a broker says.
 

@@ -64,7 +64,10 @@ def test_the_buffered_producer_keeps_each_key_in_order_at_its_home(sdk, broker, 
     for key in keys:
         found = [place for place in ours if json.loads(place[2])["key"] == key]
         expected = [place for place in twins if place[1] == key]
-        home = found[0][0] if "usual_hash" in sdk.facts.LACKS else expected[0][0]
+        own_hash = "usual_hash" in sdk.facts.LACKS or (
+            "usual_hash_beyond_ascii" in sdk.facts.LACKS and not key.isascii()
+        )
+        home = found[0][0] if own_hash else expected[0][0]
         assert found == [(home, None if "buffered_keys" in sdk.facts.LACKS else key, body) for *_, body in expected]
 
 

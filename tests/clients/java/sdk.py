@@ -3,7 +3,8 @@
 import subprocess
 from pathlib import Path
 
-LACKS = {"inclusive_offset", "inclusive_time", "value_bodies"}
+# Its buffered producer takes the last bytes of a key for signed numbers, so its hash is sure to agree only on ASCII.
+LACKS = {"inclusive_offset", "inclusive_time", "usual_hash_beyond_ascii", "value_bodies"}
 ERRORS = {
     "unknown hub, properties": "NOT_FOUND",
     "unknown hub, send": "NOT_FOUND",
