@@ -52,7 +52,8 @@ def test_a_body_is_stored_as_it_came(broker, make_hub):
     post(broker, "/events/messages", packed, {"Content-Encoding": "gzip"})
     post(broker, "/events/messages", b"")
     post(broker, "/events/messages", b'[{"Body": "a"}]', {"Content-Type": "application/json"})
-    batch = '[{"body": "é\\n", "Other": [{}]}, {"Body": {"a": 1.50}}, {"Body": "aGk=", "IsBodyBase64": true}, {"Body": null}]'
+    batch = '[{"body": "é\\n", "Other": [{}]}, {"Body": {"a": 1.50}}, '
+    batch += '{"Body": "aGk=", "IsBodyBase64": true}, {"Body": null}]'
     post(broker, "/events/messages", batch.encode("utf-8-sig"), BATCH | {"Ignored": "1"})
     post(broker, "/events/messages", [])
     first, *rest = events_of(api)
