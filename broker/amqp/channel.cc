@@ -15,7 +15,6 @@ namespace {
 constexpr std::uint32_t kWindowFrames = 1 << 20;
 constexpr std::uint32_t kSenderCredit = 1000;
 constexpr std::size_t kTransferHeadBytesMax = 64;
-constexpr std::size_t kDeliveryOverheadBytes = 512;
 constexpr std::uint8_t kSendSettled = 1;
 constexpr std::uint8_t kSendMixed = 2;
 
@@ -69,6 +68,7 @@ void Channel::SendInTurn(Descriptor performative, const Field&... fields) {
 void Channel::SendHeld() {
   for (; !held_.empty() && (client_window_ > 0 || !held_.front().transfer); held_.pop_front()) {
     if (held_.front().transfer) {
+      --held_transfers_;
       --client_window_;
       ++next_outgoing_id_;
     }
@@ -130,8 +130,7 @@ void Channel::SendFlow(const Link* link) {
     return link == nullptr ? std::nullopt : std::optional(link->*field);
   };
   // It says what the count of transfers will be when it leaves.
-  const auto transfers_ahead = static_cast<std::uint32_t>(std::ranges::count(held_, true, &HeldFrame::transfer));
-  SendInTurn(Descriptor::kFlow, next_incoming_id_, kWindowFrames, next_outgoing_id_ + transfers_ahead,
+  SendInTurn(Descriptor::kFlow, next_incoming_id_, kWindowFrames, next_outgoing_id_ + held_transfers_,
              std::uint32_t{INT32_MAX}, of_link(&Link::handle_), of_link(&Link::delivery_count_),
              of_link(&Link::credit_), std::nullopt, link != nullptr && link->draining_, false, std::nullopt);
 }
@@ -143,7 +142,7 @@ Violation Channel::OnFlow(const Value& flow) {
   const bool was_shut = client_window_ == 0;
   client_window_ = Remaining(next_incoming.Uint().value_or(0), *window.Uint(), next_outgoing_id_);
   SendHeld();
-  for (auto each = links_.begin(); was_shut && each != links_.end(); ++each) {
+  for (auto each = links_.begin(); was_shut && client_window_ > 0 && each != links_.end(); ++each) {
     if (each->second) GiveTurn(*each->second);
   }
   Link* link = nullptr;
@@ -195,7 +194,7 @@ void Channel::CloseLink(Link& link, const Fault& fault) {
 void Channel::Release(std::shared_ptr<Link>& link) {
   if (!link) return;
   link->channel_ = nullptr;
-  if (std::exchange(link->arriving_, std::nullopt)) connection_.EndArrival(MessageBytesMax(*link));
+  if (const auto begun = std::exchange(link->arriving_, std::nullopt)) connection_.EndArrival(begun->kept);
   link->Detached();
   connection_.Retire(std::move(link));
 }
@@ -204,12 +203,12 @@ std::size_t Channel::MessageBytesMax(const Link& link) const {
   return std::min(link.message_bytes_max(), connection_.options_.message_bytes_max);
 }
 
-std::size_t Channel::MemoryFor(const Value& transfer, std::size_t payload_bytes) const {
+std::optional<std::size_t> Channel::SizeFinishedBy(const Value& transfer, std::size_t payload_bytes) const {
   const std::array fields = transfer.Fields<6>();
+  if (fields[5].Boolean().value_or(false)) return std::nullopt;
   const auto found = links_.find(fields[0].Uint().value_or(0));
-  if (found == links_.end() || !found->second || found->second->arriving_) return 0;
-  return kDeliveryOverheadBytes +
-         (fields[5].Boolean().value_or(false) ? MessageBytesMax(*found->second) : payload_bytes);
+  const bool begun = found != links_.end() && found->second && found->second->arriving_;
+  return payload_bytes + (begun ? found->second->arriving_->kept : 0);
 }
 
 Violation Channel::OnTransfer(const Value& transfer, std::string_view payload, MemoryBudget::Lease memory) {
@@ -237,19 +236,28 @@ Violation Channel::OnTransfer(const Value& transfer, std::string_view payload, M
       if (!abandoned) Deliver(link, delivery, payload, std::move(memory));
       return std::nullopt;
     }
-    if (Violation full = connection_.BeginArrival(bytes_max, std::move(memory))) return full;
+    if (Violation full = connection_.BeginArrival()) return full;
     link.arriving_ = delivery;
-    link.arriving_->room = Buffer::Allocate(bytes_max);
   }
   Link::Arriving& arriving = *link.arriving_;
   // The rest of one that is too large is only counted.
-  if (arriving.size + payload.size() <= bytes_max) CopyBytes(payload, arriving.room.data() + arriving.size);
+  if (const std::size_t needed = arriving.size + payload.size(); needed <= bytes_max) {
+    if (needed > arriving.room.size()) {
+      Buffer larger =
+          Buffer::Allocate(needed > kUnreservedBytesMax ? bytes_max : std::min(bytes_max, kUnreservedBytesMax));
+      CopyBytes(arriving.room.view().substr(0, arriving.kept), larger.data());
+      arriving.room = std::move(larger);
+    }
+    CopyBytes(payload, arriving.room.data() + arriving.kept);
+    arriving.kept = needed;
+    connection_.CountArrived(payload.size());
+  }
   arriving.size += payload.size();
   arriving.settled = arriving.settled || settled.Boolean().value_or(false);
   if (!last) return std::nullopt;
   const Link::Arriving whole = *std::exchange(link.arriving_, std::nullopt);
-  memory = connection_.EndArrival(bytes_max);
-  const std::string_view message = whole.room.view().substr(0, whole.size);
+  if (std::optional<MemoryBudget::Lease> reserved = connection_.EndArrival(whole.kept)) memory = *std::move(reserved);
+  const std::string_view message = whole.room.view().substr(0, whole.kept);
   memory.Resize(message.size());
   if (!abandoned) Deliver(link, whole, message, std::move(memory));
   return std::nullopt;
@@ -300,7 +308,10 @@ void Channel::SendMessage(Link& link, std::span<const std::string_view> pieces) 
     std::size_t wanted = std::min(left, connection_.client_frame_bytes_max_ - kTransferHeadBytesMax);
     left -= wanted;
     const bool held = client_window_ == 0;
-    if (held) held_.push_back({.transfer = true});
+    if (held) {
+      held_.push_back({.transfer = true});
+      ++held_transfers_;
+    }
     const auto write = [&](std::string_view bytes) {
       if (held) {
         held_.back().bytes += bytes;

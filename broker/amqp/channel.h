@@ -27,8 +27,8 @@ class Channel {
   Violation OnFlow(const Value& flow);
   Violation OnDetach(const Value& detach);
   void OnDisposition(const Value& disposition);
-  // The memory that must be in hand before OnTransfer(), which is 0 unless the frame begins a message.
-  std::size_t MemoryFor(const Value& transfer, std::size_t payload_bytes) const;
+  // The size of the message that this frame would finish, if it would.
+  std::optional<std::size_t> SizeFinishedBy(const Value& transfer, std::size_t payload_bytes) const;
   Violation OnTransfer(const Value& transfer, std::string_view payload, MemoryBudget::Lease memory);
 
   // These are for links.
@@ -67,6 +67,7 @@ class Channel {
   std::uint32_t next_delivery_id_ = 0;
   std::uint32_t client_window_;
   std::deque<HeldFrame> held_;
+  std::uint32_t held_transfers_ = 0;
 };
 
 }  // namespace braid::amqp

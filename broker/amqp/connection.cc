@@ -29,6 +29,8 @@ constexpr std::size_t kUnsettledMax = 4096;
 constexpr std::size_t kUnsettledBytesMax = 32 * kMiB;
 // Past this and one message, a client that keeps its windows shut is dropped.
 constexpr std::size_t kHeldBytesMax = 32 * kMiB;
+constexpr std::size_t kStrangersHeldBytesMax = 64 * kKiB;
+constexpr std::size_t kDeliveryOverheadBytes = 512;
 
 Fault BadFrame(std::string description) { return {"amqp:connection:framing-error", std::move(description)}; }
 
@@ -60,7 +62,8 @@ std::optional<std::uint64_t> Connection::AwaitedProgress() const {
   if (stage_ != Stage::kOpen || !service_->trusts_client()) return 0;
   if (!wants_bytes_ || (input_.bytes().empty() && arrivals_ == 0)) return std::nullopt;
   // While others wait for the memory that it holds, only finishing a message counts as headway.
-  return 1 + headway_ + (arrival_memory_.contended() ? 0 : bytes_received_ / kHeadwayBytes);
+  const bool contended = (reserved_ && reserved_->contended()) || (upload_share_ && upload_share_->contended());
+  return 1 + headway_ + (contended ? 0 : bytes_received_ / kHeadwayBytes);
 }
 
 void Connection::Finish(absl::Status reason) {
@@ -79,6 +82,8 @@ void Connection::Closed() {
   channels_.clear();
   service_.reset();
   admitted_.reset();
+  reserved_.reset();
+  upload_share_.reset();
   keep_alive_.reset();
   idle_watch_.reset();
   retired_.clear();
@@ -98,7 +103,8 @@ void Connection::Advance() {
   while (TakeInput() || ServeNextLink()) {
   }
   retired_.clear();
-  if (held_bytes_ > kHeldBytesMax + options_.message_bytes_max) {
+  if (held_bytes_ > 0 &&
+      held_bytes_ > (service_->trusts_client() ? kHeldBytesMax + options_.message_bytes_max : kStrangersHeldBytesMax)) {
     End(Fault{"amqp:resource-limit-exceeded", "too much is waiting for the sessions' incoming windows to open"});
   }
   const bool done = finishing_ && unsettled_ == 0;
@@ -138,7 +144,11 @@ bool Connection::TakeInput() {
   if (!(header ? TakeHeader() : TakeFrame(bytes.substr(0, size)))) return false;
   input_.Consume(size);
   unread_answers_ += output_.size() - output_before;
-  if (arrivals_ == 0) ++headway_;
+  if (arrivals_ == 0) {
+    ++headway_;
+    upload_share_.reset();  // The frame that these were for may have been dropped.
+    reserved_.reset();
+  }
   return true;
 }
 
@@ -174,26 +184,35 @@ bool Connection::TakeFrame(std::string_view frame) {
   const auto number = LoadBigEndian<std::uint16_t>(frame.data() + 6);
   if (const auto channel = channels_.find(number);
       channel != channels_.end() && performative->descriptor() == Descriptor::kTransfer &&
-      !HaveMemory(channel->second.MemoryFor(*performative, payload.size()))) {
+      !HaveMemory(channel->second.SizeFinishedBy(*performative, payload.size()), payload.size())) {
     return false;
   }
   if (const Violation violation = OnPerformative(number, *performative, payload)) End(violation);
   return true;
 }
 
-// While a message is arriving, the frames that would finish it must not wait behind another. kArrivalsMax and
-// kUnsettledBytesMax bound those others.
-bool Connection::HaveMemory(std::size_t bytes) {
-  if (bytes == 0 || arrivals_ > 0 || admitted_) return true;
-  admitted_ = options_.request_memory.Acquire(bytes, [self = shared_from_this()](Lease memory) {
-    self->loop_.Post([self, memory = std::move(memory)]() mutable {
+// Once memory is reserved, no frame waits: it might be in front of those that would free it. kArrivalsMax and
+// kUnsettledBytesMax bound what can come meanwhile.
+bool Connection::HaveMemory(std::optional<std::size_t> finished_bytes, std::size_t payload_bytes) {
+  Budgets& memory = options_.memory;
+  if (reserved_) return true;
+  if (finished_bytes) return Obtain(&Connection::admitted_, memory.requests, *finished_bytes + kDeliveryOverheadBytes);
+  return arrival_bytes_ + payload_bytes <= kUnreservedBytesMax ||
+         (Obtain(&Connection::upload_share_, memory.uploads, options_.message_bytes_max) &&
+          Obtain(&Connection::reserved_, memory.requests, options_.message_bytes_max));
+}
+
+bool Connection::Obtain(std::optional<Lease> Connection::* lease, MemoryBudget& budget, std::size_t bytes) {
+  if (this->*lease) return true;
+  this->*lease = budget.Acquire(bytes, [self = shared_from_this(), lease](Lease memory) {
+    self->loop_.Post([self, lease, memory = std::move(memory)]() mutable {
       self->awaiting_memory_ = false;
-      if (self->transport_ != nullptr) self->admitted_ = std::move(memory);
+      if (self->transport_ != nullptr) (*self).*lease = std::move(memory);
       self->Advance();
     });
   });
-  awaiting_memory_ = !admitted_;
-  return admitted_.has_value();
+  awaiting_memory_ = !(this->*lease);
+  return !awaiting_memory_;
 }
 
 Violation Connection::OnPerformative(std::uint16_t channel, const Value& performative, std::string_view payload) {
@@ -337,21 +356,27 @@ void Connection::Retire(std::shared_ptr<Link> link) {
   if (!finishing_) AdvanceSoon();
 }
 
-Violation Connection::BeginArrival(std::size_t bytes, Lease memory) {
+Violation Connection::BeginArrival() {
   if (arrivals_ == kArrivalsMax) {
     return Fault{"amqp:resource-limit-exceeded",
                  fmt::format("a connection may have {} unfinished messages", kArrivalsMax)};
   }
-  if (arrivals_++ == 0) arrival_memory_ = std::move(memory);
-  arrival_memory_.Resize(arrival_bytes_ += bytes);
+  ++arrivals_;
   return std::nullopt;
 }
 
-Connection::Lease Connection::EndArrival(std::size_t bytes) {
+void Connection::CountArrived(std::size_t bytes) {
+  arrival_bytes_ += bytes;
+  if (!reserved_ || !upload_share_ || arrival_bytes_ <= options_.message_bytes_max) return;
+  upload_share_->Resize(arrival_bytes_);
+  reserved_->Resize(arrival_bytes_);
+}
+
+std::optional<Connection::Lease> Connection::EndArrival(std::size_t bytes) {
   arrival_bytes_ -= bytes;
-  if (--arrivals_ == 0) return std::move(arrival_memory_);
-  arrival_memory_.Resize(arrival_bytes_);
-  return {};
+  if (--arrivals_ > 0) return std::nullopt;
+  upload_share_.reset();
+  return std::exchange(reserved_, std::nullopt);
 }
 
 Callback<absl::Status> Connection::BeginDelivery(std::size_t bytes, Lease memory, Callback<absl::Status> tell) {

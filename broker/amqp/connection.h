@@ -7,6 +7,7 @@
 
 #include "broker/amqp/channel.h"
 #include "broker/amqp/writer.h"
+#include "broker/net/budgets.h"
 #include "broker/net/input_buffer.h"
 #include "broker/net/session.h"
 #include "protocol/steady_time.h"
@@ -18,9 +19,11 @@ inline constexpr std::size_t kFrameBytesMax = 64 * kKiB;
 inline constexpr std::size_t kChannelsMax = 8192;
 inline constexpr std::size_t kLinksMax = 8192;
 inline constexpr std::size_t kArrivalsMax = 64;  // Messages that are begun and not finished.
+// Of those together. Past it, the connection must reserve memory for a whole message.
+inline constexpr std::size_t kUnreservedBytesMax = 2 * kFrameBytesMax;
 
 struct EngineOptions {
-  MemoryBudget& request_memory;
+  Budgets& memory;
   std::size_t message_bytes_max;
   Duration idle_timeout;
 };
@@ -56,7 +59,9 @@ class Connection final : public Session, public std::enable_shared_from_this<Con
   Violation OnSaslInit(const Value& init);
   Violation OnOpen(const Value& open);
   Violation OnPerformative(std::uint16_t channel, const Value& performative, std::string_view payload);
-  bool HaveMemory(std::size_t bytes);
+  bool HaveMemory(std::optional<std::size_t> finished_bytes, std::size_t payload_bytes);
+  // Whether `lease` is there. If not, it will be, and Advance() is called then.
+  bool Obtain(std::optional<Lease> Connection::* lease, MemoryBudget& budget, std::size_t bytes);
   void SendOpen();
   void KeepAlive(Duration interval);
   void WatchIdleness();
@@ -76,9 +81,10 @@ class Connection final : public Session, public std::enable_shared_from_this<Con
   void GiveTurn(Link& link);
   // Keeps it alive until its own calls have returned.
   void Retire(std::shared_ptr<Link> link);
-  Violation BeginArrival(std::size_t bytes, Lease memory);
-  // Gives the memory, if no other message needs it.
-  Lease EndArrival(std::size_t bytes);
+  Violation BeginArrival();
+  void CountArrived(std::size_t bytes);
+  // Gives the reserved memory, if no other message needs it.
+  std::optional<Lease> EndArrival(std::size_t bytes);
   // The result is for any thread, and has `tell` run on the loop.
   Callback<absl::Status> BeginDelivery(std::size_t bytes, Lease memory, Callback<absl::Status> tell);
 
@@ -98,8 +104,9 @@ class Connection final : public Session, public std::enable_shared_from_this<Con
   std::uint64_t bytes_received_ = 0;
   std::uint64_t headway_ = 0;  // Grows each time that nothing is left half received.
   bool awaiting_memory_ = false;
-  std::optional<Lease> admitted_;  // For the frame that is next.
-  Lease arrival_memory_;
+  std::optional<Lease> admitted_;      // For the frame that is next.
+  std::optional<Lease> upload_share_;  // These two are for messages that are arriving.
+  std::optional<Lease> reserved_;
   std::size_t arrivals_ = 0;
   std::size_t arrival_bytes_ = 0;
   std::size_t unsettled_ = 0;

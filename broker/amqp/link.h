@@ -77,6 +77,7 @@ class Link : public std::enable_shared_from_this<Link> {
     bool settled = false;
     Buffer room;
     std::size_t size = 0;
+    std::size_t kept = 0;  // Less than that, if it is too large.
   };
 
   Channel* channel_ = nullptr;
@@ -89,7 +90,7 @@ class Link : public std::enable_shared_from_this<Link> {
   std::uint32_t delivery_count_ = 0;
   std::optional<Arriving> arriving_;
   std::size_t unsettled_ = 0;
-  std::optional<Fault> closing_;  // While it waits for those.
+  std::optional<Fault> closing_;  // Until the client has had those outcomes, without which it would send them again.
 };
 
 // What one connection is served by.

@@ -100,7 +100,8 @@ Format TakeConstructor(std::string_view& bytes) {
 
 absl::Status BadValue(std::string_view problem) { return Error(ErrorCode::kMalformed, "an AMQP value {}", problem); }
 
-absl::Status CheckNext(std::string_view& bytes, Format format, int depth) {
+absl::Status CheckNext(std::string_view& bytes, Format format, int depth, std::size_t& values_left) {
+  if (values_left-- == 0) return BadValue("has a count that its size cannot hold");
   const std::optional<std::string_view> content = TakeContent(bytes, format);
   if (!content) return BadValue("is of no known type, or claims more bytes than were sent");
   if (format < Format::kList8) {
@@ -114,11 +115,11 @@ absl::Status CheckNext(std::string_view& bytes, Format format, int depth) {
   const bool array = format >= Format::kArray8;
   const bool map = format == Format::kMap8 || format == Format::kMap32;
   const Format element = array ? TakeConstructor(items) : Format::kNull;
-  if (!reader.ok() || (map && count % 2 != 0) || count > items.size() + (array ? kEmptyElementsMax : 0)) {
+  if (!reader.ok() || (map && count % 2 != 0)) {
     return BadValue("has a count that its size cannot hold");
   }
   for (std::uint32_t i = 0; i < count; ++i) {
-    BRAID_RETURN_IF_ERROR(CheckNext(items, array ? element : TakeConstructor(items), depth + 1));
+    BRAID_RETURN_IF_ERROR(CheckNext(items, array ? element : TakeConstructor(items), depth + 1, values_left));
   }
   return items.empty() ? absl::OkStatus() : BadValue("has more bytes than its count needs");
 }
@@ -223,7 +224,8 @@ bool Value::HasSymbol(std::string_view symbol) const {
 }
 
 absl::Status CheckValues(std::string_view bytes) {
-  while (!bytes.empty()) BRAID_RETURN_IF_ERROR(CheckNext(bytes, TakeConstructor(bytes), 0));
+  std::size_t values_left = bytes.size() + kEmptyElementsMax;
+  while (!bytes.empty()) BRAID_RETURN_IF_ERROR(CheckNext(bytes, TakeConstructor(bytes), 0, values_left));
   return absl::OkStatus();
 }
 

@@ -135,6 +135,7 @@ Access::Result Access::DeleteNow(std::string_view name) {
   }
   BRAID_RETURN_IF_ERROR(CommitAndWait(store_, {.erase_prefixes = {EntryOfAccessKey(key)}}));
   ring_.Remove(key.name);
+  TellWatchers();
   options_.inform(fmt::format("deleted access key '{}'{}", key.name, has_keys() ? "" : "; the broker is now open"));
   return key;
 }
@@ -151,7 +152,22 @@ absl::Status Access::Save(const AccessKey& key) {
   stored["format"] = kAccessKeyFormat;
   BRAID_RETURN_IF_ERROR(CommitAndWait(store_, {.put = {{EntryOfAccessKey(key), json::serialize(stored)}}}));
   ring_.Put(key);
+  TellWatchers();
   return absl::OkStatus();
+}
+
+void Access::Watch(std::weak_ptr<const std::function<void()>> withdrawn) {
+  const std::lock_guard lock(watchers_mutex_);
+  if (watchers_.size() == watchers_.capacity())
+    std::erase_if(watchers_, [](const auto& each) { return each.expired(); });
+  watchers_.push_back(std::move(withdrawn));
+}
+
+void Access::TellWatchers() {
+  const std::lock_guard lock(watchers_mutex_);
+  for (const auto& each : watchers_) {
+    if (const auto withdrawn = each.lock()) (*withdrawn)();
+  }
 }
 
 }  // namespace braid

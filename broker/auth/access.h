@@ -53,6 +53,9 @@ class Access {
   void Rotate(std::string name, bool both, Callback<Result> done);
   void Delete(std::string name, Callback<Result> done);
 
+  // `withdrawn` is called, on another thread, after any secret stops working. It must not block.
+  void Watch(std::weak_ptr<const std::function<void()>> withdrawn);
+
   // Finishes the changes that are waiting. Call it before the store is closed.
   void Stop() { changes_.Stop(); }
 
@@ -64,10 +67,13 @@ class Access {
   Result DeleteNow(std::string_view name);
   Result FindStored(std::string_view name) const;
   absl::Status Save(const AccessKey& key);
+  void TellWatchers();
 
   MetaStore& store_;
   const AccessOptions options_;
   KeyRing ring_;
+  std::mutex watchers_mutex_;
+  std::vector<std::weak_ptr<const std::function<void()>>> watchers_;
   WorkerPool changes_{"braid-access", 1};
 };
 

@@ -14,7 +14,7 @@ FrontEnds::FrontEnds(const Services& services, CheckpointBlobs& blobs, Budgets& 
       site_(services, memory, std::move(names.http)),
       blob_site_(blobs, services.access, std::move(names.blob)),
       event_hubs_{services, memory},
-      engine_{memory.requests, config.limits.event_bytes_max, config.amqp_idle_timeout},
+      engine_{memory, config.limits.event_bytes_max, config.amqp_idle_timeout},
       amqp_web_socket_{"/$servicebus/websocket",
                        {"AMQPWSB10", "amqp"},
                        // A browser adds no credentials by itself, so any page may try a broker that needs them.

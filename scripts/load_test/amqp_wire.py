@@ -61,6 +61,11 @@ def transfers(handle: int, number: int, content: bytes, message_format: int = 0)
     )
 
 
+def credit_frame(handle: int, credit: int) -> bytes:
+    """For a link that has had no message yet."""
+    return frame(FLOW, uint(0), uint(WINDOW), uint(0), uint(WINDOW), uint(handle), uint(0), uint(credit))
+
+
 class AmqpWire:
     """One connection with one session, and no SASL."""
 
@@ -102,9 +107,7 @@ class AmqpWire:
         )
         self.expect(FLOW if sends else ATTACH)
         if credit:
-            self.socket.sendall(
-                frame(FLOW, uint(0), uint(WINDOW), uint(0), uint(WINDOW), uint(handle), uint(0), uint(credit))
-            )
+            self.socket.sendall(credit_frame(handle, credit))
 
     def expect_accepted(self) -> None:
         if described(ACCEPTED, b"") not in (body := self.expect(DISPOSITION)):

@@ -48,7 +48,7 @@ class EngineRig final : public Loop, public Transport {
     }
   }
 
-  MemoryBudget memory{10'000};
+  Budgets memory{MemoryBudget(10'000), MemoryBudget(0), MemoryBudget(0), MemoryBudget(5000)};
   std::vector<std::string> messages;
   std::string output;
   bool closed = false;
@@ -133,7 +133,7 @@ TEST_CASE("interleaved and aborted transfers give just the whole messages, howev
 TEST_CASE("a message waits for memory, and goes on when there is some") {
   std::mt19937 random(Seed());
   EngineRig rig;
-  std::optional<MemoryBudget::Lease> all = rig.memory.Acquire(10'000, [](MemoryBudget::Lease) {});
+  std::optional<MemoryBudget::Lease> all = rig.memory.requests.Acquire(10'000, [](MemoryBudget::Lease) {});
   rig.Feed(Opening() + FrameOf("one", Descriptor::kTransfer, 0U, 0U), random);
   CHECK(rig.messages.empty());
   all.reset();

@@ -12,6 +12,7 @@ import pytest
 
 from access.sas import sas
 from load_test import amqp_wire as amqp
+from support.api import Api, basic
 from support.waiting import TIMEOUT, wait_until
 
 HUB = "hubs: [{name: hub, partitions: 1}]\n"
@@ -77,6 +78,8 @@ BAD_FRAMES = {
     "decode-error.*more bytes than were sent": amqp.frame(amqp.FLOW, b"\xb0\x7f\xff\xff\xff"),
     "decode-error.*nested": amqp.transfers(0, 0, amqp.described(0x77, nested(200))),
     "decode-error.*more bytes": amqp.transfers(0, 0, amqp.batch([b"\0\x53\x75\xb0\xff\0\0\0"]), amqp.BATCH_FORMAT),
+    "decode-error.*section 0x73": amqp.transfers(0, 0, amqp.described(0x73, amqp.compound(*[amqp.TRUE] * 14))),
+    "decode-error.*count": amqp.transfers(0, 0, amqp.described(0x77, amqp.compound(*[b"\xe0\2\xff\x40"] * 100))),
     "unattached-handle": amqp.transfers(9, 0, amqp.message(b"x")),
     "illegal-state": amqp.frame(amqp.OPEN, amqp.text("again")),
 }
@@ -260,3 +263,57 @@ def test_a_position_that_retention_removed_starts_at_the_earliest(start_broker, 
     wire.attach(0, PARTITION, sends=False, credit=1, selector="amqp.annotation.x-opt-sequence-number >= '0'")
     assert b"x-opt-offset\xa1\x012" in wire.expect(amqp.TRANSFER)
     assert "retention removed" in broker.log
+
+
+def test_a_client_with_many_links_that_does_not_read_holds_up_no_other(start_broker, connect):
+    broker = start_broker("--limits-reply-memory", "16MiB", "--limits-stall-timeout", "1h", config=HUB)
+    broker.run("send", "hub", input=("x" * 10_000 + "\n") * 400)
+    slow = connect(broker)
+    for handle in range(300):
+        slow.attach(handle, PARTITION, sends=False)
+    slow.socket.sendall(b"".join(amqp.credit_frame(handle, 400) for handle in range(300)))
+    slow.expect(amqp.TRANSFER)
+    other = connect(broker)
+    other.attach(0, PARTITION, sends=False, credit=400)
+    for _ in range(400):
+        other.expect(amqp.TRANSFER)
+    slow.close()
+
+
+def test_messages_that_are_begun_and_left_hold_up_no_other_sender(start_broker, connect):
+    broker = start_broker("--limits-request-memory", "16MiB", "--limits-stall-timeout", "1h", config=HUB)
+    for links, size in [(60, 1)] * 2 + [(1, 200_000)] * 10:
+        wire = connect(broker)
+        for handle in range(links):
+            wire.attach(handle, "hub", sends=True)
+        for handle, _ in itertools.product(range(links), range(0, size, 50_000)):
+            head = amqp.uint(handle), amqp.uint(handle), amqp.NULL, amqp.NULL, amqp.FALSE, amqp.TRUE
+            wire.socket.sendall(amqp.frame(amqp.TRANSFER, *head, payload=bytes(min(size, 50_000))))
+    wire = connect(broker)
+    wire.attach(0, "hub", sends=True)
+    wire.socket.sendall(amqp.transfers(0, 0, amqp.message(bytes(100_000))))
+    wire.expect_accepted()
+    broker.run("send", "hub", input="x" * 1_000_000)
+
+
+def test_sends_before_a_link_is_closed_get_their_outcomes(start_broker, connect):
+    wire = connect(start_broker("--limits-event-bytes-max", "1KiB", config=HUB))
+    wire.attach(0, "hub", sends=True)
+    # A refusal of a message that wants no outcome can be told only by closing its link.
+    settled = amqp.frame(
+        amqp.TRANSFER, amqp.uint(0), amqp.uint(2), amqp.NULL, amqp.NULL, amqp.TRUE, payload=bytes(2000)
+    )
+    wire.socket.sendall(b"".join(amqp.transfers(0, number, amqp.message(b"x")) for number in (0, 1)) + settled)
+    said = [performative for performative, _ in itertools.islice(wire.frames(), 3)]
+    assert said == [amqp.DISPOSITION, amqp.DISPOSITION, amqp.DETACH]
+
+
+def test_an_idle_link_closes_when_its_key_is_deleted(start_broker, connect):
+    broker = start_broker(config=LOCKED)
+    admin = Api(broker.http, basic("admin", SECRET))
+    secret = admin.post("/access-keys", {"name": "app", "rights": ["listen"]}, status=201)["primary_secret"]
+    wire = connect(broker)
+    assert put_token(wire, sas("app", secret)) == 202
+    wire.attach(0, PARTITION, sends=False)
+    admin.delete("/access-keys/app")
+    assert b"withdrawn" in wire.expect(amqp.DETACH)

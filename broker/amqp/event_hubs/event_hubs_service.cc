@@ -6,6 +6,7 @@
 #include "broker/amqp/event_hubs/receive_link.h"
 #include "broker/amqp/event_hubs/request_nodes.h"
 #include "broker/amqp/event_hubs/send_link.h"
+#include "broker/auth/access.h"
 #include "protocol/credentials/sas_token.h"
 #include "protocol/error.h"
 
@@ -15,7 +16,8 @@ namespace {
 constexpr std::size_t kAddressBytesMax = 4 * kKiB;
 // For one connection.
 constexpr std::size_t kReplyLinksMax = 64;
-constexpr std::size_t kUnsentReplyBytesMax = kMiB;  // For one link.
+constexpr std::size_t kUnsentReplyBytesMax = 4 * kMiB;
+constexpr std::size_t kStrangersReplyBytesMax = 64 * kKiB;
 constexpr Duration kExpiryWaitMax = std::chrono::hours(1);
 
 enum class RequestNode : std::uint8_t { kCbs, kManagement };
@@ -26,14 +28,12 @@ class ReplyLink final : public Link {
       : node(from), channel(request.channel), address(request.client_address) {}
 
   void Queue(std::string reply) {
-    if (bytes_ > kUnsentReplyBytesMax) {
-      Close(Fault{"amqp:resource-limit-exceeded", "too many replies are waiting for credit"});
-      return;
-    }
     bytes_ += reply.size();
     replies_.push_back(std::move(reply));
     WantTurn();
   }
+
+  std::size_t unsent_bytes() const { return bytes_; }
 
   const RequestNode node;
   const std::uint16_t channel;
@@ -71,7 +71,7 @@ class RequestLink final : public Link {
 };
 
 // It outlives the attachment of every link that it makes.
-class EventHubsService final : public Service {
+class EventHubsService final : public Service, public std::enable_shared_from_this<EventHubsService> {
  public:
   EventHubsService(const EventHubsContext& context, Loop& loop)
       : context_(context), loop_(loop), tokens_(std::make_shared<TokenSet>(context.services.access)) {}
@@ -102,10 +102,11 @@ class EventHubsService final : public Service {
         std::shared_ptr<Link> link,
         request.client_sends
             ? MakeSendLink(context_, loop_, std::move(hub), std::move(address), std::move(permit), request)
-            : MakeReceiveLink(context_, loop_, std::move(hub), address, std::move(permit), request));
+            : MakeReceiveLink(receiver_host_, std::move(hub), address, std::move(permit), request));
     if (permitted_.size() == permitted_.capacity())
       std::erase_if(permitted_, std::mem_fn(&std::weak_ptr<Link>::expired));
     permitted_.push_back(link);
+    WatchWithdrawals();
     return link;
   }
 
@@ -132,13 +133,17 @@ class EventHubsService final : public Service {
     if (best == reply_links_.end() || !std::get<0>(fitness(*best))) {
       return Error(ErrorCode::kInvalidArgument, "there is no link to reply on");
     }
+    std::size_t unsent = 0;
+    for (const std::shared_ptr<ReplyLink>& link : reply_links_) unsent += link->unsent_bytes();
+    if (unsent > (trusts_client() ? kUnsentReplyBytesMax : kStrangersReplyBytesMax)) {
+      return Error(ErrorCode::kUnavailable, "too many replies are waiting for credit");
+    }
     (*best)->Queue(node == RequestNode::kCbs ? AnswerCbs(*tokens_, request)
                                              : AnswerManagement(context_.services, *tokens_, request));
     WatchExpiry();
     return absl::OkStatus();
   }
 
-  // A link checks its permit whenever it has a turn.
   void WatchExpiry() {
     const Timestamp now = Now();
     const std::optional<Timestamp> next = tokens_->NextExpiry(now);
@@ -147,10 +152,25 @@ class EventHubsService final : public Service {
     expiry_ = loop_.After(std::min(std::chrono::ceil<Duration>(*next - now), kExpiryWaitMax), [this] {
       watched_.reset();
       WatchExpiry();
-      for (const std::weak_ptr<Link>& each : permitted_) {
-        if (const std::shared_ptr<Link> link = each.lock()) link->WantTurn();
-      }
+      CheckPermits();
     });
+  }
+
+  void WatchWithdrawals() {
+    if (on_withdrawal_) return;
+    on_withdrawal_ = std::make_shared<const std::function<void()>>([&loop = loop_, weak = weak_from_this()] {
+      loop.Post([weak] {
+        if (const auto self = weak.lock()) self->CheckPermits();
+      });
+    });
+    context_.services.access.Watch(on_withdrawal_);
+  }
+
+  // A link checks its permit whenever it has a turn.
+  void CheckPermits() const {
+    for (const std::weak_ptr<Link>& each : permitted_) {
+      if (const std::shared_ptr<Link> link = each.lock()) link->WantTurn();
+    }
   }
 
   const EventHubsContext& context_;
@@ -158,6 +178,8 @@ class EventHubsService final : public Service {
   const std::shared_ptr<TokenSet> tokens_;
   std::vector<std::shared_ptr<ReplyLink>> reply_links_;
   std::vector<std::weak_ptr<Link>> permitted_;
+  const std::shared_ptr<ReceiverHost> receiver_host_{new ReceiverHost{context_, loop_}};
+  std::shared_ptr<const std::function<void()>> on_withdrawal_;
   std::optional<Timestamp> watched_;
   std::unique_ptr<Loop::Timer> expiry_;
 };

@@ -26,6 +26,20 @@ Value* PlaceOfSection(Message& message, Descriptor section) {
 
 }  // namespace
 
+bool FitsSection(const Value& content, Descriptor kind) {
+  constexpr std::size_t kHeaderFields = 5;
+  constexpr std::size_t kPropertiesFields = 13;
+  if (kind == Descriptor::kHeader || kind == Descriptor::kProperties) {
+    std::string_view rest = content.Items();
+    for (std::size_t left = kind == Descriptor::kHeader ? kHeaderFields : kPropertiesFields; left > 0; --left)
+      Value::Take(rest);
+    return content.is_list() && rest.empty();
+  }
+  bool fits = content.is_map();
+  content.ForEachEntry([&](const Value& key, const Value& /*value*/) { fits = fits && (key.Bytes() || key.Signed()); });
+  return fits;
+}
+
 absl::StatusOr<Message> Message::Read(std::string_view bytes) {
   BRAID_RETURN_IF_ERROR(CheckValues(bytes));
   Message message;
@@ -33,10 +47,9 @@ absl::StatusOr<Message> Message::Read(std::string_view bytes) {
     const Descriptor kind = section->descriptor();
     const std::string_view encoded = section->encoded();
     if (Value* place = PlaceOfSection(message, kind)) {
-      const bool listed = kind == Descriptor::kHeader || kind == Descriptor::kProperties;
-      if (!section->is_null() && !(listed ? section->is_list() : section->is_map())) {
-        return Error(ErrorCode::kMalformed, "section {:#x} of a message is not a {}", static_cast<int>(kind),
-                     listed ? "list" : "map");
+      if (!section->is_null() && !FitsSection(*section, kind)) {
+        return Error(ErrorCode::kMalformed, "section {:#x} of a message is not of the form that AMQP gives it",
+                     static_cast<int>(kind));
       }
       *place = *section;
     } else if (kind < Descriptor::kData || kind > Descriptor::kValue) {

@@ -7,6 +7,9 @@
 
 namespace braid::amqp {
 
+// Whether `content` can be a section of that kind, other than the body. Some SDKs cannot read past one that is not.
+bool FitsSection(const Value& content, Descriptor kind);
+
 // A section that it lacks is null.
 struct Message {
   // kMalformed.

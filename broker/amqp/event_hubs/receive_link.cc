@@ -15,10 +15,21 @@ constexpr std::size_t kReceiveReadBytes = 512 * kKiB;
 // Credit comes in dribs, so what is read and not yet sent is kept this long, rather than read again for each.
 constexpr Duration kUnsentKeptFor = std::chrono::seconds(1);
 
+struct ReadMemory {
+  void Resize(std::size_t bytes) {
+    of_connection.Resize(bytes);
+    of_node.Resize(bytes);
+  }
+
+  std::shared_ptr<ReceiverHost> host;  // Which has the first of these budgets.
+  MemoryBudget::Lease of_connection;
+  MemoryBudget::Lease of_node;
+};
+
 // The records of one read, in turn.
 struct ReadAhead {
   Buffer batches;
-  MemoryBudget::Lease memory;
+  ReadMemory memory;
   std::string_view later_batches;
   std::optional<StoredBatch> batch;
   Buffer records;
@@ -27,10 +38,11 @@ struct ReadAhead {
 
 class ReceiveLink final : public Link {
  public:
-  ReceiveLink(const EventHubsContext& context, Loop& loop, std::shared_ptr<Hub> hub, PartitionId partition,
-              Permit permit, bool reports_end)
-      : context_(context),
-        loop_(loop),
+  ReceiveLink(std::shared_ptr<ReceiverHost> host, std::shared_ptr<Hub> hub, PartitionId partition, Permit permit,
+              bool reports_end)
+      : host_(std::move(host)),
+        context_(host_->context),
+        loop_(host_->loop),
         hub_(std::move(hub)),
         partition_(partition),
         permit_(std::move(permit)),
@@ -83,8 +95,9 @@ class ReceiveLink final : public Link {
     if (!status.ok()) {
       Close(status);
     } else if (ahead_) {
-      timer_ = loop_.After(kUnsentKeptFor, [this] { ahead_.reset(); });
-      if (ahead_->memory.contended()) ahead_.reset();
+      DropAheadSoon();
+      const ReadMemory& memory = ahead_->memory;
+      if (credit() == 0 && (memory.of_connection.contended() || memory.of_node.contended())) ahead_.reset();
     } else if (CanSend() && !busy_) {
       must_seek_ ? Seek() : WaitOrRead();
     }
@@ -173,25 +186,37 @@ class ReceiveLink final : public Link {
       return;
     }
     busy_ = true;
-    // The last batch comes whole. What is not needed goes back as soon as the read is done.
-    const std::size_t bytes = kReceiveReadBytes + context_.services.hubs.limits().batch_bytes_max;
-    const auto read = [fetch](ReceiveLink& link, MemoryBudget::Lease memory) {
-      fetch->Read(
-          link.OnLoop<FetchReply>([memory = std::move(memory)](ReceiveLink& same, const FetchReply& reply) mutable {
-            same.Take(reply, std::move(memory));
-          }));
-    };
-    if (auto memory = context_.memory.replies.Acquire(bytes, OnLoop<MemoryBudget::Lease>(read))) {
-      read(*this, *std::move(memory));
-    }
+    auto granted = [host = host_, read = OnLoop<ReadMemory>([fetch](ReceiveLink& link, ReadMemory memory) {
+                                    link.Read(fetch, std::move(memory));
+                                  })](MemoryBudget::Lease own) mutable { read({std::move(host), std::move(own)}); };
+    if (auto own = host_->read_ahead.Acquire(kReceiveReadBytes, std::move(granted)))
+      Read(fetch, {host_, *std::move(own)});
   }
 
-  void Take(const FetchReply& reply, MemoryBudget::Lease memory) {
+  void Read(const std::shared_ptr<Fetch>& fetch, ReadMemory own) {
+    const auto memory = std::make_shared<ReadMemory>(std::move(own));
+    const auto read = [fetch, memory](ReceiveLink& link, MemoryBudget::Lease shared) {
+      memory->of_node = std::move(shared);
+      fetch->Read(link.OnLoop<FetchReply>(
+          [memory](ReceiveLink& same, const FetchReply& reply) { same.Take(reply, std::move(*memory)); }));
+    };
+    // The last batch comes whole. What is not needed goes back as soon as the read is done.
+    const std::size_t bytes = kReceiveReadBytes + context_.services.hubs.limits().batch_bytes_max;
+    if (auto shared = context_.memory.replies.Acquire(bytes, OnLoop<MemoryBudget::Lease>(read)))
+      read(*this, *std::move(shared));
+  }
+
+  void DropAheadSoon() {
+    timer_ = loop_.After(kUnsentKeptFor, [this] { ahead_.reset(); });
+  }
+
+  void Take(const FetchReply& reply, ReadMemory memory) {
     const absl::StatusOr<Buffer> batches = reply.empty() ? Buffer() : reply.front().batches;
     const ErrorDetails failure = DetailsOf(batches.status());
     if (batches.ok()) {
       memory.Resize(batches->size());
       ahead_.emplace(ReadAhead{*batches, std::move(memory), batches->view()});
+      DropAheadSoon();
     } else if (failure.code == ErrorCode::kThrottled) {
       timer_ = loop_.After(std::min(failure.retry_after.value_or(kUnsentKeptFor), kUnsentKeptFor), [this] { GoOn(); });
       return;
@@ -213,6 +238,7 @@ class ReceiveLink final : public Link {
     if (waiting_) std::exchange(waiting_, nullptr)->StopWaiting();
   }
 
+  const std::shared_ptr<ReceiverHost> host_;
   const EventHubsContext& context_;
   Loop& loop_;
   const std::shared_ptr<Hub> hub_;
@@ -234,9 +260,9 @@ class ReceiveLink final : public Link {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Link>> MakeReceiveLink(const EventHubsContext& context, Loop& loop,
-                                                      std::shared_ptr<Hub> hub, const LinkAddress& address,
-                                                      Permit permit, const AttachRequest& request) {
+absl::StatusOr<std::shared_ptr<Link>> MakeReceiveLink(std::shared_ptr<ReceiverHost> host, std::shared_ptr<Hub> hub,
+                                                      const LinkAddress& address, Permit permit,
+                                                      const AttachRequest& request) {
   BRAID_ASSIGN_OR_RETURN(const Position start, StartOf(request.filters));
   const Value epoch = request.properties.Find("com.microsoft:epoch");
   if (!epoch.is_null() && !epoch.Signed())
@@ -244,7 +270,7 @@ absl::StatusOr<std::shared_ptr<Link>> MakeReceiveLink(const EventHubsContext& co
   const std::string_view name =
       request.properties.Find("com.microsoft:receiver-name").Bytes().value_or(request.container);
   const auto link = std::make_shared<ReceiveLink>(
-      context, loop, std::move(hub), address.partition.value_or(0), std::move(permit),
+      std::move(host), std::move(hub), address.partition.value_or(0), std::move(permit),
       request.desired_capabilities.HasSymbol("com.microsoft:enable-receiver-runtime-metric"));
   BRAID_RETURN_IF_ERROR(link->Start(start, {address.group, std::string(name), epoch.Signed()}));
   return link;

@@ -8,8 +8,16 @@
 
 namespace braid::amqp {
 
-absl::StatusOr<std::shared_ptr<Link>> MakeReceiveLink(const EventHubsContext& context, Loop& loop,
-                                                      std::shared_ptr<Hub> hub, const LinkAddress& address,
-                                                      Permit permit, const AttachRequest& request);
+// What the receivers of one connection share.
+struct ReceiverHost {
+  const EventHubsContext& context;
+  Loop& loop;
+  // For what they have read and not yet sent, so that a slow client with many holds up nobody else.
+  MemoryBudget read_ahead{4 * kMiB};
+};
+
+absl::StatusOr<std::shared_ptr<Link>> MakeReceiveLink(std::shared_ptr<ReceiverHost> host, std::shared_ptr<Hub> hub,
+                                                      const LinkAddress& address, Permit permit,
+                                                      const AttachRequest& request);
 
 }  // namespace braid::amqp

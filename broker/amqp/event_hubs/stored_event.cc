@@ -105,7 +105,15 @@ std::array<Value, kExtrasCount> ExtrasIn(std::span<const Property> properties) {
   std::string_view encoded = std::string_view(found->value).substr(1);
   // The list is one level that the message did not have.
   const Value list = Value::Take(encoded).value_or(Value());
-  return CheckValues(list.Items()).ok() ? list.Fields<kExtrasCount>() : std::array<Value, kExtrasCount>();
+  if (!CheckValues(list.Items()).ok()) return {};
+  std::array<Value, kExtrasCount> extras = list.Fields<kExtrasCount>();
+  constexpr std::array kSections{Descriptor::kProperties, Descriptor::kMessageAnnotations, Descriptor::kHeader,
+                                 Descriptor::kDeliveryAnnotations, Descriptor::kFooter};
+  for (std::size_t field = kExtraProperties; const Descriptor section : kSections) {
+    if (!FitsSection(extras.at(field), section)) extras.at(field) = Value();
+    ++field;
+  }
+  return extras;
 }
 
 void PutText(Writer& writer, std::string_view text) {
