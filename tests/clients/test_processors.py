@@ -6,7 +6,7 @@ import pytest
 
 from clients.driver import Client
 from clients.helpers import fill
-from support.waiting import wait_until
+from support.waiting import TIMEOUT, wait_until
 
 PARTITIONS = 4
 EACH_TIME = 5
@@ -45,9 +45,9 @@ def send_round(broker, number):
 
 
 def wait_for_checkpoints(broker, rounds):
-    wait_until(
-        lambda: shown(broker, "checkpoint") == [rounds * EACH_TIME] * PARTITIONS, f"round {rounds}'s checkpoints"
-    )
+    expected = [rounds * EACH_TIME] * PARTITIONS
+    # If a crash swallows a request to $management, the JavaScript SDK stops balancing for a minute and a half.
+    wait_until(lambda: shown(broker, "checkpoint") == expected, f"round {rounds}'s checkpoints", 3 * TIMEOUT)
     assert shown(broker, "lag") == [0] * PARTITIONS
 
 

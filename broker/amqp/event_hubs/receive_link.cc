@@ -269,7 +269,7 @@ absl::StatusOr<std::shared_ptr<Link>> MakeReceiveLink(std::shared_ptr<ReceiverHo
     return Error(ErrorCode::kInvalidArgument, "an owner level must be a whole number");
   const std::string_view name =
       request.properties.Find("com.microsoft:receiver-name").Bytes().value_or(request.container);
-  const auto link = std::make_shared<ReceiveLink>(
+  auto link = std::make_shared<ReceiveLink>(
       std::move(host), std::move(hub), address.partition.value_or(0), std::move(permit),
       request.desired_capabilities.HasSymbol("com.microsoft:enable-receiver-runtime-metric"));
   BRAID_RETURN_IF_ERROR(link->Start(start, {address.group, std::string(name), epoch.Signed()}));
