@@ -105,7 +105,8 @@ def test_a_bad_frame_closes_its_connection_alone_with_the_reason(start_broker, c
         (b"AMQP\0\0\x09\1", b"AMQP\3\1\0\0"),
         (b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n", b"HTTP/1.1 404"),
         (
-            b"GET /$servicebus/websocket HTTP/1.1\r\nHost: localhost\r\nOrigin: https://evil.example\r\nUpgrade: websocket\r\n"
+            b"GET /$servicebus/websocket HTTP/1.1\r\nHost: localhost\r\n"
+            b"Origin: https://evil.example\r\nUpgrade: websocket\r\n"
             b"Sec-WebSocket-Key: a\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Protocol: amqp\r\n\r\n",
             b"HTTP/1.1 403",
         ),
