@@ -139,7 +139,9 @@ absl::StatusOr<HubId> CheckpointBlobs::AdmitBlob(const std::string& path, const 
   BRAID_RETURN_IF_ERROR(CheckBlobMetadata(metadata));
   const auto name = ProcessorBlobName::Parse(path);
   if (!name) return HubId{};
-  BRAID_ASSIGN_OR_RETURN(const std::shared_ptr<Hub> hub, hubs_.Find(name->hub));
+  const std::shared_ptr<Hub> hub = hubs_.Find(name->hub).value_or(nullptr);
+  // Without the names of others like it, which the caller's key may not reach.
+  if (!hub) return Error(ErrorCode::kUnknownHub, "there is no hub {}", Quote(name->hub));
   BRAID_RETURN_IF_ERROR(hub->CheckNotFeed());
   const std::optional<PartitionId> partition = name->partition_id();
   if (!partition) {

@@ -117,6 +117,7 @@ def test_bad_input_is_named_and_nothing_is_stored(start_broker):
         error = ElementTree.fromstring(response.body)
         assert (response.status, error.findtext("Code")) == (status, response.headers["x-ms-error-code"]), path
         assert words in error.findtext("Message")
+        assert "did you mean 'orders'" not in response.body
     assert not container(broker, "box").exists()
     assert broker.api.get("/hubs/orders/groups")["groups"] == []
 

@@ -95,7 +95,6 @@ def test_a_reset_says_when_its_group_is_new(broker):
         return broker.run("group", "reset", "EVENTS", name, "--to", "earliest", *options).stderr
 
     assert reset("Billing") == "braid: group 'Billing' is new, and was created\n"
-    assert "was created; did you mean 'Billing'?" in reset("billing")
-    assert reset("billing") == ""
-    assert "would be created; did you mean 'billing'?" in reset("biling", "--dry-run")
+    assert reset("billing") == reset("$default") == ""
+    assert "was created; did you mean 'Billing'?" in reset("Billings")
     assert "would be created; did you mean 'Billing'?" in reset("Biling", "--dry-run")

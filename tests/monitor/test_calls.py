@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from support.broker import LISTENERS
 from support.waiting import wait_until
 from support.wire import batch
 
@@ -16,8 +17,8 @@ def test_the_node_describes_itself(start_broker):
     broker = start_broker("--storage-disk-reserve", "5MB")
     node = broker.api.get("/node")
     assert broker.run("--version").stdout.split() == ["braid", node["version"]]
-    assert node["addresses"] == {"native": broker.address, "http": broker.http}
-    assert (node["tls"], node["has_keys"]) == ({"native": False, "http": False}, False)
+    assert node["addresses"] == {name: broker.ready[name] for name in LISTENERS}
+    assert (node["tls"], node["has_keys"]) == (dict.fromkeys(LISTENERS, False), False)
     disk = node["disk"]
     assert (disk["total"], disk["reserve"]) == (shutil.disk_usage(broker.data).total, 5_000_000)
     assert 0 < disk["free"] == disk["total"] - disk["used"]
