@@ -62,7 +62,7 @@ absl::Status NoSuchBlob(const BlobTarget& target) {
 
 BlobTable::Result DraftWrite(BlobTable::Draft& draft, const BlobTarget& target, HubId hub, BlobWrite write) {
   const std::string path = BlobPathOf(target);
-  const SharedBlob present = draft.Find(path);
+  SharedBlob present = draft.Find(path);
   if (!present && write.kind != BlobWrite::Kind::kPut) return NoSuchBlob(target);
   if (!write.conditions.IsAsExpected(present.get()) || !write.conditions.IsNews(present.get())) {
     return Error(ErrorCode::kConflict, "{} {}, which is not what the request expected", Quote(path),
