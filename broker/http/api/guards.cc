@@ -21,7 +21,7 @@ absl::Status CheckHost(const std::string& host, const HostRule& rule) {
   if (!rule.loopback_only || IsLoopback(address->host) || absl::EqualsIgnoreCase(address->host, rule.advertised)) {
     return absl::OkStatus();
   }
-  return Error(ErrorCode::kForbidden, "Host {} is not this broker; use localhost, or set http.advertise", Quote(host));
+  return Error(ErrorCode::kForbidden, "Host {} is not this broker; use localhost, or set advertise", Quote(host));
 }
 
 }  // namespace
