@@ -34,7 +34,6 @@ constexpr std::uint16_t kNormalClosure = 1000;
 constexpr std::uint16_t kProtocolErrorClosure = 1002;
 // Some clients refuse a message of more than 32 KiB.
 constexpr std::size_t kWebSocketMessageBytesMax = 32 * kKiB;
-constexpr std::size_t kUnsentBeforePongsMax = 4 * kMiB;
 
 void AppendWebSocketHead(OutgoingBytes& out, WebSocketOpcode opcode, std::size_t size) {
   std::string head{static_cast<char>(kFinalBit | opcode),
@@ -82,6 +81,8 @@ class WebSocketSession final : public Session, private Transport {
     ResumeReading();
   }
   void Sent() override {
+    pong_waits_ = false;
+    AnswerPing();
     if (!parser_) inner_->Sent();
   }
   std::optional<std::uint64_t> AwaitedProgress() const override { return parser_ ? 0 : inner_->AwaitedProgress(); }
@@ -165,7 +166,10 @@ class WebSocketSession final : public Session, private Transport {
     input_.Consume(input_.bytes().size() - reader.rest().size());
     if (data) payload_left_ = size;
     Unmask(payload, payload.data());
-    if (opcode == kPingControl && unsent_bytes() < kUnsentBeforePongsMax) SendControl(kPongControl, payload);
+    if (opcode == kPingControl) {
+      ping_ = std::move(payload);
+      AnswerPing();
+    }
     if (opcode == kCloseControl) {
       SayGoodbye(kNormalClosure);
       inner_->Closed();
@@ -187,6 +191,13 @@ class WebSocketSession final : public Session, private Transport {
 
   void Unmask(std::string_view masked, char* to) {
     for (const char byte : masked) *to++ = static_cast<char>(byte ^ mask_[mask_offset_++ % mask_.size()]);
+  }
+
+  // Of the pings that come while a pong waits, only the last is answered, so a client that does not read costs nothing.
+  void AnswerPing() {
+    if (!ping_ || transport_ == nullptr || std::exchange(pong_waits_, true)) return;
+    SendControl(kPongControl, *ping_);
+    ping_.reset();
   }
 
   void SendControl(WebSocketOpcode opcode, std::string_view payload) {
@@ -215,6 +226,8 @@ class WebSocketSession final : public Session, private Transport {
   InputBuffer input_;
   bool starved_ = true;
   bool stepping_ = false;
+  std::optional<std::string> ping_;  // Not yet answered.
+  bool pong_waits_ = false;
   std::uint64_t payload_left_ = 0;
   std::array<char, 4> mask_{};
   std::size_t mask_offset_ = 0;

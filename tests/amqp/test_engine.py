@@ -121,6 +121,28 @@ def test_another_protocol_or_a_web_page_is_turned_away(broker, greeting, answer)
         assert said.read().startswith(answer)
 
 
+def test_pings_that_nobody_reads_the_answers_to_cost_no_memory_and_the_last_is_answered(broker):
+    def peak_kib():
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{broker.pid}/status").read_text())[1])
+
+    def ping(payload=b""):
+        return bytes([0x89, 0x80 | len(payload), 0, 0, 0, 0]) + payload
+
+    before = peak_kib()
+    with socket.create_connection(broker.ready["amqp"].split(":"), TIMEOUT) as client:
+        client.sendall(
+            b"GET /$servicebus/websocket HTTP/1.1\r\nHost: localhost\r\nUpgrade: websocket\r\n"
+            b"Sec-WebSocket-Key: a\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Protocol: amqp\r\n\r\n"
+        )
+        client.sendall(ping() * 5_000_000 + ping(b"last"))
+        heard = b""
+        while not heard.endswith(b"\x8a\x04last"):
+            more = client.recv(1 << 20)
+            assert more
+            heard = heard[-8:] + more
+    assert peak_kib() - before < 16 * 1024
+
+
 def test_a_batch_is_stored_whole_or_not_at_all(start_broker, connect):
     broker = start_broker(config="hubs: [{name: hub, partitions: 32, key_path: /id}]")
     wire = connect(broker)
