@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "broker/amqp/channel.h"
-#include "broker/amqp/writer.h"
+#include "broker/message/writer.h"
 #include "broker/net/budgets.h"
 #include "broker/net/input_buffer.h"
 #include "broker/net/session.h"

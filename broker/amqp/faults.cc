@@ -1,6 +1,6 @@
 #include "broker/amqp/faults.h"
 
-#include "broker/amqp/writer.h"
+#include "broker/message/writer.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
 

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "broker/amqp/faults.h"
-#include "broker/amqp/value.h"
+#include "broker/message/value.h"
 #include "protocol/buffer.h"
 #include "protocol/callback.h"
 

@@ -1,11 +1,11 @@
 #include "broker/blob/blob_reply.h"
 
 #include <absl/strings/match.h>
-#include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
 
 #include <atomic>
 
+#include "broker/http/xml_text.h"
 #include "protocol/error.h"
 #include "protocol/percent.h"
 #include "protocol/text.h"
@@ -17,12 +17,6 @@ constexpr const char* kBlobServiceVersion = "2019-07-07";  // For a request that
 
 std::string HttpDateOf(Timestamp time) {
   return absl::FormatTime(kHttpDateFormat, absl::FromUnixMicros(Microseconds(time)), absl::UTCTimeZone());
-}
-
-std::string XmlText(std::string_view text) {
-  return absl::StrReplaceAll(
-      Printable(text),
-      {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"\xEF\xBF\xBE", "?"}, {"\xEF\xBF\xBF", "?"}});
 }
 
 std::string XmlElement(std::string_view name, std::string_view text) {

@@ -4,7 +4,7 @@
 #include <random>
 #include <string>
 
-#include "broker/amqp/writer.h"
+#include "broker/message/writer.h"
 
 namespace braid::testing {
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "braid/position.h"
-#include "broker/amqp/value.h"
+#include "broker/message/value.h"
 
 namespace braid::amqp {
 

@@ -2,7 +2,7 @@
 
 #include "broker/amqp/event_hubs/link_address.h"
 #include "broker/amqp/faults.h"
-#include "broker/amqp/writer.h"
+#include "broker/message/writer.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "broker/amqp/event_hubs/event_hubs_context.h"
-#include "broker/amqp/event_hubs/message.h"
+#include "broker/message/message.h"
 
 namespace braid::amqp {
 

@@ -5,8 +5,8 @@
 
 #include "broker/amqp/event_hubs/stored_event.h"
 #include "broker/hub/routed_send.h"
+#include "broker/message/publisher.h"
 #include "protocol/error.h"
-#include "protocol/text.h"
 
 namespace braid::amqp {
 namespace {
@@ -118,12 +118,7 @@ class SendLink final : public Link {
   absl::Status Add(RoutedSend& send, EventMaker& maker, const Message& message,
                    std::optional<std::string_view> shared_key) const {
     BRAID_ASSIGN_OR_RETURN(GivenEvent event, maker.EventOf(message));
-    if (!event.key) event.key = shared_key;
-    if (address_.publisher && event.key.value_or(*address_.publisher) != *address_.publisher) {
-      return Error(ErrorCode::kInvalidArgument, "publisher {} cannot send the key {}", Quote(*address_.publisher),
-                   Quote(event.key.value_or("")));
-    }
-    if (address_.publisher) event.key = *address_.publisher;
+    BRAID_ASSIGN_OR_RETURN(event.key, KeySentAs(address_.publisher, event.key ? event.key : shared_key));
     return send.Add(event);
   }
 

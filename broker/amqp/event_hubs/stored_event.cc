@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "broker/amqp/writer.h"
+#include "broker/message/writer.h"
 #include "protocol/error.h"
 #include "protocol/limits.h"
 #include "protocol/row_properties.h"
@@ -14,17 +14,6 @@
 namespace braid::amqp {
 namespace {
 
-constexpr char kExtrasFormat = 1;
-enum ExtrasField : std::uint8_t {
-  kExtraBodyForm,
-  kExtraTyped,
-  kExtraProperties,
-  kExtraAnnotations,
-  kExtraHeader,
-  kExtraDeliveryAnnotations,
-  kExtraFooter,
-  kExtrasCount
-};
 // A body's form is one of these, a list of the sizes of its data sections, or null for a single one.
 enum BodyForm : std::uint8_t { kBodyAsString = 1, kBodyAsBinary = 2, kBodyAsSections = 3 };
 
@@ -63,15 +52,6 @@ std::string ClientAnnotations(const Value& annotations) {
   return count == 0 ? "" : map;
 }
 
-// Some SDKs send every message with a header and properties that say nothing. The first `ignored` fields never count.
-std::string_view UnlessBlank(const Value& section, std::size_t ignored = 0) {
-  std::string_view rest = section.Items();
-  for (std::size_t index = 0; const std::optional<Value> field = Value::Take(rest); ++index) {
-    if (index >= ignored && !field->is_null()) return section.undescribed();
-  }
-  return "";
-}
-
 // For readers that know nothing of AMQP.
 std::string TextOfValue(const Value& value) {
   constexpr std::int64_t kYear10000Milliseconds = 253'402'300'800'000;
@@ -98,24 +78,6 @@ std::string TextOfValue(const Value& value) {
   }
 }
 
-// Any producer could have written it, so what cannot be sent on is left out.
-std::array<Value, kExtrasCount> ExtrasIn(std::span<const Property> properties) {
-  const auto found = std::ranges::find(properties, kAmqpProperty, &Property::name);
-  if (found == properties.end() || !found->value.starts_with(kExtrasFormat)) return {};
-  std::string_view encoded = std::string_view(found->value).substr(1);
-  // The list is one level that the message did not have.
-  const Value list = Value::Take(encoded).value_or(Value());
-  if (!CheckValues(list.Items()).ok()) return {};
-  std::array<Value, kExtrasCount> extras = list.Fields<kExtrasCount>();
-  constexpr std::array kSections{Descriptor::kProperties, Descriptor::kMessageAnnotations, Descriptor::kHeader,
-                                 Descriptor::kDeliveryAnnotations, Descriptor::kFooter};
-  for (std::size_t field = kExtraProperties; const Descriptor section : kSections) {
-    if (!FitsSection(extras.at(field), section)) extras.at(field) = Value();
-    ++field;
-  }
-  return extras;
-}
-
 void PutText(Writer& writer, std::string_view text) {
   IsUtf8(text) ? writer.Put(text) : writer.Put(std::string_view(Printable(text)));
 }
@@ -131,49 +93,29 @@ absl::StatusOr<GivenEvent> EventMaker::EventOf(const Message& message) {
   const std::string_view body = TakeBody(message.body);
   const std::string annotations = ClientAnnotations(message.annotations);
   const std::string delivery_annotations = ClientAnnotations(message.delivery_annotations);
-  const std::array<std::string_view, kExtrasCount> extras{
-      body_form_,
-      typed_,
-      UnlessBlank(message.properties),
-      annotations,
-      UnlessBlank(message.header, /*ignored=*/1),  // "durable"
-      delivery_annotations,
-      message.footer.Items().empty() ? "" : message.footer.undescribed()};
-  std::span<const std::string_view> kept = extras;
-  while (!kept.empty() && kept.back().empty()) kept = kept.first(kept.size() - 1);
-  if (!kept.empty()) {
-    Writer writer(properties_.emplace_back(Property{std::string(kAmqpProperty), {kExtrasFormat}}).value);
-    const std::size_t begun = writer.BeginCompound(Format::kList32);
-    for (const std::string_view field : kept) field.empty() ? writer.Put(std::nullopt) : writer.Put(Encoded{field});
-    writer.EndCompound(begun, kept.size());
-  }
+  AppendExtras(properties_, {body_form_, typed_.encoded(), UnlessBlank(message.properties), annotations,
+                             UnlessBlank(message.header, /*ignored=*/1),  // "durable"
+                             delivery_annotations, message.footer.Items().empty() ? "" : message.footer.undescribed()});
   return GivenEvent{.key = PartitionKeyIn(message.annotations), .body = body, .properties = properties_};
 }
 
 absl::Status EventMaker::TakeProperties(const Value& map) {
   properties_.clear();
-  typed_.clear();
-  if (map.Items().empty()) return absl::OkStatus();
-  Writer typed(typed_);
-  const std::size_t begun = typed.BeginCompound(Format::kMap32);
-  std::size_t typed_count = 0;
+  typed_.Clear();
   absl::Status fault;
   map.ForEachEntry([&](const Value& name, const Value& value) {
     if (!fault.ok() || properties_.size() > kPropertiesMax) return;  // The hub refuses that many.
-    if (!name.Bytes() || name.Bytes() == kAmqpProperty) {
-      fault = Error(ErrorCode::kInvalidArgument, "a property's name must be text, and not '{}'", kAmqpProperty);
-      return;
-    }
+    fault = name.Bytes() ? CheckPropertyName(name.content())
+                         : Error(ErrorCode::kInvalidArgument, "a property's name must be text");
+    if (!fault.ok()) return;
     const bool bare = value.descriptor() == Descriptor::kNone;
-    if (!bare || !value.is_string()) {
-      typed.Put(static_cast<std::uint16_t>(properties_.size()));
-      bare&& value.is_binary() ? typed.Put(Binary{}) : typed.Put(Encoded{value.encoded()});  // Its bytes are the text.
-      typed_count += 2;
+    if (bare && value.is_binary()) {
+      typed_.Add(properties_.size(), Binary{});  // Its bytes are the text.
+    } else if (!bare || !value.is_string()) {
+      typed_.Add(properties_.size(), Encoded{value.encoded()});
     }
     properties_.push_back({std::string(name.content()), TextOfValue(value)});
   });
-  typed.EndCompound(begun, typed_count);
-  if (typed_count == 0) typed_.clear();
   return fault;
 }
 

@@ -1,12 +1,13 @@
-// An AMQP message as an event, and back. What an event has no place for goes in one property (docs/storage.md).
+// An AMQP message as an event, and back.
 #pragma once
 
 #include <array>
 #include <string>
 #include <vector>
 
-#include "broker/amqp/event_hubs/message.h"
 #include "broker/log/partition_log.h"
+#include "broker/message/extras.h"
+#include "broker/message/message.h"
 #include "protocol/given_event.h"
 #include "protocol/record_batch.h"
 
@@ -25,7 +26,7 @@ class EventMaker {
   std::string_view TakeBody(std::string_view sections);
 
   std::vector<Property> properties_;
-  std::string typed_;  // These two are for the reserved property.
+  TypedValues typed_;  // These two are for the reserved property.
   std::string body_form_;
   std::string body_;  // Unless it lies whole in the message.
 };

@@ -11,9 +11,9 @@
 #include <map>
 
 #include "broker/http/api/json_walk.h"
+#include "broker/message/extras.h"
 #include "protocol/json_validator.h"
 #include "protocol/limits.h"
-#include "protocol/row_properties.h"
 
 namespace braid {
 namespace {
@@ -98,9 +98,7 @@ RestProperty PropertyOfHeader(std::string name, std::string value) {
 }
 
 absl::Status AddRestProperty(RestEvent& event, RestProperty property) {
-  if (property.plain.name == kAmqpProperty) {
-    return Error(ErrorCode::kInvalidArgument, "the property name '{}' is reserved", kAmqpProperty);
-  }
+  BRAID_RETURN_IF_ERROR(amqp::CheckPropertyName(property.plain.name));
   event.properties.push_back(std::move(property));
   return CheckEvent(Limits(), 0, 0, event.properties.size());
 }
@@ -110,7 +108,8 @@ absl::Status ReadUserProperties(ondemand::value& object, RestEvent& event) {
     const bool quoted = TokenOf(value).starts_with('"');
     const absl::StatusOr<std::string_view> text = quoted ? TakeString(value) : TakeJsonText(value);
     BRAID_RETURN_IF_ERROR(text.status());
-    if (!quoted && *text == "null") return AddRestProperty(event, {{std::string(name), ""}, nullptr});
+    if (!quoted && *text == "null")
+      return AddRestProperty(event, {{std::string(name), ""}, RestProperty::Scalar(std::nullopt)});
     return AddRestProperty(
         event, {{std::string(name), std::string(*text)}, quoted ? RestProperty::Typed() : TypeOfBareWord(*text)});
   });

@@ -16,8 +16,8 @@
 namespace braid {
 
 struct RestProperty {
-  struct Text {};
-  using Typed = std::variant<Text, std::nullptr_t, bool, std::int64_t, double, Timestamp>;
+  using Scalar = std::variant<std::nullopt_t, bool, std::int64_t, double, Timestamp>;
+  using Typed = std::optional<Scalar>;  // Nothing for text.
 
   Property plain;  // What readers without types get.
   Typed typed;

@@ -1,7 +1,5 @@
 #include "broker/http/api/rest_send.h"
 
-#include <absl/strings/str_replace.h>
-
 #include <algorithm>
 
 #include "broker/auth/access.h"
@@ -10,7 +8,9 @@
 #include "broker/http/api/guards.h"
 #include "broker/http/api/rest_properties.h"
 #include "broker/http/api/routes.h"
+#include "broker/http/xml_text.h"
 #include "broker/hub/routed_send.h"
+#include "broker/message/publisher.h"
 #include "protocol/error.h"
 #include "protocol/percent.h"
 #include "protocol/text.h"
@@ -34,9 +34,7 @@ HttpReply RestErrorReply(const absl::Status& error) {
   if (status == HttpStatus::kTooManyRequests || status == HttpStatus::kInsufficientStorage) {
     status = HttpStatus::kUnavailable;
   }
-  const std::string detail =
-      absl::StrReplaceAll(Printable(MessageOf(error)),
-                          {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\uFFFE", "\uFFFD"}, {"\uFFFF", "\uFFFD"}});
+  const std::string detail = XmlText(MessageOf(error));
   HttpReply reply = TypedReply(status, kRestReplyType);
   reply.body.Append(fmt::format("<Error><Code>{}</Code><Detail>{}</Detail></Error>", static_cast<int>(status), detail));
   AddErrorHeaders(error, reply);
@@ -72,13 +70,10 @@ absl::StatusOr<RestTarget> RestTargetOf(const Services& services, const Route& r
 
 absl::Status AddRestEvent(RoutedSend& send, const RestTarget& target, const RestEvent& event,
                           const RestEvent::Field& shared_key) {
-  const RestEvent::Field& key = event.partition_key ? event.partition_key : shared_key;
-  if (target.publisher && key && key != target.publisher) {
-    return Error(ErrorCode::kInvalidArgument, "publisher {} cannot send the key {}", Quote(*target.publisher),
-                 Quote(*key));
-  }
+  BRAID_ASSIGN_OR_RETURN(const auto key,
+                         KeySentAs(target.publisher, event.partition_key ? event.partition_key : shared_key));
   const std::vector<Property> properties = StoredPropertiesOf(event);
-  return send.Add({.key = target.publisher ? target.publisher : key, .body = event.body, .properties = properties});
+  return send.Add({.key = key, .body = event.body, .properties = properties});
 }
 
 absl::Status AddRestBatch(RoutedSend& send, const Hub& hub, const RestTarget& target, std::string_view body,
@@ -87,10 +82,10 @@ absl::Status AddRestBatch(RoutedSend& send, const Hub& hub, const RestTarget& ta
   // A batch of several keys is split, since keeping it whole would take all but one of them from their partitions.
   bool several_keys = !hub.record().settings.keys.key_paths.empty();
   if (!several_keys && !target.partition && !target.publisher) {
-    std::optional<std::string> first;
+    std::optional<RestEvent::Field> first;
     BRAID_RETURN_IF_ERROR(ReadRestBatch(body, [&](const RestEvent& event) {
-      const std::string key = event.partition_key.value_or(shared_key.value_or(""));
-      if (!first) first = key;
+      const RestEvent::Field& key = event.partition_key ? event.partition_key : shared_key;
+      if (!first) first.emplace(key);
       several_keys = several_keys || key != *first;
       return absl::OkStatus();
     }));

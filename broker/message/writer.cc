@@ -1,4 +1,6 @@
-#include "broker/amqp/writer.h"
+#include "broker/message/writer.h"
+
+#include <bit>
 
 #include "protocol/bytes.h"
 
@@ -20,6 +22,7 @@ void Writer::Put(std::uint32_t value) { AppendFixed(out_, Format::kUint, value);
 void Writer::Put(std::uint64_t value) { AppendFixed(out_, Format::kUlong, value); }
 void Writer::Put(std::int32_t value) { AppendFixed(out_, Format::kInt, value); }
 void Writer::Put(std::int64_t value) { AppendFixed(out_, Format::kLong, value); }
+void Writer::Put(double value) { AppendFixed(out_, Format::kDouble, std::bit_cast<std::uint64_t>(value)); }
 
 void Writer::Put(Timestamp time) {
   AppendFixed(out_, Format::kTimestamp, std::int64_t{std::chrono::floor<Duration>(time.time_since_epoch()).count()});

@@ -1,4 +1,4 @@
-#include "broker/amqp/event_hubs/message.h"
+#include "broker/message/message.h"
 
 #include "protocol/error.h"
 

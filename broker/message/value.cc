@@ -1,4 +1,4 @@
-#include "broker/amqp/value.h"
+#include "broker/message/value.h"
 
 #include <algorithm>
 #include <utility>

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "braid/types.h"
-#include "broker/amqp/codes.h"
+#include "broker/message/codes.h"
 
 namespace braid::amqp {
 
@@ -35,6 +35,7 @@ class Writer {
   void Put(std::uint64_t value);
   void Put(std::int32_t value);
   void Put(std::int64_t value);
+  void Put(double value);
   void Put(Timestamp time);  // To the millisecond.
   void Put(std::string_view text) { PutSized(Format::kString8, text); }
   void Put(const char* text) = delete;  // It would be a bool.

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-#include "broker/amqp/codes.h"
+#include "broker/message/codes.h"
 
 namespace braid::amqp {
 

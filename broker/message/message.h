@@ -3,7 +3,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "broker/amqp/value.h"
+#include "broker/message/value.h"
 
 namespace braid::amqp {
 
