@@ -8,6 +8,7 @@ digest() { cat "$@" | sha256sum | cut -c1-12; }
 venv=$cache/venv-$(digest "$root/scripts/requirements.txt")
 node_tools=$cache/node-$(digest "$root/package-lock.json")
 java_libraries=$cache/java-$(digest "$root/tests/clients/java/pom.xml")
+kafka_libraries=$cache/kafka-$(digest "$root/tests/kafka_tools/pom.xml")
 go_version=$(grep '^toolchain ' "$root/tests/clients/go/go.mod" | cut -d' ' -f2)
 go_root=$cache/$go_version
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
