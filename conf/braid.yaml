@@ -40,6 +40,15 @@ amqp:
   tls_key: none
   idle_timeout: 4m   # A connection that sends nothing, not even a heartbeat, is closed after this.
 
+# The listener for Kafka's clients and tools (docs/kafka.md).
+kafka:
+  bind: auto           # 9092, or 9093 with TLS.
+  advertise: auto      # Clients connect again to this, so it must lead here from where they are.
+  tls_certificate: none
+  tls_key: none
+  auto_create: false   # true makes a topic that a client asks for, with 4 partitions. The count never changes.
+  join_delay: 3s       # The first member of an empty group waits this long for others, to save rebalances.
+
 # The listener for the Blob checkpoint stores of Event Hubs' processors (docs/checkpoints.md).
 blob:
   bind: 10000

@@ -1,8 +1,6 @@
 #include "protocol/frame.h"
 
-#include <algorithm>
 #include <array>
-#include <cstring>
 #include <utility>
 
 #include "protocol/bytes.h"
@@ -33,8 +31,12 @@ void OutgoingBytes::Append(std::string_view bytes) {
 void OutgoingBytes::Append(Buffer bytes) {
   if (bytes.size() < kSharedBytesMin) {
     Append(bytes.view());
-    return;
+  } else {
+    Share(std::move(bytes));
   }
+}
+
+void OutgoingBytes::Share(Buffer bytes) {
   size_ += bytes.size();
   shared_.push_back({gathered_.size(), std::move(bytes)});
 }
@@ -82,34 +84,23 @@ void AppendErrorFrame(OutgoingBytes& out, FrameType type, std::uint32_t request_
 }
 
 std::optional<FrameHeader> FrameDecoder::header() const {
-  if (partial_) return partial_->header;
-  if (end_ - begin_ < kFrameHeaderBytes) return std::nullopt;
-  ByteReader reader({staging_.data() + begin_, kFrameHeaderBytes});
+  if (input_.begun()) return begun_;
+  if (input_.staged().size() < kFrameHeaderBytes) return std::nullopt;
+  ByteReader reader(input_.staged());
   return FrameHeader{reader.Read<std::uint32_t>(), static_cast<FrameType>(reader.Read<std::uint16_t>()),
                      static_cast<ErrorCode>(reader.Read<std::uint16_t>()), reader.Read<std::uint32_t>()};
 }
 
 std::optional<Frame> FrameDecoder::Take() {
-  if (!partial_) {
+  if (!input_.begun()) {
     const std::optional<FrameHeader> next = header();
     if (!next) return std::nullopt;
-    begin_ += kFrameHeaderBytes;
-    partial_ = Frame{*next, Buffer::Allocate(next->body_bytes)};
-    partial_size_ = std::min<std::size_t>(next->body_bytes, end_ - begin_);
-    std::copy_n(staging_.data() + begin_, partial_size_, partial_->body.data());
-    begin_ += partial_size_;
+    begun_ = *next;
+    input_.Begin(kFrameHeaderBytes, begun_.body_bytes);
   }
-  if (partial_size_ < partial_->body.size()) return std::nullopt;
-  return std::exchange(partial_, std::nullopt);
+  std::optional<Buffer> body = input_.Take();
+  if (!body) return std::nullopt;
+  return Frame{begun_, *std::move(body)};
 }
-
-std::span<char> FrameDecoder::Room() {
-  if (partial_) return {partial_->body.data() + partial_size_, partial_->body.size() - partial_size_};
-  std::memmove(staging_.data(), staging_.data() + begin_, end_ - begin_);
-  end_ -= std::exchange(begin_, 0);
-  return std::span(staging_).subspan(end_);
-}
-
-void FrameDecoder::Received(std::size_t size) { (partial_ ? partial_size_ : end_) += size; }
 
 }  // namespace braid

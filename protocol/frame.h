@@ -11,6 +11,7 @@
 
 #include "braid/error.h"
 #include "protocol/buffer.h"
+#include "protocol/frame_input.h"
 
 namespace braid {
 
@@ -39,6 +40,8 @@ class OutgoingBytes {
   void Append(std::string_view bytes);
   void Append(Buffer bytes);
   void Append(OutgoingBytes other);
+  // Without a copy, however small.
+  void Share(Buffer bytes);
 
   // Valid until the next Append, or a move.
   std::vector<std::string_view> Pieces() const;
@@ -61,7 +64,7 @@ void AppendFrame(OutgoingBytes& out, FrameType type, std::uint32_t request_id, s
 void AppendErrorFrame(OutgoingBytes& out, FrameType type, std::uint32_t request_id, const absl::Status& error);
 
 // Turns a byte stream into frames. A body is allocated only by Take(), so the caller can first look at header() and
-// refuse it, or wait for memory. A large body is received straight into its own buffer.
+// refuse it, or wait for memory.
 //
 //   while (decoder.header() is there and acceptable, and decoder.Take() gives a frame) handle it;
 //   read into decoder.Room(), then call decoder.Received(size), and repeat.
@@ -73,19 +76,14 @@ class FrameDecoder {
   std::optional<Frame> Take();
 
   // Where the next bytes go. Call it only when there is no header(), or Take() gave nothing.
-  std::span<char> Room();
-  void Received(std::size_t size);
+  std::span<char> Room() { return input_.Room(); }
+  void Received(std::size_t size) { input_.Received(size); }
 
-  bool mid_frame() const { return partial_.has_value() || end_ > begin_; }
+  bool mid_frame() const { return input_.mid_frame(); }
 
  private:
-  static constexpr std::size_t kStagingBytes = 8 * 1024;
-
-  std::vector<char> staging_ = std::vector<char>(kStagingBytes);
-  std::size_t begin_ = 0;
-  std::size_t end_ = 0;
-  std::optional<Frame> partial_;
-  std::size_t partial_size_ = 0;
+  FrameInput input_;
+  FrameHeader begun_;
 };
 
 }  // namespace braid

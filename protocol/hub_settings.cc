@@ -23,8 +23,6 @@ constexpr auto kSortKeyTypeNames = std::to_array<std::string_view>({"string", "n
 
 constexpr std::size_t kKeyPathsMax = 8;
 constexpr std::size_t kKeyPathBytesMax = 1024;
-constexpr Duration kRetentionMin = std::chrono::seconds(1);
-constexpr std::uint64_t kRetentionBytesMin = 1000;
 constexpr std::uint64_t kShardBytesMin = 64'000;
 constexpr std::uint64_t kShardBytesCeiling = 1'000'000'000'000'000;
 

@@ -12,6 +12,9 @@
 
 namespace braid {
 
+inline constexpr Duration kRetentionMin = std::chrono::seconds(1);
+inline constexpr std::uint64_t kRetentionBytesMin = 1000;
+
 std::string_view NameOf(Durability durability);
 std::string_view NameOf(Partitioner partitioner);
 std::string_view NameOf(Compression compression);

@@ -17,8 +17,8 @@ inline constexpr std::size_t kPartitionsCeiling = 16384;
 
 inline constexpr std::size_t kNameBytesMax = 249;  // Of a hub or a group. Kafka's limit for topics.
 inline constexpr std::size_t kDescriptionBytesMax = 4 * kKiB;
-inline constexpr std::size_t kPropertiesMax = 1024;  // In one event.
-inline constexpr std::size_t kCheckpointMetadataBytesMax = kKiB;
+inline constexpr std::size_t kPropertiesMax = 1024;                   // In one event.
+inline constexpr std::size_t kCheckpointMetadataBytesMax = 4 * kKiB;  // As Kafka.
 inline constexpr Duration kSessionTimeoutMin = std::chrono::milliseconds(100);
 inline constexpr Duration kSessionTimeoutDefault = std::chrono::seconds(10);
 inline constexpr Duration kSessionTimeoutMax = std::chrono::minutes(30);

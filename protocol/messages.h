@@ -23,6 +23,8 @@ struct ProduceEntry {
   // The producer has given up on, or has an answer for, all its earlier batches to this partition.
   bool oldest_unanswered = false;
   Buffer batch;
+  // Kafka's rule, which is not sent natively: a producer that is known never skips a number, and starts an epoch at 0.
+  bool without_gaps = false;
 };
 
 struct ProduceRequest {

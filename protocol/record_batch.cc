@@ -14,7 +14,7 @@ namespace {
 constexpr int kBatchMagic = 2;
 constexpr std::size_t kChecksummedFrom = 21;
 
-// Lengths and deltas that braid writes are never below -1, so their zigzag forms are 1 and the even numbers.
+// Lengths and sequence deltas that braid writes are never below -1, so their zigzag forms are 1 and the even numbers.
 constexpr std::uint64_t kNullLength = 1;
 constexpr std::uint64_t Zigzag(std::size_t value) { return value * 2; }
 
@@ -73,6 +73,13 @@ absl::Status VerifyBatch(std::string_view batch) {
   return absl::OkStatus();
 }
 
+void SetLatestCreated(const Buffer& batch, std::int64_t time_delta) {
+  const std::int64_t latest = BatchHeader(batch.data()).CreatedMilliseconds(time_delta);
+  if (LoadBigEndian<std::int64_t>(batch.data() + 35) == latest) return;
+  StoreBigEndian(batch.data() + 35, latest);
+  StoreBigEndian(batch.data() + 17, Crc32c(batch.view().substr(kChecksummedFrom)));
+}
+
 absl::StatusOr<Buffer> RecordsOf(const Buffer& batch, std::size_t inflated_bytes_max) {
   const std::string_view records = batch.view().substr(kBatchHeaderBytes);
   const Compression compression = BatchHeader(batch.data()).compression();
@@ -100,10 +107,9 @@ bool RecordReader::Next(Record& record) {
   std::optional<std::string_view> whole;
   if (!TakeField(rest, whole) || !whole || whole->empty()) return false;
   std::string_view fields = whole->substr(1);  // Past the unused attributes.
-  std::int64_t time_delta = 0;
   std::int64_t sequence_delta = 0;
   std::int64_t property_count = 0;
-  if (!TakeZigzag(fields, time_delta) || !TakeZigzag(fields, sequence_delta) || !TakeField(fields, record.key) ||
+  if (!TakeZigzag(fields, record.time_delta) || !TakeZigzag(fields, sequence_delta) || !TakeField(fields, record.key) ||
       !TakeField(fields, record.body) || !TakeZigzag(fields, property_count) || sequence_delta < 0 ||
       sequence_delta > INT32_MAX || property_count < 0) {
     return false;
@@ -124,8 +130,30 @@ bool RecordReader::Next(Record& record) {
 
 void BatchBuilder::Add(std::optional<std::string_view> key, std::optional<std::string_view> body,
                        std::span<const Property> properties) {
-  std::size_t length = 2 + VarintSize(Zigzag(count_)) + (key ? FieldSize(*key) : 1) + (body ? FieldSize(*body) : 1) +
-                       VarintSize(Zigzag(properties.size()));
+  Put(0, key, body, {}, properties);
+}
+
+void BatchBuilder::AddChanged(const Record& record, std::optional<std::string_view> key,
+                              absl::FunctionRef<bool(std::string_view)> keep, std::span<const Property> added) {
+  std::string kept;
+  std::size_t count = 0;
+  std::string_view rest = record.encoded_properties;
+  for (std::string_view from = rest, name, value; TakeProperty(rest, name, value); from = rest) {
+    if (!keep(name)) continue;
+    kept += from.substr(0, from.size() - rest.size());
+    ++count;
+  }
+  const auto doubled = static_cast<std::uint64_t>(record.time_delta) * 2;
+  Put(record.time_delta < 0 ? ~doubled : doubled, key, record.body, {count, kept}, added);
+}
+
+[[gnu::always_inline]] inline void BatchBuilder::Put(std::uint64_t zigzag_time_delta,
+                                                     std::optional<std::string_view> key,
+                                                     std::optional<std::string_view> body, Kept kept,
+                                                     std::span<const Property> properties) {
+  const std::size_t property_count = kept.count + properties.size();
+  std::size_t length = 1 + VarintSize(zigzag_time_delta) + VarintSize(Zigzag(count_)) + (key ? FieldSize(*key) : 1) +
+                       (body ? FieldSize(*body) : 1) + VarintSize(Zigzag(property_count)) + kept.bytes.size();
   for (const Property& property : properties) length += FieldSize(property.name) + FieldSize(property.value);
 
   const std::size_t new_size = size_ + VarintSize(Zigzag(length)) + length;
@@ -137,11 +165,12 @@ void BatchBuilder::Add(std::optional<std::string_view> key, std::optional<std::s
 
   char* to = PutVarint(buffer_.data() + size_, Zigzag(length));
   *to++ = 0;  // Attributes.
-  *to++ = 0;  // Time since the batch's own.
+  to = PutVarint(to, zigzag_time_delta);
   to = PutVarint(to, Zigzag(count_));
   to = key ? PutField(to, *key) : PutVarint(to, kNullLength);
   to = body ? PutField(to, *body) : PutVarint(to, kNullLength);
-  to = PutVarint(to, Zigzag(properties.size()));
+  to = PutVarint(to, Zigzag(property_count));
+  if (kept.count > 0) to = CopyBytes(kept.bytes, to);
   for (const Property& property : properties) to = PutField(PutField(to, property.name), property.value);
   size_ = new_size;
   ++count_;

@@ -1,7 +1,10 @@
 #include "broker/catalog/catalog.h"
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
+
+#include <random>
 
 #include "protocol/bytes.h"
 #include "protocol/error.h"
@@ -11,6 +14,7 @@
 namespace braid {
 namespace {
 
+constexpr const char* kClusterIdKey = "cluster/id";
 constexpr const char* kNextHubKey = "next/hub";
 constexpr const char* kNextProducerKey = "next/producer";
 constexpr const char* kLastBlobVersionKey = "last/blob";
@@ -28,6 +32,9 @@ std::string ShardKey(HubId hub, const ShardRecord& shard) {
 }
 // A group's name has no control characters.
 std::string CheckpointPrefix(const GroupKey& group) { return CheckpointPrefix(group.hub) + group.name + '\t'; }
+std::string CheckpointKey(const GroupKey& group, PartitionId partition) {
+  return fmt::format("{}{:05}", CheckpointPrefix(group), partition);
+}
 
 // These two kinds are keyed by a hub and a name.
 constexpr std::string_view kDeclaredKind = "group/";
@@ -112,6 +119,17 @@ absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(MetaStore& store) {
 
 absl::Status CommitAndWait(MetaStore& store, MetaTransaction transaction) {
   return AwaitCallback<absl::Status>([&](auto done) { store.Commit(std::move(transaction), std::move(done)); });
+}
+
+absl::StatusOr<std::string> Catalog::LoadClusterId() {
+  BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store_.Range(kClusterIdKey));
+  if (!entries.empty()) return entries[0].value;
+  std::string bytes;  // Kafka's have 16, in this alphabet.
+  for (std::random_device random; bytes.size() < 16;) AppendBigEndian(bytes, random());
+  std::string id = absl::WebSafeBase64Escape(bytes);
+  BRAID_RETURN_IF_ERROR(
+      CommitAndWait(store_, {.expect = {{kClusterIdKey, std::nullopt}}, .put = {{kClusterIdKey, id}}}));
+  return id;
 }
 
 absl::StatusOr<std::vector<HubRecord>> Catalog::LoadHubs() {
@@ -203,9 +221,15 @@ void Catalog::SaveCheckpoints(const GroupKey& group, const Checkpoints& changed,
   for (const auto& [partition, checkpoint] : changed) {
     std::string value;
     AppendBigEndian(value, checkpoint.sequence);
-    transaction.put.push_back(
-        {fmt::format("{}{:05}", CheckpointPrefix(group), partition), value + checkpoint.metadata});
+    transaction.put.push_back({CheckpointKey(group, partition), value + checkpoint.metadata});
   }
+  store_.Commit(std::move(transaction), std::move(done));
+}
+
+void Catalog::RemoveCheckpoints(const GroupKey& group, const std::vector<PartitionId>& partitions,
+                                Callback<absl::Status> done) {
+  MetaTransaction transaction;
+  for (const PartitionId partition : partitions) transaction.erase_prefixes.push_back(CheckpointKey(group, partition));
   store_.Commit(std::move(transaction), std::move(done));
 }
 

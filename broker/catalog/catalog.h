@@ -70,6 +70,9 @@ class Catalog {
  public:
   static absl::StatusOr<std::unique_ptr<Catalog>> Open(MetaStore& store);
 
+  // Random, made at the first call, and the same ever after.
+  absl::StatusOr<std::string> LoadClusterId();
+
   absl::StatusOr<std::vector<HubRecord>> LoadHubs();
   HubId first_unused_hub() const { return HubId{next_hub_}; }
   // Gives the hub an id that no hub has ever had.
@@ -87,6 +90,8 @@ class Catalog {
   void SaveCheckpoints(const GroupKey& group, const Checkpoints& changed, Callback<absl::Status> done);
   absl::StatusOr<std::vector<GroupKey>> LoadDeclaredGroups();
   void DeclareGroup(const GroupKey& group, Callback<absl::Status> done);
+  void RemoveCheckpoints(const GroupKey& group, const std::vector<PartitionId>& partitions,
+                         Callback<absl::Status> done);
   // With its checkpoints.
   void RemoveGroup(const GroupKey& group, Callback<absl::Status> done);
 

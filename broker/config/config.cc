@@ -101,12 +101,13 @@ absl::Status CompleteListener(const NamedListener& named, Config& config, const 
     listener.tls_key = config.tls_key;
   }
   listener.bind_origin = OriginOf(values, name + ".bind");
+  const std::uint16_t plain_port = (NodeConfig().*named.member).bind.port;
   const auto gives_port = [&](const SettingValue& value) {
-    return value.origin == listener.bind_origin && value.text.ends_with(std::to_string(kAmqpPort));
+    return value.origin == listener.bind_origin && value.text.ends_with(std::to_string(plain_port));
   };
-  if (named.kind == ListenerKind::kAmqp && listener.bind.port == kAmqpPort && !listener.tls_certificate.empty() &&
+  if (named.tls_port != 0 && listener.bind.port == plain_port && !listener.tls_certificate.empty() &&
       std::ranges::none_of(values, gives_port)) {
-    listener.bind.port = kAmqpTlsPort;
+    listener.bind.port = named.tls_port;
   }
   if (listener.bind.host.empty()) {
     listener.bind.host = config.host;

@@ -40,10 +40,12 @@ absl::StatusOr<KeyedAppend> AdmitBatch(const Buffer& batch, const Limits& limits
   std::vector<RefusedEvent> refused;
   RecordReader reader(records.view());
   std::int32_t count = 0;
+  std::int64_t latest = INT64_MIN;
   for (Record record; reader.Next(record); ++count) {
     if (record.sequence_delta != count) {
       return Error(ErrorCode::kMalformed, "record {} of the batch has sequence delta {}", count, record.sequence_delta);
     }
+    latest = std::max(latest, record.time_delta);
     if (refused.size() == kRefusedEventsListedMax) continue;
     if (const absl::Status allowed = keys.Check(record, meter); !allowed.ok()) {
       refused.push_back({static_cast<std::uint32_t>(count), CodeOf(allowed), MessageOf(allowed)});
@@ -54,7 +56,9 @@ absl::StatusOr<KeyedAppend> AdmitBatch(const Buffer& batch, const Limits& limits
     return Error(ErrorCode::kMalformed, "the batch says it has {} records, but has {}", header.count(), count);
   }
   if (!refused.empty()) return RefuseEvents(std::move(refused));
-  return keys.Finish(batch, records);
+  BRAID_ASSIGN_OR_RETURN(KeyedAppend append, keys.Finish(batch, records));
+  SetLatestCreated(append.request.batch, latest);
+  return append;
 }
 
 }  // namespace braid

@@ -86,6 +86,7 @@ void Hub::Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) {
     return;
   }
   append->request.oldest_unanswered = entry.oldest_unanswered;
+  append->request.without_gaps = entry.without_gaps;
   Store(entry.partition, *std::move(append), std::move(meter), std::move(done));
 }
 

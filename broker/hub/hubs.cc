@@ -73,9 +73,15 @@ void Hubs::UpdateKeys(Hub& hub, const HubRecord& record) {
   stores_.shards.UpdateHub(record, hub.keys().value_or(nullptr));
 }
 
-Hubs::Result Hubs::Find(std::string_view name) const {
+std::shared_ptr<Hub> Hubs::Lookup(std::string_view name) const {
   const std::shared_lock lock(mutex_);
-  if (const auto found = by_lower_name_.find(LowerName(name)); found != by_lower_name_.end()) return found->second;
+  const auto found = by_lower_name_.find(LowerName(name));
+  return found == by_lower_name_.end() ? nullptr : found->second;
+}
+
+Hubs::Result Hubs::Find(std::string_view name) const {
+  if (std::shared_ptr<Hub> hub = Lookup(name)) return hub;
+  const std::shared_lock lock(mutex_);
   constexpr std::size_t kNamesComparedMax = 1000;
   std::vector<std::string_view> names;
   if (by_id_.size() <= kNamesComparedMax) {

@@ -54,6 +54,8 @@ class Hubs {
   // By name, in any case.
   Result Find(std::string_view name) const;
   Result Find(HubId id) const;
+  // Null if there is none. That costs far less than Find()'s error, which suggests a name.
+  std::shared_ptr<Hub> Lookup(std::string_view name) const;
   // In order of name.
   std::vector<std::shared_ptr<Hub>> List() const;
 

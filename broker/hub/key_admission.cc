@@ -76,12 +76,12 @@ absl::StatusOr<KeyedAppend> KeyAdmission::Finish(const Buffer& batch, const Buff
   RecordReader reader(records.view());
   for (Record record; reader.Next(record);) {
     BRAID_ASSIGN_OR_RETURN(const EventKeys keys, KeysOf(record));
-    std::vector<Property> properties = DecodeProperties(record.encoded_properties);
-    std::erase_if(properties, [&](const Property& each) {
-      return each.name == kConditionProperty || (keys.sort_key && each.name == kSortKeyProperty);
-    });
-    if (keys.sort_key) properties.push_back({std::string(kSortKeyProperty), std::string(*keys.sort_key)});
-    builder.Add(keys.key, record.body, properties);
+    const auto keep = [&](std::string_view name) {
+      return name != kConditionProperty && (!keys.sort_key || name != kSortKeyProperty);
+    };
+    std::vector<Property> added;
+    if (keys.sort_key) added.push_back({std::string(kSortKeyProperty), std::string(*keys.sort_key)});
+    builder.AddChanged(record, keys.key, keep, added);
     if (builder.size() > limits_.batch_bytes_max) {
       return Error(ErrorCode::kLimitExceeded,
                    "with its keys filled in, the batch is over the limit of {} (limits.batch_bytes_max)",

@@ -139,6 +139,14 @@ absl::StatusOr<Sequence> LocalPartition::SeekNow(Timestamp time) {
   return failure;
 }
 
+void LocalPartition::SeekCreated(Timestamp /*time*/, Callback<absl::StatusOr<std::optional<CreatedEvent>>> done) {
+  done(Error(ErrorCode::kUnsupported, "the log cannot yet be searched by producers' times"));
+}
+
+void LocalPartition::Trim(Sequence /*first*/, Callback<absl::Status> done) {
+  done(Error(ErrorCode::kUnsupported, "the log cannot yet be trimmed"));
+}
+
 LogBounds LocalPartition::bounds() const {
   const std::lock_guard lock(mutex_);
   return BoundsLocked();

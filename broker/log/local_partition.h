@@ -60,6 +60,8 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   void ReadPart(Sequence sequence, std::uint32_t offset, std::uint32_t size,
                 Callback<absl::StatusOr<Buffer>> done) override;
   void Seek(Timestamp time, Callback<absl::StatusOr<Sequence>> done) override;
+  void SeekCreated(Timestamp time, Callback<absl::StatusOr<std::optional<CreatedEvent>>> done) override;
+  void Trim(Sequence first, Callback<absl::Status> done) override;
   LogBounds bounds() const override;
   void HoldCompaction(Sequence from) override;
   bool Wait(Sequence next, const std::shared_ptr<LogWaiter>& waiter) override;

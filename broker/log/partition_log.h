@@ -35,6 +35,13 @@ struct AppendRequest {
   // If not OK, the answer in place of storing the batch. The producer's state is consulted first, so that a retry is
   // not refused for a conflict with its own original.
   absl::Status refusal;
+  bool without_gaps = false;  // As in ProduceEntry.
+};
+
+// An event, with the time that its producer gave it.
+struct CreatedEvent {
+  Sequence sequence = 0;
+  Timestamp created;
 };
 
 class LogWaiter {
@@ -71,6 +78,12 @@ class PartitionLog {
 
   // The first retained sequence enqueued at or after `time`, or the end; or the start of a gap just before that.
   virtual void Seek(Timestamp time, Callback<absl::StatusOr<Sequence>> done) = 0;
+
+  // The first retained event whose producer's time is at or after `time`, if any. Those times may be in any order.
+  virtual void SeekCreated(Timestamp time, Callback<absl::StatusOr<std::optional<CreatedEvent>>> done) = 0;
+
+  // Durably raises bounds().first to `first`, unless it is there already. kPositionAhead past the end. Not for a table.
+  virtual void Trim(Sequence first, Callback<absl::Status> done) = 0;
 
   virtual LogBounds bounds() const = 0;
 

@@ -98,7 +98,7 @@ void LocalPartition::Stage(PartitionWrite& write, std::uint64_t& disk_room) {
       const auto [place, added] = write.producers.try_emplace(id);
       producer = &place->second;
       if (added) *producer = producers_.Get(id);
-      original = producer->Judge(header, append.request.oldest_unanswered);
+      original = producer->Judge(header, append.request.oldest_unanswered, append.request.without_gaps);
     }
     disk_full = disk_full || (append.request.refusal.ok() && StoredSize(append) > disk_room);
     if (const std::optional<Appended> retried = original.value_or(std::nullopt)) {

@@ -8,11 +8,13 @@
 
 namespace braid {
 
-absl::StatusOr<std::optional<Appended>> ProducerState::Judge(BatchHeader batch, bool oldest_unanswered) const {
+absl::StatusOr<std::optional<Appended>> ProducerState::Judge(BatchHeader batch, bool oldest_unanswered,
+                                                             bool without_gaps) const {
   const ProducerStamp producer = batch.producer();
   if (producer.id >= kOneOffIdMin) return JudgeOneOff(producer);
+  const bool may_skip = oldest_unanswered && (!without_gaps || batches_.empty());
   if (batches_.empty() || producer.epoch > epoch_) {
-    if (oldest_unanswered) return std::nullopt;
+    if (may_skip || (without_gaps && producer.first_number == 0)) return std::nullopt;
     return Error(ErrorCode::kOutOfOrder, "producer {} sent number {}, but its earlier batches are not stored",
                  producer.id, producer.first_number);
   }
@@ -25,7 +27,7 @@ absl::StatusOr<std::optional<Appended>> ProducerState::Judge(BatchHeader batch, 
   }
   const std::int32_t expected = AdvanceNumber(batches_.back().first_number, batches_.back().span);
   const std::int32_t ahead = AdvanceNumber(producer.first_number, -std::int64_t{expected});
-  if (ahead == 0 || (oldest_unanswered && ahead < INT32_MAX / 2)) return std::nullopt;
+  if (ahead == 0 || (may_skip && ahead < INT32_MAX / 2)) return std::nullopt;
   return Error(ErrorCode::kOutOfOrder, "producer {} sent number {}, but {} is next", producer.id, producer.first_number,
                expected);
 }

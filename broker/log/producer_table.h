@@ -30,7 +30,7 @@ inline constexpr std::size_t kHubOneOffsMax = 1'000'000;
 class ProducerState {
  public:
   // The original's result if the batch is a retry, nothing if it should be stored, or why it may not be.
-  absl::StatusOr<std::optional<Appended>> Judge(BatchHeader batch, bool oldest_unanswered) const;
+  absl::StatusOr<std::optional<Appended>> Judge(BatchHeader batch, bool oldest_unanswered, bool without_gaps) const;
   absl::StatusOr<std::optional<Appended>> JudgeOneOff(const ProducerStamp& one_off) const;
   void Record(BatchHeader batch, Appended where);
 

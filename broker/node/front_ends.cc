@@ -2,6 +2,7 @@
 
 #include "broker/amqp/event_hubs/event_hubs_service.h"
 #include "broker/http/http_session.h"
+#include "broker/kafka/kafka_session.h"
 #include "broker/native/native_session.h"
 #include "broker/net/shared_port.h"
 
@@ -11,6 +12,7 @@ FrontEnds::FrontEnds(const Services& services, CheckpointBlobs& blobs, Budgets& 
                      Names names)
     : memory_(memory),
       native_{services, memory, std::move(names.native_address)},
+      kafka_{services, memory, std::move(names.kafka)},
       site_(services, memory, std::move(names.http)),
       blob_site_(blobs, services.access, std::move(names.blob)),
       event_hubs_{services, memory},
@@ -22,10 +24,13 @@ FrontEnds::FrontEnds(const Services& services, CheckpointBlobs& blobs, Budgets& 
                          return access.has_keys() ? absl::OkStatus() : CheckHostAndOrigin(request, rule);
                        }} {}
 
-std::shared_ptr<Session> FrontEnds::SessionFor(ListenerKind listener, Loop& loop, const absl::Status& refusal) const {
+std::shared_ptr<Session> FrontEnds::SessionFor(ListenerKind listener, Loop& loop, std::string client_host,
+                                               const absl::Status& refusal) const {
   switch (listener) {
     case ListenerKind::kNative:
       return std::make_shared<NativeSession>(native_, loop, refusal);
+    case ListenerKind::kKafka:
+      return std::make_shared<kafka::KafkaSession>(kafka_, loop, std::move(client_host), refusal);
     case ListenerKind::kHttp:
       return std::make_shared<HttpSession>(site_, memory_, loop, refusal);
     case ListenerKind::kBlob:
@@ -38,7 +43,8 @@ std::shared_ptr<Session> FrontEnds::SessionFor(ListenerKind listener, Loop& loop
 
 // A connection string has one port, so that port serves every client that can be given one.
 std::shared_ptr<Session> FrontEnds::AmqpPortSession(char first_byte, Loop& loop, const absl::Status& refusal) const {
-  if (first_byte == 0) return SessionFor(ListenerKind::kNative, loop, refusal);  // A hello's size starts with that.
+  if (first_byte == 0)
+    return std::make_shared<NativeSession>(native_, loop, refusal);  // A hello's size starts with that.
   auto session =
       std::make_shared<amqp::Connection>(engine_, loop, amqp::MakeEventHubsService(event_hubs_, loop), refusal);
   return first_byte == 'G' ? OverWebSocket(amqp_web_socket_, std::move(session)) : std::move(session);

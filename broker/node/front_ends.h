@@ -6,6 +6,7 @@
 #include "broker/blob/blob_site.h"
 #include "broker/http/api/api_site.h"
 #include "broker/http/web_socket.h"
+#include "broker/kafka/kafka_context.h"
 #include "broker/native/native_context.h"
 #include "broker/node/node_config.h"
 
@@ -19,18 +20,21 @@ class FrontEnds {
     HostRule http;
     HostRule amqp;
     HostRule blob;
+    kafka::KafkaOptions kafka;
   };
 
   FrontEnds(const Services& services, CheckpointBlobs& blobs, Budgets& memory, const NodeConfig& config, Names names);
 
   // With a `refusal`, the session only tells the client that.
-  std::shared_ptr<Session> SessionFor(ListenerKind listener, Loop& loop, const absl::Status& refusal) const;
+  std::shared_ptr<Session> SessionFor(ListenerKind listener, Loop& loop, std::string client_host,
+                                      const absl::Status& refusal) const;
 
  private:
   std::shared_ptr<Session> AmqpPortSession(char first_byte, Loop& loop, const absl::Status& refusal) const;
 
   Budgets& memory_;
   const NativeContext native_;
+  const kafka::KafkaContext kafka_;
   const ApiSite site_;
   const BlobSite blob_site_;
   const amqp::EventHubsContext event_hubs_;

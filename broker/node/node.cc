@@ -13,6 +13,7 @@
 #include "broker/node/data_directory.h"
 #include "broker/node/doors.h"
 #include "broker/node/front_ends.h"
+#include "broker/node/warning_gate.h"
 #include "protocol/error.h"
 #include "protocol/hub_settings.h"
 
@@ -134,6 +135,7 @@ class RunningNode final : public Node {
 
   absl::Status OpenStores(const DescriptorPlan& descriptors) {
     BRAID_ASSIGN_OR_RETURN(catalog_, Catalog::Open(*meta_store_));
+    BRAID_ASSIGN_OR_RETURN(cluster_id_, catalog_->LoadClusterId());
     disk_ = OpenPosixDisk(directory_->log());
     BRAID_ASSIGN_OR_RETURN(logs_, LocalStore::Open(*disk_, {.segment_bytes = config_.segment_bytes,
                                                             .journal_bytes = config_.journal_bytes,
@@ -233,13 +235,19 @@ class RunningNode final : public Node {
     front_ends_.emplace(
         Services{*catalog_, *logs_, *hubs_, *groups_, *feeds_, *access_, *monitor_, *receivers_, *group_directory_},
         *blobs_, memory_, config_,
-        FrontEnds::Names{FormatAddress(address(ListenerKind::kNative)), HostRuleOf(ListenerKind::kHttp),
-                         HostRuleOf(ListenerKind::kAmqp), HostRuleOf(ListenerKind::kBlob)});
+        FrontEnds::Names{FormatAddress(address(ListenerKind::kNative)),
+                         HostRuleOf(ListenerKind::kHttp),
+                         HostRuleOf(ListenerKind::kAmqp),
+                         HostRuleOf(ListenerKind::kBlob),
+                         {address(ListenerKind::kKafka), cluster_id_, config_.kafka_auto_create,
+                          [this](const std::string& message) { client_warnings_.Warn(message); }}});
     for (const Door& each : doors_) {
       each.listener->Start(*slots_, [&each, &front_ends = *front_ends_](IoLoop& loop, asio::ip::tcp::socket socket,
                                                                         ConnectionSlots::Slot slot) {
+        boost::system::error_code gone;
+        std::string host = socket.remote_endpoint(gone).address().to_string();
         loop.Serve(Stream::Wrap(std::move(socket), each.tls),
-                   front_ends.SessionFor(each.named.kind, loop, slot.refusal), std::move(slot.held));
+                   front_ends.SessionFor(each.named.kind, loop, std::move(host), slot.refusal), std::move(slot.held));
       });
     }
     loops_[0]->Every(kGroupTickInterval, [this] { groups_->Tick(); });
@@ -266,6 +274,8 @@ class RunningNode final : public Node {
   std::unique_ptr<DataDirectory> directory_;
   Budgets memory_;
   SingleNode ownership_;
+  WarningGate client_warnings_;
+  std::string cluster_id_;
   std::unique_ptr<MetaStore> meta_store_;
   std::unique_ptr<Catalog> catalog_;
   std::unique_ptr<Access> access_;

@@ -18,6 +18,9 @@
 
 namespace braid {
 
+inline constexpr std::uint16_t kKafkaPort = 9092;
+inline constexpr std::uint16_t kKafkaTlsPort = 9093;
+
 struct ListenerConfig {
   Address bind;                      // Port 0 lets the system choose.
   std::optional<Address> advertise;  // What clients are told. By default, and with port 0, as bound.
@@ -42,6 +45,9 @@ struct NodeConfig {
   ListenerConfig http{.bind = {"127.0.0.1", 5300}};
   ListenerConfig amqp{.bind = {"127.0.0.1", kAmqpPort}};
   Duration amqp_idle_timeout = std::chrono::minutes(4);
+  ListenerConfig kafka{.bind = {"127.0.0.1", kKafkaPort}};
+  bool kafka_auto_create = false;  // Whether a Kafka client that asks for a missing topic makes it.
+  Duration kafka_join_delay = std::chrono::seconds(3);  // How long an empty group's first member waits for others.
   ListenerConfig blob{.bind = {"127.0.0.1", 10000}};
   bool groups_auto_create = true;  // Whether a consumer may use a group that was not declared.
 
@@ -65,19 +71,21 @@ struct NodeConfig {
   std::vector<AccessKey> access_keys;
 };
 
-enum class ListenerKind : std::uint8_t { kNative, kHttp, kAmqp, kBlob };
+enum class ListenerKind : std::uint8_t { kNative, kHttp, kAmqp, kKafka, kBlob };
 
 struct NamedListener {
   ListenerKind kind;
   std::string_view name;  // Of its settings, and in the ready file.
   ListenerConfig NodeConfig::* member;
+  std::uint16_t tls_port = 0;  // If TLS has a usual port of its own.
 };
 
 // In the order of their kinds.
 inline constexpr auto kListeners = std::to_array<NamedListener>({
     {ListenerKind::kNative, "native", &NodeConfig::native},
     {ListenerKind::kHttp, "http", &NodeConfig::http},
-    {ListenerKind::kAmqp, "amqp", &NodeConfig::amqp},
+    {ListenerKind::kAmqp, "amqp", &NodeConfig::amqp, kAmqpTlsPort},
+    {ListenerKind::kKafka, "kafka", &NodeConfig::kafka, kKafkaTlsPort},
     {ListenerKind::kBlob, "blob", &NodeConfig::blob},
 });
 

@@ -91,11 +91,13 @@ std::string WhatToTry(const Node& node, const Config& config, const ConfigSource
       "  {0} hub create demo{1}\n"
       "  echo 'hello, braid' | {0} send demo --key device-123{1}\n"
       "  {0} consume demo --group first --count 1{1}\n\n"
+      "Kafka clients bootstrap from {6}.\n\n"
       "{5}Ctrl-C stops it.\n\n",
       ShellWord(program_invocation_name), options, config.node.http.tls_certificate.empty() ? "http" : "https",
       FormatAddress(node.address(ListenerKind::kHttp)),
       needs.empty() ? "" : fmt::format("with {}, ", fmt::join(needs, " and ")),
-      HowEventHubsClientsConnect(node, ShellWord(program_invocation_name), options));
+      HowEventHubsClientsConnect(node, ShellWord(program_invocation_name), options),
+      FormatAddress(node.address(ListenerKind::kKafka)));
 }
 
 absl::Status AnnounceReady(const Node& node, const Config& config, const Arguments& arguments, ReadyFile& ready_file) {

@@ -106,7 +106,7 @@ class Broker:
         ready.unlink(missing_ok=True)
         ports = (
             ["--native-bind", self.address, "--http-bind", "127.0.0.1:0", "--amqp-bind", "127.0.0.1:0"]
-            + ["--blob-bind", "127.0.0.1:0"]
+            + ["--kafka-bind", "127.0.0.1:0", "--blob-bind", "127.0.0.1:0"]
             if self.address
             else ["--free-ports"]
         )

@@ -67,6 +67,12 @@ TEST_CASE("each setting reaches its own field, from a key, a variable or a flag"
       {"amqp.tls_certificate", "a.crt"},
       {"amqp.tls_key", "a.key"},
       {"amqp.idle_timeout", "7s"},
+      {"kafka.bind", "localhost:9"},
+      {"kafka.advertise", "e.example:10"},
+      {"kafka.tls_certificate", "k.crt"},
+      {"kafka.tls_key", "k.key"},
+      {"kafka.auto_create", "true"},
+      {"kafka.join_delay", "8s"},
       {"blob.bind", "localhost:7"},
       {"blob.advertise", "d.example:8"},
       {"blob.tls_certificate", "b.crt"},
@@ -219,7 +225,9 @@ TEST_CASE("a listener takes the common certificate unless it has its own") {
   CHECK_THAT(FaultOf("tls: {key: b}"), Catch::Contains(":1: tls.key: TLS needs tls.certificate too"));
 }
 
-TEST_CASE("TLS moves AMQP to its own usual port, unless a port is given") {
+TEST_CASE("TLS moves AMQP and Kafka to their own usual ports, unless a port is given") {
+  CHECK(Unwrap(Load("tls: {certificate: a, key: b}")).node.kafka.bind.port == 9093);
+  CHECK(Unwrap(Load("tls: {certificate: a, key: b}\nkafka: {bind: 9092}")).node.kafka.bind.port == 9092);
   const auto port = [](const std::string& bind) {
     return Unwrap(Load("tls: {certificate: a, key: b}\n" + bind)).node.amqp.bind.port;
   };

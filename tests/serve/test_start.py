@@ -15,7 +15,15 @@ from support.waiting import wait_until
 
 
 def test_the_ready_file_gives_addresses_that_accept(broker):
-    assert set(broker.ready) == {"native", "http", "amqp", "blob", "connection_string", "storage_connection_string"}
+    assert set(broker.ready) == {
+        "native",
+        "http",
+        "amqp",
+        "kafka",
+        "blob",
+        "connection_string",
+        "storage_connection_string",
+    }
     for address in (broker.address, broker.http):
         host, port = address.split(":")
         assert host == "127.0.0.1"

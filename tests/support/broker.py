@@ -9,7 +9,7 @@ from support.api import Api
 from support.waiting import TIMEOUT, wait_until
 from support.wire import Wire
 
-LISTENERS = ("native", "http", "amqp", "blob")
+LISTENERS = ("native", "http", "amqp", "kafka", "blob")
 
 
 class Broker:
@@ -36,6 +36,10 @@ class Broker:
     @property
     def http(self):
         return self.ready["http"]
+
+    @property
+    def kafka(self):
+        return self.ready["kafka"]
 
     @property
     def api(self):

@@ -38,7 +38,8 @@ void BrokerProcess::Start(const Environment& settings) {
   const json::object listeners = Unwrap(ParseJsonObject(ReadWholeFile(ready)));
   address_ = JsonFields(listeners).String("native");
   settings_["BRAID_NATIVE_BIND"] = address_;
-  for (const char* other : {"BRAID_HTTP_BIND", "BRAID_AMQP_BIND", "BRAID_BLOB_BIND"}) settings_[other] = "127.0.0.1:0";
+  for (const char* other : {"BRAID_HTTP_BIND", "BRAID_AMQP_BIND", "BRAID_KAFKA_BIND", "BRAID_BLOB_BIND"})
+    settings_[other] = "127.0.0.1:0";
 }
 
 void BrokerProcess::Stop() {

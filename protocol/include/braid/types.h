@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -77,6 +78,11 @@ struct HubSettings {
   std::uint64_t shard_bytes_max = kShardBytesDefault;  // A shard of this size splits.
   // A feed's post is stored once if its author has more followers than this. If empty, every post is copied.
   std::optional<std::uint32_t> fanout_max = kFanoutDefault;
+  // Of a stream's events that are older than this, only the newest for each key stays. Empty keeps them all.
+  std::optional<Duration> compact_after;
+  // An event without a body deletes its key from a compacted stream, and itself stays at least this long.
+  Duration tombstone_retention = std::chrono::days(1);
+  std::map<std::string, std::string> kafka_config;  // As Kafka's tools gave it, to be shown back to them.
 
   friend bool operator==(const HubSettings&, const HubSettings&) = default;
 };

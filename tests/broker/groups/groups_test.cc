@@ -23,6 +23,10 @@ class HundredEvents final : public PartitionLog {
   }
   void HoldCompaction(Sequence /*from*/) override { FAIL(); }
   void Seek(Timestamp /*time*/, Callback<absl::StatusOr<Sequence>> /*done*/) override { FAIL(); }
+  void SeekCreated(Timestamp /*time*/, Callback<absl::StatusOr<std::optional<CreatedEvent>>> /*done*/) override {
+    FAIL();
+  }
+  void Trim(Sequence /*first*/, Callback<absl::Status> /*done*/) override { FAIL(); }
   bool Wait(Sequence /*next*/, const std::shared_ptr<LogWaiter>& /*waiter*/) override { return false; }
   void StopWaiting(const LogWaiter* /*waiter*/) override {}
 };

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "broker/control/control.h"
+#include "broker/net/budgets.h"
+#include "protocol/address.h"
+
+namespace braid::kafka {
+
+inline constexpr std::int32_t kNodeId = 1;
+
+struct KafkaOptions {
+  Address address;  // As advertised.
+  std::string cluster_id;
+  bool auto_create = false;
+  // Many of Kafka's replies have no place for a cause, and a closed connection has none, so the log is told.
+  std::function<void(const std::string&)> warn = [](const std::string&) {};
+};
+
+// What all Kafka sessions share.
+struct KafkaContext {
+  Services services;
+  Budgets& memory;
+  KafkaOptions options;
+};
+
+}  // namespace braid::kafka

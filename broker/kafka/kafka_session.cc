@@ -1,0 +1,232 @@
+#include "broker/kafka/kafka_session.h"
+
+#include <utility>
+
+#include "broker/auth/access.h"
+#include "broker/kafka/apis.h"
+#include "protocol/error.h"
+#include "protocol/text.h"
+
+namespace braid::kafka {
+namespace {
+
+constexpr std::size_t kSizeBytes = 4;
+constexpr std::size_t kKeyBytes = 2;
+// For one connection. Past either, it is not read.
+constexpr std::size_t kProducesInFlightMax = 1024;
+constexpr std::size_t kUnsentReplyBytesMax = 256 * kKiB;
+// What a produce costs beyond its bytes.
+constexpr std::size_t kCallOverheadBytes = 1024;
+
+}  // namespace
+
+KafkaSession::KafkaSession(const KafkaContext& context, Loop& loop, std::string host, absl::Status refusal)
+    : context_(context), client_(std::make_shared<Client>(loop, std::move(host))), refusal_(std::move(refusal)) {
+  client_->principal = context.services.access.Authenticate({}).value_or(nullptr);
+}
+
+void KafkaSession::Opened(Transport& transport) {
+  transport_ = &transport;
+  if (!refusal_.ok()) Fail(refusal_);
+  Advance();
+}
+
+// It reads ahead a little even while it can start nothing, which is how it learns that a waiting client has gone.
+std::span<char> KafkaSession::Room() { return finishing_ ? std::span<char>() : input_.Room(); }
+
+void KafkaSession::Received(std::size_t size) {
+  input_.Received(size);
+  bytes_received_ += size;
+  Advance();
+}
+
+// A producer that wants no acknowledgements may close as soon as it has sent.
+bool KafkaSession::InputEnded() {
+  input_ended_ = true;
+  Advance();
+  return true;
+}
+
+std::optional<std::uint64_t> KafkaSession::AwaitedProgress() const {
+  const bool may_idle = frames_taken_ > 0 && client_->principal && !input_.mid_frame();
+  if (!wants_bytes_ || may_idle) return std::nullopt;
+  if (!client_->principal) return 0;
+  // While others wait for the memory that it holds, only finishing a frame counts as headway.
+  return frames_taken_ + (admitted_ && admitted_->contended() ? 0 : bytes_received_ / kHeadwayBytes);
+}
+
+void KafkaSession::Finish(absl::Status /*reason*/) {
+  finishing_ = true;
+  Advance();
+}
+
+void KafkaSession::Fail(const absl::Status& reason) {
+  finishing_ = true;
+  context_.options.warn(fmt::format("closing the Kafka connection from {}: {}", client_->host, MessageOf(reason)));
+}
+
+void KafkaSession::Closed() {
+  transport_ = nullptr;
+  finishing_ = true;
+  wants_bytes_ = false;
+  admitted_.reset();
+  for (const CallPtr& call : std::exchange(calls_, {})) {
+    if (Job abandoned = std::exchange(call->abandoned, nullptr)) abandoned();
+  }
+}
+
+void KafkaSession::Answered(Call& call) {
+  call.answered_ = true;
+  Advance();
+}
+
+void KafkaSession::Advance() {
+  if (transport_ == nullptr || std::exchange(advancing_, true)) return;
+  while (SendReply() || TakeRequest()) {
+  }
+  advancing_ = false;
+  const bool waiting = !calls_.empty() && calls_.front()->waits_;
+  const bool no_more = finishing_ || (input_ended_ && (wants_bytes_ || waiting));
+  if (no_more && (calls_.empty() || waiting)) {
+    transport_->CloseAfterSending();
+    Closed();
+  } else {
+    transport_->ResumeReading();
+  }
+}
+
+bool KafkaSession::SendReply() {
+  if (calls_.empty() || !calls_.front()->answered_) return false;
+  const CallPtr call = std::move(calls_.front());
+  calls_.pop_front();
+  if (call->out.overflowed()) {
+    Fail(Error(ErrorCode::kLimitExceeded, "a reply would be over the limit of {}", FormatSize(kReplyBytesMax)));
+    calls_.clear();
+    return true;
+  }
+  if (!call->silent_) {
+    OutgoingBytes body = call->out.Take();
+    std::string header(kSizeBytes, 0);
+    if (call->correlation_) AppendBigEndian(header, *call->correlation_);
+    if (call->tagged_header_) header += '\0';
+    StoreBigEndian(header.data(), static_cast<std::uint32_t>(header.size() - kSizeBytes + body.size()));
+    OutgoingBytes frame;
+    frame.Append(header);
+    frame.Append(std::move(body));
+    transport_->Send(std::move(frame), std::move(call->reply_memory));
+  }
+  if (!call->then_close.ok()) Fail(call->then_close);
+  return true;
+}
+
+bool KafkaSession::TakeRequest() {
+  wants_bytes_ = false;
+  if (finishing_ || (!input_.begun() && !BeginFrame())) return false;
+  std::optional<Buffer> frame = input_.Take();
+  if (!frame || !admitted_) {
+    wants_bytes_ = true;
+    return false;
+  }
+  ++frames_taken_;
+  const auto call = std::make_shared<Call>(context_, client_, weak_from_this(), *std::move(frame));
+  call->request_memory = *std::move(admitted_);
+  admitted_.reset();
+  calls_.push_back(call);
+  if (const absl::Status understood = Start(call); !understood.ok()) {
+    calls_.pop_back();
+    Fail(understood);
+  }
+  if (call->waits_) call->request_memory = {};  // A long wait must not keep producers waiting.
+  return true;
+}
+
+// Back-pressure: a frame that is not begun stays in the socket.
+bool KafkaSession::BeginFrame() {
+  if (!calls_.empty() && !calls_.back()->handed_over_) return false;
+  ByteReader staged(input_.staged());
+  const auto size = staged.Read<std::int32_t>();
+  if (const absl::Status allowed = staged.ok() ? CheckSize(size) : absl::OkStatus(); !allowed.ok()) {
+    Fail(allowed);
+    return false;
+  }
+  const bool produce = staged.Read<std::int16_t>() == kProduceKey && client_->sasl != SaslStage::kBare;
+  wants_bytes_ = !staged.ok();
+  if (wants_bytes_ || (!calls_.empty() && !produce) || !Admit(size, produce)) return false;
+  input_.Begin(kSizeBytes, size);
+  return true;
+}
+
+absl::Status KafkaSession::CheckSize(std::int32_t size) const {
+  const std::size_t limit = client_->principal ? context_.services.hubs.limits().frame_bytes_max : kHelloBytesMax;
+  if (std::cmp_greater_equal(size, kKeyBytes) && std::cmp_less_equal(size, limit)) return absl::OkStatus();
+  if (frames_taken_ == 0 && input_.staged().starts_with("\x16\x03")) {
+    return Error(ErrorCode::kMalformed, "the client speaks TLS, and this listener has no certificate");
+  }
+  return Error(ErrorCode::kLimitExceeded, "a request of {} bytes is outside the range of {} to {} ({})", size,
+               kKeyBytes, FormatSize(limit), client_->principal ? "limits.frame_bytes_max" : "before logging in");
+}
+
+bool KafkaSession::Admit(std::size_t size, bool produce) {
+  if (admitted_) return true;
+  if (awaiting_memory_ || calls_.size() >= kProducesInFlightMax || transport_->unsent_bytes() > kUnsentReplyBytesMax) {
+    return false;
+  }
+  if (!produce && size <= kUnbudgetedBytesMax) {
+    admitted_.emplace();
+    return true;
+  }
+  const auto granted_later = [self = shared_from_this()](MemoryBudget::Lease memory) {
+    self->client_->loop.Post([self, memory = std::move(memory)]() mutable {
+      self->awaiting_memory_ = false;
+      if (self->transport_ != nullptr) self->admitted_ = std::move(memory);
+      self->Advance();
+    });
+  };
+  admitted_ = context_.memory.requests.Acquire(size + kCallOverheadBytes, granted_later);
+  awaiting_memory_ = !admitted_;
+  return admitted_.has_value();
+}
+
+absl::Status KafkaSession::Start(const CallPtr& call) {
+  if (client_->sasl == SaslStage::kBare) return AnswerBareSaslToken(call);
+  ByteReader header(call->frame.view());
+  const auto key = header.Read<std::int16_t>();
+  call->version = header.Read<std::int16_t>();
+  call->correlation_ = header.Read<std::int32_t>();
+  call->client_id = header.Bytes(std::max<std::int16_t>(header.Read<std::int16_t>(), 0));
+  if (!header.ok()) return Error(ErrorCode::kMalformed, "a request ends in the middle of its header");
+
+  const Api* api = FindApi(key);
+  if (api == nullptr) return Error(ErrorCode::kUnsupported, "API {} is not served", key);
+  if (key == kApiVersionsKey && call->version > api->highest) {
+    RefuseNewerApiVersions(*call);
+    return absl::OkStatus();
+  }
+  const auto about = [&](const absl::Status& status) {
+    if (status.ok()) return status;
+    return WithContext(status, fmt::format("{} version {} from {}", api->name, call->version, Quote(call->client_id)));
+  };
+  if (call->version < api->lowest || call->version > api->highest) {
+    return about(Error(ErrorCode::kUnsupported, "versions {} to {} are served", api->lowest, api->highest));
+  }
+  BRAID_RETURN_IF_ERROR(about(CheckLogin(key, api->manner != Manner::kBeforeLogin)));
+  const bool flexible = call->version >= api->flexible_from;
+  call->in = Reader(header.rest(), flexible);
+  call->in.SkipTags();
+  call->out = Writer(flexible);
+  call->tagged_header_ = flexible && key != kApiVersionsKey;
+  call->waits_ = api->manner == Manner::kWaits;
+  return about(api->handle(call));
+}
+
+absl::Status KafkaSession::CheckLogin(std::int16_t key, bool needs_login) const {
+  if (client_->sasl == SaslStage::kFramed && key != kSaslAuthenticateKey) {
+    return Error(ErrorCode::kMalformed, "SaslAuthenticate must follow SaslHandshake");
+  }
+  if (!needs_login) return absl::OkStatus();
+  if (client_->principal) return client_->principal->Require(Right::kKey, "");
+  return Error(ErrorCode::kUnauthorized,
+               "this broker has access keys; log in with SASL PLAIN, as $ConnectionString with a connection string");
+}
+
+}  // namespace braid::kafka

@@ -1,0 +1,66 @@
+// One client of Kafka's protocol (docs/kafka.md): frames in, calls, frames out.
+//
+// As in Kafka, requests take effect and are answered in order, one at a time. Produces alone overlap, so that those of
+// one connection share a sync.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "broker/kafka/call.h"
+#include "protocol/frame_input.h"
+
+namespace braid::kafka {
+
+class KafkaSession final : public Session, public Call::Listener, public std::enable_shared_from_this<KafkaSession> {
+ public:
+  // With a `refusal`, the session only closes, since Kafka has no way to say why.
+  KafkaSession(const KafkaContext& context, Loop& loop, std::string host, absl::Status refusal);
+
+  void Opened(Transport& transport) override;
+  std::span<char> Room() override;
+  void Received(std::size_t size) override;
+  bool InputEnded() override;
+  void Sent() override { Advance(); }
+  std::optional<std::uint64_t> AwaitedProgress() const override;
+  void Finish(absl::Status reason) override;
+  void Closed() override;
+
+  void HandedOver() override { Advance(); }
+  void Answered(Call& call) override;
+
+ private:
+  // Does whatever has become possible. Everything that changes the session's state ends by calling it.
+  void Advance();
+  // Each returns whether it did something.
+  bool SendReply();
+  bool TakeRequest();
+
+  bool BeginFrame();
+  absl::Status CheckSize(std::int32_t size) const;
+  bool Admit(std::size_t size, bool produce);
+  absl::Status Start(const CallPtr& call);
+  absl::Status CheckLogin(std::int16_t key, bool needs_login) const;
+  // Takes no more requests, and closes once the earlier ones are answered.
+  void Fail(const absl::Status& reason);
+
+  const KafkaContext& context_;
+  const std::shared_ptr<Client> client_;
+  Transport* transport_ = nullptr;  // Null before Opened(), and once there is nothing more to say.
+  absl::Status refusal_;
+  bool finishing_ = false;
+  bool advancing_ = false;
+
+  FrameInput input_;
+  bool input_ended_ = false;
+  bool wants_bytes_ = false;  // It could start a request if one came.
+  bool awaiting_memory_ = false;
+  std::optional<MemoryBudget::Lease> admitted_;  // For the frame that is arriving.
+  std::uint64_t bytes_received_ = 0;
+  std::uint64_t frames_taken_ = 0;
+
+  std::deque<CallPtr> calls_;  // Until their replies are sent.
+};
+
+}  // namespace braid::kafka
