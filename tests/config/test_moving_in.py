@@ -14,6 +14,10 @@ WELL_KNOWN = (
     "Endpoint=sb://localhost;SharedAccessKeyName=RootManageSharedAccessKey;SharedAccessKey=SAS_KEY_VALUE;"
     "UseDevelopmentEmulator=true;"
 )
+AZURITE = (
+    "DefaultEndpointsProtocol=http;AccountName=devstoreaccount1;AccountKey=b2YgQXp1cml0ZQ==;"
+    "BlobEndpoint=http://127.0.0.1:10000/devstoreaccount1;"
+)
 
 
 @pytest.fixture
@@ -36,8 +40,12 @@ def run_beside(braid, server, connection_string, *words):
     return command.json_lines()
 
 
-@pytest.mark.parametrize("sdk", ["python", "javascript"])
-def test_the_emulators_file_and_connection_string_work_as_they_are(braid, serve, tmp_path, sdk):
+@pytest.mark.parametrize(
+    ("sdk", "storage"),
+    [("python", AZURITE), pytest.param("javascript", "UseDevelopmentStorage=true", marks=pytest.mark.slow)],
+    ids=["python", "javascript"],
+)
+def test_the_emulators_file_and_connection_strings_work_as_they_are(braid, serve, tmp_path, sdk, storage):
     server, _ = serve("--config", Path(__file__).with_name("Config.json"), "--groups-auto-create", "false")
     (tmp_path / "line").write_text("from the command line\n")
     run_beside(braid, server, WELL_KNOWN, "send", "orders", "line", "--partition", 2)
@@ -47,6 +55,12 @@ def test_the_emulators_file_and_connection_string_work_as_they_are(braid, serve,
         assert orders.hub()["partitions"] == ["0", "1", "2"]
         orders.send("from the SDK", partition="2")
         received = orders.receive(2, partition="2", group="billing")
+        store = {"storage_connection_string": storage, "container": "checkpoints"}
+        orders.start("process", group="audit", owner="one", balance_ms=200, expiry_ms=6000, **store).events(2)
+        wait_until(
+            lambda: run_beside(braid, server, WELL_KNOWN, "group", "show", "orders", "audit")[2]["checkpoint"] == 2,
+            "the processor's checkpoint",
+        )
     finally:
         driver.kill()
     read = run_beside(braid, server, WELL_KNOWN, "read", "orders")
