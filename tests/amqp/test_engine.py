@@ -160,6 +160,17 @@ def test_a_batch_is_stored_whole_or_not_at_all(start_broker, connect):
     assert broker.start().api.get("/hubs/hub")["partitions"][17]["next"] == 20_000
 
 
+def test_a_publisher_cannot_send_another_key_in_a_body(start_broker, connect):
+    broker = start_broker(config="hubs: [{name: hub, partitions: 1, key_path: /id}]")
+    wire = connect(broker)
+    wire.attach(0, "hub/Publishers/ann", sends=True)
+    wire.socket.sendall(amqp.transfers(0, 0, amqp.message(b'{"id": "bob"}')))
+    assert b"com.microsoft:argument-error" in wire.expect(amqp.DISPOSITION)
+    wire.socket.sendall(amqp.transfers(0, 1, amqp.message(b'{"id": "ann"}')))
+    wire.expect_accepted()
+    assert broker.run("read", "hub", "--json").json()["key"] == "ann"
+
+
 def test_an_oversized_message_is_rejected_and_its_link_goes_on(start_broker, connect):
     broker = start_broker("--limits-event-bytes-max", "1KiB", config=HUB)
     wire = connect(broker)

@@ -49,6 +49,16 @@ def test_the_ready_files_string_signs_every_call_and_is_not_logged(locked):
     assert base64.b64encode(SECRET.encode()).decode() not in locked.log
 
 
+def test_with_tls_the_ready_files_string_needs_only_the_authority(braid, start_broker, tmp_path):
+    made = braid.run("tls", "create", tmp_path / "tls", "--json").json()
+    broker = start_broker("--tls-certificate", made["certificate"], "--tls-key", made["key"], config=CONFIG)
+    assert "BlobEndpoint=https://" in broker.ready["storage_connection_string"]
+    store = Store(broker, connection_verify=made["ca"])
+    store.checkpoint(0, -1)
+    assert store.claim(0, "me")
+    assert store.checkpoints() == {0: -1}
+
+
 def test_a_key_reaches_only_the_blobs_of_hubs_that_it_may_listen_to(locked):
     Store(locked, hub="other").checkpoint(0, -1)
     reader = storage_string(locked, "reader")

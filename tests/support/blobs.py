@@ -36,9 +36,9 @@ def request(broker, method, path, headers=None, body=None):
 class Store:
     """The stock checkpoint store, for one group."""
 
-    def __init__(self, broker, hub="orders", group="billing", namespace="localhost", connection_string=None):
+    def __init__(self, broker, hub="orders", group="billing", namespace="localhost", connection_string=None, **options):
         text = connection_string or broker.ready["storage_connection_string"]
-        self.stock = BlobCheckpointStore.from_connection_string(text, "checkpoints", retry_total=0)
+        self.stock = BlobCheckpointStore.from_connection_string(text, "checkpoints", retry_total=0, **options)
         self.names = {"fully_qualified_namespace": namespace, "eventhub_name": hub, "consumer_group": group}
 
     def checkpoint(self, partition, last):
