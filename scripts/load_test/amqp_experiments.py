@@ -2,19 +2,20 @@
 
 import contextlib
 import random
-import subprocess
 import time
 from collections.abc import Callable
 
 from load_test.amqp_wire import BATCH_FORMAT, TRANSFER, AmqpWire, batch, message, transfers
 from load_test.experiments import GB, KIB, Experiment, Samples
-from load_test.processes import START_SECONDS_MAX, Broker, LoadTestError, Setup
+from load_test.processes import RUN_SECONDS_MAX, START_SECONDS_MAX, Broker, LoadTestError, Setup, output_of
 
 PARTITIONS = 4
 BATCH_EVENTS = 500
 BATCHES_IN_FLIGHT = 16
+BATCHES_MIN = 400  # With fewer, a native read could be over between two polls.
 IDLE_RECEIVERS = 1000
 IDLE_SECONDS = 10
+POLL_SECONDS = 0.01
 
 
 def connect(broker: Broker) -> contextlib.closing[AmqpWire]:
@@ -42,41 +43,44 @@ def receive(broker: Broker, hub: str) -> None:
                 wire.expect(TRANSFER)
 
 
+def bench_seconds(broker: Broker, hub: str, events: int) -> tuple[float, float]:
+    """The broker's processor time while `braid bench` sends, and then while it reads its events back."""
+    before = broker.processor_seconds()
+    deadline = time.monotonic() + RUN_SECONDS_MAX
+    with broker.spawn("bench", "--hub", hub, "--events", events, "--size", KIB, "--keys", BATCH_EVENTS) as bench:
+        while bench.poll() is None and broker.events_stored(hub) < events and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+        between = broker.processor_seconds()
+        output_of(bench)
+    return between - before, broker.processor_seconds() - between
+
+
 def processor_costs(setup: Setup) -> Samples:
-    batches = setup.scaled(GB / (KIB * BATCH_EVENTS), least=BATCHES_IN_FLIGHT)
+    batches = setup.scaled(GB / (KIB * BATCH_EVENTS), least=BATCHES_MIN)
     events = batches * BATCH_EVENTS
     with Broker(setup) as broker:
 
-        def cost(work: Callable[[], object]) -> float:
+        def seconds_of(work: Callable[[], object]) -> float:
             before = broker.processor_seconds()
             work()
-            return (broker.processor_seconds() - before) / events * 1000
+            return broker.processor_seconds() - before
 
-        def bench(hub: str) -> None:
-            broker.run("bench", "--hub", hub, "--events", events, "--size", KIB, "--keys", BATCH_EVENTS)
-
-        def read(hub: str) -> None:
-            subprocess.run(
-                [broker.binary, "read", hub, "--broker", broker.address], stdout=subprocess.DEVNULL, check=True
-            )
-
-        def fresh(hub: str) -> None:
+        def fresh(hub: str) -> str:
             for old in broker.get("/hubs")["hubs"]:
                 broker.run("hub", "delete", old["name"], "--yes")
             broker.run("hub", "create", hub, "--no-index", "--partitions", PARTITIONS)
+            return hub
 
         # A machine's first use of its memory costs more than any later one.
-        fresh("warm")
-        bench("warm")
-        fresh("native")
-        native_in = cost(lambda: bench("native")) - cost(lambda: read("native"))  # bench reads its events back.
+        bench_seconds(broker, fresh("warm"), events)
+        native_in, native_out = bench_seconds(broker, fresh("native"), events)
         fresh("amqp")
-        amqp_in = cost(lambda: send(broker, "amqp", batches))
+        amqp_in = seconds_of(lambda: send(broker, "amqp", batches))
         if (stored := broker.events_stored("amqp")) != events:
             raise LoadTestError(f"{events} events were accepted, but {stored} are stored")
-        native_out = cost(lambda: read("amqp"))
-        amqp_out = cost(lambda: receive(broker, "amqp"))
-    return {"native_in": [native_in], "amqp_in": [amqp_in], "native_out": [native_out], "amqp_out": [amqp_out]}
+        amqp_out = seconds_of(lambda: receive(broker, "amqp"))
+    seconds = {"native_in": native_in, "amqp_in": amqp_in, "native_out": native_out, "amqp_out": amqp_out}
+    return {name: [value / events * 1000] for name, value in seconds.items()}
 
 
 def idle_receivers(setup: Setup) -> Samples:
