@@ -20,12 +20,19 @@ from load_test.http_experiments import HTTP_EXPERIMENTS
 from load_test.key_experiments import KEY_EXPERIMENTS
 from load_test.processes import LoadTestError, Setup
 from load_test.rows import ROWS, SCENARIOS
+from load_test.sdk_experiments import SDK_EXPERIMENTS
 
 ROOT = Path(__file__).resolve().parents[2]
 SPARE_DISK_BYTES = 2 * GB  # For the broker's journal and reserve.
 
 ALL_EXPERIMENTS = (
-    EXPERIMENTS + KEY_EXPERIMENTS + HOT_KEY_EXPERIMENTS + HTTP_EXPERIMENTS + CONSOLE_EXPERIMENTS + AMQP_EXPERIMENTS
+    EXPERIMENTS
+    + KEY_EXPERIMENTS
+    + HOT_KEY_EXPERIMENTS
+    + HTTP_EXPERIMENTS
+    + CONSOLE_EXPERIMENTS
+    + AMQP_EXPERIMENTS
+    + SDK_EXPERIMENTS
 )
 
 

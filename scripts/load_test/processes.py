@@ -65,6 +65,14 @@ def output_of(process: subprocess.Popen[str], text: str = "") -> str:
     return output
 
 
+def processor_seconds(process: subprocess.Popen[str]) -> float:
+    """Used so far by all its threads, in the kernel too."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(clock)) != 0:
+        raise LoadTestError(f"{process.args!r} has ended")
+    return time.clock_gettime(clock.value)
+
+
 def call(
     connection: http.client.HTTPConnection, method: str, path: str, body: bytes | None = None
 ) -> http.client.HTTPResponse:
@@ -87,6 +95,7 @@ class Broker:
         self.address = ""
         self.http_address = ""
         self.amqp_address = ""
+        self.connection_string = ""
         self.cleanup = contextlib.ExitStack()
 
     def __enter__(self) -> "Broker":
@@ -121,6 +130,7 @@ class Broker:
         seconds = time.monotonic() - started
         addresses = json.loads(ready.read_text())
         self.address, self.http_address, self.amqp_address = addresses["native"], addresses["http"], addresses["amqp"]
+        self.connection_string = addresses["connection_string"]
         return seconds
 
     def stop(self) -> None:
@@ -183,11 +193,9 @@ class Broker:
         raise LoadTestError("the broker never became idle")
 
     def processor_seconds(self) -> float:
-        """Used so far by all its threads, in the kernel too."""
-        clock = ctypes.c_int()
-        if ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock)) != 0:
+        if self.process.poll() is not None:
             raise LoadTestError(f"the broker has ended:\n{self.messages()}")
-        return time.clock_gettime(clock.value)
+        return processor_seconds(self.process)
 
     def bytes_read(self) -> int:
         """By this process so far, whether from the disk or the page cache."""

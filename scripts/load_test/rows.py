@@ -9,6 +9,7 @@ from load_test.console_experiments import PAGES
 from load_test.experiments import Samples
 from load_test.hot_key_experiments import COPIES, HOME_READS_PER_SECOND
 from load_test.key_experiments import DISTINCT_KEYS_BUDGET, MB
+from load_test.sdk_experiments import SDKS
 
 
 class Unit(Enum):
@@ -319,6 +320,17 @@ AMQP_ROWS = [
     ),
 ]
 
+SDK_ROWS = [
+    Row(f"{name}-{way}-{figure}", work, (f"sdk_{name}",), f"{name}_{way}_{figure}", unit, fixed(1), None)
+    for name, sdk in SDKS.items()
+    for way in ("send", "receive")
+    for figure, work, unit in [
+        ("rate", f"The {sdk.title} SDK {way}s 1 KiB events", Unit.RATE),
+        ("share", "The broker's share of the processor time", Unit.SHARE),
+        ("client", "Of one core, what the client used", Unit.SHARE),
+    ]
+]
+
 SCENARIOS = {
     "log": LOG_ROWS,
     "keys": KEY_ROWS,
@@ -326,5 +338,6 @@ SCENARIOS = {
     "http": HTTP_ROWS,
     "console": CONSOLE_ROWS,
     "amqp": AMQP_ROWS,
+    "sdks": SDK_ROWS,
 }
 ROWS = [row for rows in SCENARIOS.values() for row in rows]

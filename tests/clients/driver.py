@@ -9,6 +9,7 @@ Each SDK has a folder here with a thin program around the unmodified SDK, and an
                 "buffered_keys" (and sends them).
     ERRORS      For each failure in test_errors.py, a regular expression for the start of "KIND: MESSAGE".
     RETRIED     Those of the failures that the SDK retries whatever a broker says.
+    QUICK_START   Perhaps: those of the arguments that give up speed to start sooner.
 
 The program reads commands from standard input, a JSON object a line, runs each in the background, and exits when the
 input ends. Each line that it prints (whole, and flushed) has the `id` of its command, and one of:
@@ -19,6 +20,8 @@ input ends. Each line that it prints (whole, and flushed) has the `id` of its co
     event    An event that was received.
     warning  {kind, message}: an error that a processor reported, and lived through.
     token    The expiry, in seconds since 1970, of a token that the SDK has just asked for.
+    begun    From an SDK that is slow to connect: a flood or drain is now connected, and has handled so many events.
+    done     true: a flood or drain has done its work, and will now close its client.
 
 A command has `id`, `op` and `client`, and makes a client of its own. What is absent is left to the SDK's default.
 
@@ -34,6 +37,8 @@ A command has `id`, `op` and `client`, and makes a client of its own. What is ab
     send       events, mode, key or partition         sent (a count)
     receive    group, partition, start, count, owner_level, last_enqueued, prefetch
     process    group, storage_connection_string, container, owner, balance_ms, expiry_ms
+    flood      partitions, count, body
+    drain      group, partitions, count, body
     stop       target (the id of a receive or process, which then gives its result); no client
 
 `send` has these modes. In all but the last, `pause_ms` is a wait after each call of the SDK, with the client kept open.
@@ -49,6 +54,10 @@ A command has `id`, `op` and `client`, and makes a client of its own. What is ab
 It balances every `balance_ms`, takes a claim for dead after `expiry_ms`, and starts at the earliest event where there
 is no checkpoint. It prints each event, and then checkpoints it. `owner` is its identifier, where the SDK takes one.
 
+`flood` and `drain` are for scripts/load-test to time, so they print no events. They work on all the hub's `partitions`
+at once. `flood` sends `count` events with that `body` to each, in full batches, one at a time for each partition.
+`drain` receives them from the earliest, and fails at one with the wrong sequence number or body.
+
 Partitions and offsets are strings, and times are milliseconds since 1970. An event has one of `body` (UTF-8 text, in a
 data section), `value` (a value section) and `sequence_body` (a list, in a sequence section), and perhaps `properties`,
 `message_id`, `correlation_id` and `content_type`. Values are JSON's own (a whole number is an integer type), or
@@ -62,6 +71,7 @@ import itertools
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 from support.commands import Process
@@ -72,6 +82,18 @@ SDKS = sorted(path.parent.name for path in Path(__file__).parent.glob("*/sdk.py"
 
 def facts(name):
     return importlib.import_module(f"clients.{name}.sdk")
+
+
+def without_proxies():
+    """So that an SDK talks to the broker and nothing else."""
+    return {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
+
+
+def become_program(name):
+    """At the SDK's full speed, for scripts/load-test."""
+    sdk = facts(name)
+    words = [str(word) for word in sdk.command() if word not in getattr(sdk, "QUICK_START", [])]
+    os.execvpe(words[0], words, without_proxies())
 
 
 class SdkError(Exception):
@@ -121,9 +143,7 @@ class Driver:
     def __init__(self, name, output_stem, ca_file, wrapper=()):
         self.name = name
         self.facts = facts(name)
-        # Without proxies, so that an SDK talks to the broker and nothing else. Node.js takes an authority only here.
-        env = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
-        env["NODE_EXTRA_CA_CERTS"] = str(ca_file)
+        env = without_proxies() | {"NODE_EXTRA_CA_CERTS": str(ca_file)}  # Node.js takes an authority only here.
         self.process = Process([*wrapper, *map(str, self.facts.command())], output_stem, env, stdin=subprocess.PIPE)
         self.calls = []
         self._numbers = itertools.count(1)
@@ -185,3 +205,7 @@ class Client:
 
     def receive(self, count, **fields):
         return self.listen(count=count, **fields).all_events()
+
+
+if __name__ == "__main__":
+    become_program(sys.argv[1])

@@ -6,7 +6,9 @@ import subprocess
 import pytest
 
 from load_test.__main__ import ALL_EXPERIMENTS
+from load_test.processes import Broker, LoadTestError, Setup, running
 from load_test.rows import ROWS
+from load_test.sdk_experiments import HUB, PARTITIONS, RUN_SDK, SDKS, Program, time_op
 from support.commands import BINARY, ROOT
 
 
@@ -84,6 +86,23 @@ def test_every_row_names_real_experiments():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("name", SDKS)
+def test_an_sdk_has_no_rate_for_events_that_it_did_not_send(name, tmp_path):
+    log = tmp_path / "log"
+    with (
+        log.open("w") as messages,
+        Broker(Setup(BINARY, tmp_path, 1, 1)) as broker,
+        running(RUN_SDK, name, stderr=messages.fileno()) as process,
+    ):
+        program = Program(name, process, log)
+        broker.run("hub", "create", HUB, "--partitions", PARTITIONS)
+        broker.run("bench", "--hub", HUB, "--events", 1, "--size", 1024)
+        time_op(program, broker, "flood", 10)
+        with pytest.raises(LoadTestError, match=r"event 0 of partition \d is not the one that was sent"):
+            time_op(program, broker, "drain", 10)
+
+
+@pytest.mark.slow
 def test_a_tiny_run_prints_every_row_and_cleans_up(braid, tmp_path):
     saved = tmp_path / "result.json"
     command = [ROOT / "scripts/load-test", "--scale", "0.002", "--repeats", "2", "--directory", tmp_path]
@@ -94,5 +113,5 @@ def test_a_tiny_run_prints_every_row_and_cleans_up(braid, tmp_path):
     rows = json.loads(saved.read_text())["rows"]
     assert [row["name"] for row in rows] == [row.name for row in ROWS]
     assert all(row["work"] in result.stdout for row in rows)
-    assert all(row["figure"] > 0 for row in rows if not row["name"].endswith("-behind"))
+    assert all(row["figure"] > 0 for row in rows if not row["name"].endswith(("-behind", "receivers-idle")))
     assert list(tmp_path.iterdir()) == [saved]

@@ -35,6 +35,9 @@ type command struct {
 	OwnerLevel *int64 `json:"owner_level"`
 	Prefetch   int32
 
+	Partitions []string
+	Body       string
+
 	StorageConnectionString string `json:"storage_connection_string"`
 	Container               string
 	Owner                   string
@@ -48,6 +51,8 @@ var operations = map[string]func(context.Context, *command) (object, error){
 	"send":      send,
 	"receive":   receive,
 	"process":   process,
+	"flood":     flood,
+	"drain":     drain,
 }
 
 var outputLock sync.Mutex

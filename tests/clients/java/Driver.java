@@ -61,6 +61,8 @@ final class Driver {
         case "send" -> "buffered".equals(call.text("mode")) ? Producing.sendBuffered(call) : Producing.send(call);
         case "receive" -> Consuming.receive(call);
         case "process" -> Consuming.process(call);
+        case "flood" -> Rates.flood(call);
+        case "drain" -> Rates.drain(call);
         default -> throw new IllegalArgumentException("no such op: " + call.text("op"));
       });
     } catch (Exception error) {

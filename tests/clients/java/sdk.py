@@ -21,9 +21,9 @@ ERRORS = {
     "owner level": "LINK_STOLEN",
 }
 RETRIED = set()
+QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 def command():
     class_path = subprocess.check_output(Path(__file__).with_name("build"), text=True).strip()
-    quick_start = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-    return ["java", *quick_start, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", class_path, "Driver"]
+    return ["java", *QUICK_START, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", class_path, "Driver"]

@@ -19,6 +19,9 @@ import WebSocket from "ws";
 // The SDK renews a token this long before it expires, so it would renew a short one without pause.
 const RENEWAL_MARGIN_MS = 120_000;
 
+// The SDK prefetches three batches, and sleeps 20 ms when it has none, so smaller ones leave it idle.
+const DRAIN_BATCH_EVENTS = 500;
+
 const stops = new Map();
 
 const say = (command, fields) => console.log(JSON.stringify({ id: command.id, ...fields }));
@@ -148,6 +151,43 @@ function position(start) {
   return { offset: start.offset, sequenceNumber: start.sequence, enqueuedOn: start.time, isInclusive: start.inclusive };
 }
 
+async function onEachPartition(command, work) {
+  await Promise.all(command.partitions.map(work));
+  say(command, { done: true });
+}
+
+async function floodPartition(command, client, partitionId) {
+  const body = Buffer.from(command.body);
+  for (let left = command.count; left > 0;) {
+    const batch = await client.createBatch({ partitionId });
+    while (left > 0 && batch.tryAdd({ body })) left--;
+    await client.sendBatch(batch);
+  }
+}
+
+function drainPartition(command, client, partition) {
+  const body = Buffer.from(command.body);
+  let next = 0;
+  return new Promise((resolve, reject) => {
+    const handlers = {
+      async processEvents(events) {
+        for (const event of events) {
+          if (event.sequenceNumber !== next || !body.equals(event.body)) {
+            reject(new Error(`event ${next} of partition ${partition} is not the one that was sent`));
+          }
+          if (++next === command.count) resolve();
+        }
+      },
+      processError: async (error) => reject(error),
+    };
+    client.subscribe(partition, handlers, {
+      startPosition: earliestEventPosition,
+      maxBatchSize: DRAIN_BATCH_EVENTS,
+      skipParsingBodyAsJson: true,
+    });
+  });
+}
+
 const ops = {
   hub: (command) =>
     withProducer(command, async (client) => {
@@ -221,6 +261,14 @@ const ops = {
     client.subscribe(handlers, { startPosition: earliestEventPosition, skipParsingBodyAsJson: true });
     return using(client, () => stopped);
   },
+
+  flood: (command) =>
+    withProducer(command, (client) => onEachPartition(command, (id) => floodPartition(command, client, id))),
+
+  drain: (command) =>
+    using(new EventHubConsumerClient(command.group, ...settings(command).flat()), (client) =>
+      onEachPartition(command, (id) => drainPartition(command, client, id)),
+    ),
 
   stop: (command) => stops.get(command.target)(),
 };

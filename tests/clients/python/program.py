@@ -3,11 +3,13 @@
 import base64
 import collections
 import contextlib
+import itertools
 import json
 import os
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -24,6 +26,7 @@ from access.sas import sas
 EPOCH = datetime.fromtimestamp(0, UTC)
 MILLISECOND = timedelta(milliseconds=1)
 IDS = ("message_id", "correlation_id", "content_type")
+DRAIN_BATCH_EVENTS = 100
 
 printing = threading.Lock()
 stops = collections.defaultdict(threading.Event)
@@ -204,16 +207,16 @@ def position(start):
     return {"starting_position": place, "starting_position_inclusive": start["inclusive"]}
 
 
-def run_until_stopped(command, client, **options):
+def run_until(stop, client, receive, **options):
     def run():
         try:
-            client.receive(**options)
+            receive(**options)
         except Exception as error:
             options["on_error"](None, error)
 
     receiving = threading.Thread(target=run)
     receiving.start()
-    stops[command["id"]].wait()
+    stop.wait()
     while receiving.is_alive():  # A close that comes before the receive has begun does not end it.
         client.close()
         receiving.join(0.1)
@@ -237,8 +240,8 @@ def receive(command):
     options = position(command["start"]) | {key: command[key] for key in ("owner_level", "prefetch") if key in command}
     options["track_last_enqueued_event_properties"] = command.get("last_enqueued", False)
     client = connect(EventHubConsumerClient, command, consumer_group=command["group"])
-    run_until_stopped(
-        command, client, on_event=on_event, on_error=on_error, partition_id=command["partition"], **options
+    run_until(
+        stop, client, client.receive, on_event=on_event, on_error=on_error, partition_id=command["partition"], **options
     )
     if errors:
         raise errors[0]
@@ -264,8 +267,81 @@ def process(command):
         load_balancing_interval=command["balance_ms"] / 1000,
         partition_ownership_expiration_interval=command["expiry_ms"] / 1000,
     )
-    run_until_stopped(command, client, on_event=on_event, on_error=on_error, **position("earliest"))
+    run_until(
+        stops[command["id"]], client, client.receive, on_event=on_event, on_error=on_error, **position("earliest")
+    )
     return {}
+
+
+def on_each_partition(command, work):
+    """Each has a thread and a client, since threads may not share one. All wait at `begun` after their first event."""
+    partitions = command["partitions"]
+    begun = threading.Barrier(len(partitions), lambda: say(command, begun=len(partitions)))
+    done = threading.Barrier(len(partitions), lambda: say(command, done=True))
+    errors = []
+
+    def fail(error):
+        errors.append(error)
+        begun.abort()
+        done.abort()
+
+    with ThreadPoolExecutor(len(partitions)) as threads:
+        for partition in partitions:
+            worker = threads.submit(work, partition, begun, done)
+            worker.add_done_callback(lambda ended: ended.exception() and fail(ended.exception()))
+    if errors:
+        raise next((error for error in errors if not isinstance(error, threading.BrokenBarrierError)), errors[0])
+    return {}
+
+
+def flood(command):
+    body = command["body"].encode()
+
+    def work(partition, begun, done):
+        with connect(EventHubProducerClient, command) as client:
+            client.send_batch([EventData(body)], partition_id=partition)
+            begun.wait()
+            left = command["count"] - 1
+            while left:
+                batch = client.create_batch(partition_id=partition)
+                with contextlib.suppress(ValueError):
+                    while len(batch) < left:
+                        batch.add(EventData(body))
+                client.send_batch(batch)
+                left -= len(batch)
+            done.wait()
+
+    return on_each_partition(command, work)
+
+
+def drain(command):
+    body = command["body"].encode()
+
+    def work(partition, begun, done):
+        numbers, ended, errors = itertools.count(), threading.Event(), []
+
+        def on_events(_, events):
+            for event, number in zip(events, numbers, strict=False):
+                if event.sequence_number != number or b"".join(event.body) != body:
+                    raise ValueError(f"event {number} of partition {partition} is not the one that was sent")
+                if number == 0:
+                    begun.wait()
+                if number == command["count"] - 1:
+                    done.wait()
+                    ended.set()
+
+        def on_error(_, error):
+            if not ended.is_set():
+                errors.append(error)
+            ended.set()
+
+        client = connect(EventHubConsumerClient, command, consumer_group=command["group"])
+        options = position("earliest") | {"partition_id": partition, "max_batch_size": DRAIN_BATCH_EVENTS}
+        run_until(ended, client, client.receive_batch, on_event_batch=on_events, on_error=on_error, **options)
+        if errors:
+            raise errors[0]
+
+    return on_each_partition(command, work)
 
 
 def stop(command):
@@ -273,7 +349,7 @@ def stop(command):
     return {}
 
 
-OPS = {op.__name__: op for op in (hub, partition, send, receive, process, stop)}
+OPS = {op.__name__: op for op in (hub, partition, send, receive, process, flood, drain, stop)}
 
 
 def run(command):
