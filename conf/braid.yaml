@@ -106,6 +106,8 @@ hubs:
   #   partitioner: eventhubs   # Or murmur2, or crc32. Never changes.
   #   retention: 7d            # Or none.
   #   retention_bytes: none    # For each partition.
+  #   compact_after: none      # Of a stream's events older than this, only each key's newest stays.
+  #   tombstone_retention: 1d  # How long an event without a body stays after it has deleted its key.
   #   durability: durable      # Or buffered, which is acknowledged before it is synced.
   #   key_path: []             # Such as /customer, or a list, to take keys from the body. Never changes.
   #   table: false             # A table may have a sort_key_path and a sort_key_type. Never changes.

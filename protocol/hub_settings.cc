@@ -25,12 +25,16 @@ constexpr std::size_t kKeyPathsMax = 8;
 constexpr std::size_t kKeyPathBytesMax = 1024;
 constexpr std::uint64_t kShardBytesMin = 64'000;
 constexpr std::uint64_t kShardBytesCeiling = 1'000'000'000'000'000;
+constexpr std::size_t kKafkaConfigsMax = 64;
+constexpr std::size_t kKafkaConfigBytesMax = 256;
 
 template <typename T>
-absl::StatusOr<std::optional<T>> ParseOrNone(std::string_view text, absl::StatusOr<T> (*parse)(std::string_view)) {
+absl::StatusOr<std::optional<T>> ParseOrNone(std::string_view text, absl::StatusOr<T> (*parse)(std::string_view),
+                                             std::string_view none_means = "no limit") {
   if (text == "none") return std::optional<T>();
   const absl::StatusOr<T> value = parse(text);
-  if (!value.ok()) return Error(ErrorCode::kInvalidArgument, "{}, or none for no limit", MessageOf(value.status()));
+  if (!value.ok())
+    return Error(ErrorCode::kInvalidArgument, "{}, or none for {}", MessageOf(value.status()), none_means);
   return std::optional<T>(*value);
 }
 
@@ -105,6 +109,55 @@ absl::Status CheckShardSettings(const HubSettings& settings) {
   return absl::OkStatus();
 }
 
+absl::Status CheckCompaction(const HubSettings& settings) {
+  if (settings.keys.table &&
+      (settings.compact_after || settings.tombstone_retention != HubSettings().tombstone_retention)) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "hub '{}' is a {}, which is compacted after its retention; only a stream has a time to compact after, "
+                 "or a tombstone retention",
+                 settings.name, settings.keys.feed ? "feed" : "table");
+  }
+  for (const Duration time : {settings.compact_after.value_or(Duration()), settings.tombstone_retention}) {
+    if (time >= Duration() && time <= kDurationMax) continue;
+    return Error(ErrorCode::kInvalidArgument, "hub '{}' cannot have compaction wait {} ms: the range is 0 to {}",
+                 settings.name, time.count(), FormatDuration(kDurationMax));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckKafkaConfig(const HubSettings& settings) {
+  if (settings.kafka_config.size() > kKafkaConfigsMax) {
+    return Error(ErrorCode::kLimitExceeded, "hub '{}' has {} Kafka configs, over the limit of {}", settings.name,
+                 settings.kafka_config.size(), kKafkaConfigsMax);
+  }
+  const auto plain = [](const std::string& text) {
+    return text.size() <= kKafkaConfigBytesMax && Printable(text) == text;
+  };
+  for (const auto& [name, value] : settings.kafka_config) {
+    if (plain(name) && plain(value)) continue;
+    return Error(ErrorCode::kInvalidArgument,
+                 "the Kafka config {} of hub '{}' needs a name and a value of at most {} bytes of text each",
+                 Quote(name), settings.name, kKafkaConfigBytesMax);
+  }
+  return absl::OkStatus();
+}
+
+void ReadCompaction(JsonFields& fields, HubSettings& settings) {
+  const auto read = [&](std::string_view name) { return Duration(fields.InRange(name, 0, kDurationMax.count())); };
+  if (fields.IsNull("compact_after_ms")) settings.compact_after.reset();
+  if (fields.Has("compact_after_ms")) settings.compact_after = read("compact_after_ms");
+  if (fields.Has("tombstone_retention_ms")) settings.tombstone_retention = read("tombstone_retention_ms");
+}
+
+std::map<std::string, std::string> ReadKafkaConfig(JsonFields configs) {
+  std::map<std::string, std::string> read;
+  for (const auto& member : configs.object()) {
+    const std::string name(member.key());
+    read[name] = configs.String(name);
+  }
+  return read;
+}
+
 }  // namespace
 
 std::string_view NameOf(Durability durability) { return kDurabilityNames.at(static_cast<std::size_t>(durability)); }
@@ -134,6 +187,10 @@ absl::StatusOr<std::optional<Duration>> ParseRetention(std::string_view text) {
 
 absl::StatusOr<std::optional<std::uint64_t>> ParseRetentionBytes(std::string_view text) {
   return ParseOrNone(text, ParseSize);
+}
+
+absl::StatusOr<std::optional<Duration>> ParseCompactAfter(std::string_view text) {
+  return ParseOrNone(text, ParseDuration, "no compaction");
 }
 
 absl::StatusOr<std::optional<std::uint64_t>> ParseKeyBytesMax(std::string_view text) {
@@ -208,6 +265,8 @@ absl::Status CheckHubSettings(const HubSettings& settings, const Limits& limits)
     return Error(ErrorCode::kInvalidArgument, "the description of hub '{}' is not UTF-8 text", settings.name);
   }
   BRAID_RETURN_IF_ERROR(CheckShardSettings(settings));
+  BRAID_RETURN_IF_ERROR(CheckCompaction(settings));
+  BRAID_RETURN_IF_ERROR(CheckKafkaConfig(settings));
   return CheckKeySettings(settings);
 }
 
@@ -217,6 +276,8 @@ json::object HubSettingsToJson(const HubSettings& settings) {
                       {"partitioner", NameOf(settings.partitioner)},
                       {"retention_ms", nullptr},
                       {"retention_bytes", OrNull(settings.retention_bytes)},
+                      {"compact_after_ms", nullptr},
+                      {"tombstone_retention_ms", settings.tombstone_retention.count()},
                       {"durability", NameOf(settings.durability)},
                       {"description", settings.description},
                       {"key_paths", json::value_from(settings.keys.key_paths)},
@@ -233,6 +294,8 @@ json::object HubSettingsToJson(const HubSettings& settings) {
     object["sort_key_type"] = NameOf(settings.keys.sort_key_type);
   }
   if (settings.retention) object["retention_ms"] = settings.retention->count();
+  if (settings.compact_after) object["compact_after_ms"] = settings.compact_after->count();
+  if (!settings.kafka_config.empty()) object["kafka_config"] = json::value_from(settings.kafka_config);
   return object;
 }
 
@@ -244,6 +307,8 @@ absl::StatusOr<HubSettings> HubSettingsFromJson(JsonFields fields, HubSettings b
   if (fields.Has("retention_ms")) base.retention = Duration(fields.InRange("retention_ms", 0, kDurationMax.count()));
   if (fields.IsNull("retention_bytes")) base.retention_bytes.reset();
   if (fields.Has("retention_bytes")) base.retention_bytes = fields.Integer<std::uint64_t>("retention_bytes");
+  ReadCompaction(fields, base);
+  if (fields.Has("kafka_config")) base.kafka_config = ReadKafkaConfig(fields.Object("kafka_config"));
   if (fields.Has("key_paths")) base.keys.key_paths = fields.Strings("key_paths");
   base.keys.feed = fields.Boolean("feed", base.keys.feed);
   base.keys.table = fields.Boolean("table", base.keys.table || base.keys.feed);

@@ -28,6 +28,9 @@ absl::StatusOr<SortKeyType> ParseSortKeyType(std::string_view name);
 absl::StatusOr<std::optional<Duration>> ParseRetention(std::string_view text);
 absl::StatusOr<std::optional<std::uint64_t>> ParseRetentionBytes(std::string_view text);
 
+// A duration, or "none" for no compaction.
+absl::StatusOr<std::optional<Duration>> ParseCompactAfter(std::string_view text);
+
 // A size, or "default".
 absl::StatusOr<std::optional<std::uint64_t>> ParseKeyBytesMax(std::string_view text);
 

@@ -56,6 +56,8 @@ constexpr auto kHubFields = std::to_array<HubField>({
     {"partitions", "partition_count", SetHubField<&HubSettings::partitions, ParsePartitionCount>},
     {"retention", "retention_ms", SetHubField<&HubSettings::retention, ParseRetention>},
     {"retention_bytes", "retention_bytes", SetHubField<&HubSettings::retention_bytes, ParseRetentionBytes>},
+    {"compact_after", "compact_after_ms", SetHubField<&HubSettings::compact_after, ParseCompactAfter>},
+    {"tombstone_retention", "tombstone_retention_ms", SetHubField<&HubSettings::tombstone_retention, ParseDuration>},
     {"durability", "durability", SetHubField<&HubSettings::durability, ParseDurability>},
     {"partitioner", "partitioner", SetHubField<&HubSettings::partitioner, ParsePartitioner>},
     {"description", "description", SetHubField<&HubSettings::description, AnyText>},

@@ -70,6 +70,8 @@ export interface Hub extends Rates {
   sort_key_type: "string" | "number" | null;
   retention_ms: number | null;
   retention_bytes: number | null;
+  compact_after_ms: number | null;
+  tombstone_retention_ms: number;
   durability: "durable" | "buffered";
   index: boolean;
   key_bytes_max: number | null;

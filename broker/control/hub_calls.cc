@@ -168,9 +168,26 @@ absl::Status OpenProducer(ControlCall& call) {
 }
 
 std::vector<std::string_view> SettingsAnd(std::string_view argument) {
-  return {argument,        "partition_count", "partitioner",     "retention_ms",  "retention_bytes", "durability",
-          "description",   "key_paths",       "table",           "sort_key_path", "sort_key_type",   "index",
-          "key_bytes_max", "throughput",      "shard_bytes_max", "feed",          "fanout_max"};
+  return {argument,
+          "partition_count",
+          "partitioner",
+          "retention_ms",
+          "retention_bytes",
+          "durability",
+          "description",
+          "key_paths",
+          "table",
+          "sort_key_path",
+          "sort_key_type",
+          "index",
+          "key_bytes_max",
+          "throughput",
+          "shard_bytes_max",
+          "feed",
+          "fanout_max",
+          "compact_after_ms",
+          "tombstone_retention_ms",
+          "kafka_config"};
 }
 
 }  // namespace

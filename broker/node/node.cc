@@ -60,12 +60,14 @@ DescriptorPlan PlanDescriptors(std::size_t connections_wanted, unsigned threads)
 std::string SettingsInWords(const HubSettings& settings) {
   return fmt::format(
       "{} partitions, retention {}, retention_bytes {}, {}, {} partitioner, {}, index {}, key_bytes_max {}, "
-      "throughput {}, shard_bytes_max {}",
+      "throughput {}, shard_bytes_max {}, compact_after {}, tombstone_retention {}",
       settings.partitions, settings.retention ? FormatDuration(*settings.retention) : "none",
       settings.retention_bytes ? FormatSize(*settings.retention_bytes) : "none", NameOf(settings.durability),
       NameOf(settings.partitioner), DescribeKeySchema(settings.keys), settings.index ? "on" : "off",
       settings.key_bytes_max ? FormatSize(*settings.key_bytes_max) : "default",
-      settings.throughput ? std::to_string(*settings.throughput) : "none", FormatSize(settings.shard_bytes_max));
+      settings.throughput ? std::to_string(*settings.throughput) : "none", FormatSize(settings.shard_bytes_max),
+      settings.compact_after ? FormatDuration(*settings.compact_after) : "none",
+      FormatDuration(settings.tombstone_retention));
 }
 
 class RunningNode final : public Node {

@@ -22,7 +22,9 @@ HubUpdate HubUpdateFrom(Arguments& arguments) {
       .description = arguments.Has("--description") ? std::optional(arguments.Text("--description")) : std::nullopt,
       .key_bytes_max = arguments.Parsed("--key-bytes-max", ParseKeyBytesMax),
       .throughput = arguments.Parsed("--throughput", ParseThroughput),
-      .shard_bytes_max = arguments.Size("--shard-bytes-max")};
+      .shard_bytes_max = arguments.Size("--shard-bytes-max"),
+      .compact_after = arguments.Parsed("--compact-after", ParseCompactAfter),
+      .tombstone_retention = arguments.Parsed("--tombstone-retention", ParseDuration)};
   if (arguments.Has("--no-index")) update.index = false;
   return update;
 }
@@ -56,6 +58,8 @@ HubSettings Updated(HubSettings settings, const HubUpdate& update) {
   settings.key_bytes_max = update.key_bytes_max.value_or(settings.key_bytes_max);
   settings.throughput = update.throughput.value_or(settings.throughput);
   settings.shard_bytes_max = update.shard_bytes_max.value_or(settings.shard_bytes_max);
+  settings.compact_after = update.compact_after.value_or(settings.compact_after);
+  settings.tombstone_retention = update.tombstone_retention.value_or(settings.tombstone_retention);
   return settings;
 }
 
@@ -115,10 +119,12 @@ absl::Status UpdateHub(Arguments& arguments) {
   json::object schema = SchemaFieldsFrom(arguments);
   BRAID_RETURN_IF_ERROR(CheckUsage(arguments, Updated({.name = name}, update)));
   if (!update.retention && !update.retention_bytes && !update.durability && !update.description && !update.index &&
-      !update.key_bytes_max && !update.throughput && !update.shard_bytes_max && !update.fanout_max && schema.empty()) {
+      !update.key_bytes_max && !update.throughput && !update.shard_bytes_max && !update.fanout_max &&
+      !update.compact_after && !update.tombstone_retention && schema.empty()) {
     return UsageError(
-        "nothing to change: give --retention, --retention-bytes, --durability, --description, --index, --no-index, "
-        "--key-bytes-max, --throughput, --shard-bytes-max or --fanout-max");
+        "nothing to change: give --retention, --retention-bytes, --compact-after, --tombstone-retention, "
+        "--durability, --description, --index, --no-index, --key-bytes-max, --throughput, --shard-bytes-max or "
+        "--fanout-max");
   }
   BRAID_ASSIGN_OR_RETURN(const Admin admin, ConnectAdmin(arguments));
   if (!schema.empty()) {
@@ -142,73 +148,79 @@ absl::Status DeleteHub(Arguments& arguments) {
 }
 
 Command HubCreateCommand() {
-  return {.name = "create",
-          .summary = "Create a hub, and print the settings in force",
-          .options = {HubOperand(),
-                      {"--partitions", "N", "How many partitions (4). It never changes, and bounds a group's members"},
-                      {"--retention", "D",
-                       "Delete events older than this, or none (7d). A table compacts them, and keeps its rows"},
-                      {"--retention-bytes", "SIZE", "Delete the oldest events of a partition larger than this (none)"},
-                      {"--durability", "MODE",
-                       "durable (the default), or buffered: a power cut can lose the newest events"},
-                      {"--partitioner", "NAME", "How keys are hashed: eventhubs (the default), murmur2 or crc32"},
-                      {"--description", "TEXT", "Free text, such as why the hub's key was chosen"},
-                      {.name = "--key-path",
-                       .value = "P",
-                       .help = "Take each event's key from this JSON pointer, whoever sends it. For a composite key, "
-                               "repeat it or write /a+/b",
-                       .repeated = true,
-                       .other_names = {{"--partition-key-path"}, {"--partition-key"}}},
-                      {"--table", "", "Keep the newest row for each key, or for each key and sort key"},
-                      {.name = "--sort-key-path",
-                       .value = "P",
-                       .help = "Take each row's sort key from this JSON pointer",
-                       .needs = {"--table"}},
-                      {.name = "--sort-key-type",
-                       .value = "TYPE",
-                       .help = "string (the default), which refuses JSON numbers, or number",
-                       .needs = {"--sort-key-path"}},
-                      {"--key-bytes-max", "SIZE",
-                       "Refuse a key's writes past this size (10GB on a table; a stream only warns there)"},
-                      {"--throughput", "RU",
-                       "Request units a second: 1 for each KiB read, and 5 for each KiB written (no limit)"},
-                      {"--shard-bytes-max", "SIZE", "Split a shard when it reaches this size (50GB)"},
-                      {"--no-index", "", "Keep no key index, so that keys cannot be queried"}},
-          .examples = {{"Keep a month of orders", "braid hub create orders --partitions 8 --retention 30d"},
-                       {"Bound a hub by size alone", "braid hub create logs --retention none --retention-bytes 10GB"},
-                       {"A row for each customer and date",
-                        "braid hub create orders --table --key-path /customer --sort-key-path /date"},
-                       {"Rows in the order of a numeric id",
-                        "braid hub create items --table --key-path /order --sort-key-path /id --sort-key-type number"}},
-          .run = CreateHub};
+  return {
+      .name = "create",
+      .summary = "Create a hub, and print the settings in force",
+      .options =
+          {HubOperand(),
+           {"--partitions", "N", "How many partitions (4). It never changes, and bounds a group's members"},
+           {"--retention", "D",
+            "Delete events older than this, or none (7d). A table compacts them, and keeps its rows"},
+           {"--retention-bytes", "SIZE", "Delete the oldest events of a partition larger than this (none)"},
+           {"--compact-after", "D", "Of a stream's events older than this, keep only the newest for each key (none)"},
+           {"--tombstone-retention", "D",
+            "Keep an event without a body this long after compaction has deleted its key (1d)"},
+           {"--durability", "MODE", "durable (the default), or buffered: a power cut can lose the newest events"},
+           {"--partitioner", "NAME", "How keys are hashed: eventhubs (the default), murmur2 or crc32"},
+           {"--description", "TEXT", "Free text, such as why the hub's key was chosen"},
+           {.name = "--key-path",
+            .value = "P",
+            .help = "Take each event's key from this JSON pointer, whoever sends it. For a composite key, "
+                    "repeat it or write /a+/b",
+            .repeated = true,
+            .other_names = {{"--partition-key-path"}, {"--partition-key"}}},
+           {"--table", "", "Keep the newest row for each key, or for each key and sort key"},
+           {.name = "--sort-key-path",
+            .value = "P",
+            .help = "Take each row's sort key from this JSON pointer",
+            .needs = {"--table"}},
+           {.name = "--sort-key-type",
+            .value = "TYPE",
+            .help = "string (the default), which refuses JSON numbers, or number",
+            .needs = {"--sort-key-path"}},
+           {"--key-bytes-max", "SIZE",
+            "Refuse a key's writes past this size (10GB on a table; a stream only warns there)"},
+           {"--throughput", "RU", "Request units a second: 1 for each KiB read, and 5 for each KiB written (no limit)"},
+           {"--shard-bytes-max", "SIZE", "Split a shard when it reaches this size (50GB)"},
+           {"--no-index", "", "Keep no key index, so that keys cannot be queried"}},
+      .examples = {{"Keep a month of orders", "braid hub create orders --partitions 8 --retention 30d"},
+                   {"Bound a hub by size alone", "braid hub create logs --retention none --retention-bytes 10GB"},
+                   {"Keep the newest event of each key", "braid hub create latest --retention none --compact-after 1h"},
+                   {"A row for each customer and date",
+                    "braid hub create orders --table --key-path /customer --sort-key-path /date"},
+                   {"Rows in the order of a numeric id",
+                    "braid hub create items --table --key-path /order --sort-key-path /id --sort-key-type number"}},
+      .run = CreateHub};
 }
 
 Command HubUpdateCommand() {
   return {
       .name = "update",
-      .summary = "Change a hub's retention, durability, description, index or limits",
-      .options = {HubOperand(),
-                  {"--retention", "D",
-                   "Delete events older than this, or none. A table compacts them, and keeps its rows"},
-                  {"--retention-bytes", "SIZE", "Delete the oldest events of a partition larger than this, or none"},
-                  {"--durability", "MODE", "durable, or buffered: a power cut can lose the newest events"},
-                  {"--description", "TEXT", "Free text"},
-                  {"--key-bytes-max", "SIZE", "Refuse a key's writes past this size, or default"},
-                  {"--throughput", "RU",
-                   "Request units a second, or none. Raising it can split shards; lowering it merges none"},
-                  {"--shard-bytes-max", "SIZE", "Split a shard when it reaches this size"},
-                  {"--fanout-max", "N",
-                   "On a feed, store a post once if its author has more followers than this, or none"},
-                  {.name = "--index",
-                   .help = "Build the key index from the retained events, and keep it",
-                   .excludes = {"--no-index"}},
-                  {"--no-index", "", "Drop the key index"},
-                  {"--partitions", "N", "Refused: it never changes"},
-                  {"--partitioner", "NAME", "Refused: it never changes"},
-                  {.name = "--key-path", .value = "P", .help = "Refused: it never changes", .repeated = true},
-                  {"--table", "", "Refused: it never changes"},
-                  {"--sort-key-path", "P", "Refused: it never changes"},
-                  {"--sort-key-type", "TYPE", "Refused: it never changes"}},
+      .summary = "Change a hub's retention, compaction, durability, description, index or limits",
+      .options =
+          {HubOperand(),
+           {"--retention", "D", "Delete events older than this, or none. A table compacts them, and keeps its rows"},
+           {"--retention-bytes", "SIZE", "Delete the oldest events of a partition larger than this, or none"},
+           {"--compact-after", "D", "Of a stream's events older than this, keep only the newest for each key, or none"},
+           {"--tombstone-retention", "D",
+            "Keep an event without a body this long after compaction has deleted its key"},
+           {"--durability", "MODE", "durable, or buffered: a power cut can lose the newest events"},
+           {"--description", "TEXT", "Free text"},
+           {"--key-bytes-max", "SIZE", "Refuse a key's writes past this size, or default"},
+           {"--throughput", "RU",
+            "Request units a second, or none. Raising it can split shards; lowering it merges none"},
+           {"--shard-bytes-max", "SIZE", "Split a shard when it reaches this size"},
+           {"--fanout-max", "N", "On a feed, store a post once if its author has more followers than this, or none"},
+           {.name = "--index",
+            .help = "Build the key index from the retained events, and keep it",
+            .excludes = {"--no-index"}},
+           {"--no-index", "", "Drop the key index"},
+           {"--partitions", "N", "Refused: it never changes"},
+           {"--partitioner", "NAME", "Refused: it never changes"},
+           {.name = "--key-path", .value = "P", .help = "Refused: it never changes", .repeated = true},
+           {"--table", "", "Refused: it never changes"},
+           {"--sort-key-path", "P", "Refused: it never changes"},
+           {"--sort-key-type", "TYPE", "Refused: it never changes"}},
       .examples = {{"Keep events whatever their age", "braid hub update orders --retention none"}},
       .run = UpdateHub};
 }

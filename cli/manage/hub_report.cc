@@ -21,9 +21,16 @@ std::string RetentionInBrief(const HubSettings& settings) {
 }
 
 std::string_view RetentionMeaning(const HubSettings& settings) {
-  if (!settings.retention && !settings.retention_bytes) return "events are kept until the hub is deleted";
+  if (!settings.retention && !settings.retention_bytes) {
+    return settings.compact_after ? "only compaction removes events" : "events are kept until the hub is deleted";
+  }
   if (settings.keys.table) return "older changes are compacted away, and rows are kept";
   return "older events are deleted, whether or not they were read";
+}
+
+std::string DescribeCompaction(Duration after, Duration tombstone_retention) {
+  return fmt::format("after {} (then only each key's newest event stays, and a tombstone for {} more)",
+                     FormatDuration(after), FormatDuration(tombstone_retention));
 }
 
 std::string_view DurabilityMeaning(Durability durability) {
@@ -35,6 +42,7 @@ std::string KeysInBrief(const HubSettings& settings) {
   const KeySchema& schema = settings.keys;
   if (schema.feed) return "feed";
   std::string words = schema.table ? "table" : "stream";
+  if (settings.compact_after) words = "compacted stream";
   if (!schema.key_paths.empty()) words += fmt::format(" by {}", fmt::join(schema.key_paths, "+"));
   if (schema.sort_key_path) words += fmt::format(", sorted by {}", *schema.sort_key_path);
   if (settings.key_bytes_max) words += fmt::format(", {} a key", FormatSize(*settings.key_bytes_max));
@@ -58,11 +66,12 @@ std::string DescribeIndexLag(const HubInfo& hub) {
 }
 
 std::string DescribeChanges(const HubInfo& hub) {
-  if (!hub.settings.keys.table) return "";
   const auto has_gaps = [](const PartitionInfo& partition) { return partition.compacted > partition.first; };
+  const bool compacted = std::ranges::any_of(hub.partitions, has_gaps);
+  if (!hub.settings.keys.table)
+    return compacted ? "\nThe counts of events include those that were compacted away.\n" : "";
   return fmt::format("\nEach write or delete is a change{}. To count the rows: braid keys top {} --by bytes\n",
-                     std::ranges::any_of(hub.partitions, has_gaps) ? ", even if it has been compacted away" : "",
-                     ShellWord(hub.settings.name));
+                     compacted ? ", even if it has been compacted away" : "", ShellWord(hub.settings.name));
 }
 
 }  // namespace
@@ -116,6 +125,9 @@ std::string DescribeIndexDamage(const HubSettings& settings, std::span<const Par
 std::string RenderHubSettings(const HubSettings& settings) {
   Table table({{}, {}});
   table.Add({"  Retention", fmt::format("{} ({})", RetentionInBrief(settings), RetentionMeaning(settings))});
+  if (settings.compact_after) {
+    table.Add({"  Compaction", DescribeCompaction(*settings.compact_after, settings.tombstone_retention)});
+  }
   table.Add({"  Partitions", fmt::format("{} (the count never changes)", settings.partitions)});
   table.Add(
       {"  Durability", fmt::format("{} ({})", NameOf(settings.durability), DurabilityMeaning(settings.durability))});

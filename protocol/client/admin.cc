@@ -23,12 +23,15 @@ json::value ResetTarget(const Position& position) {
   return nullptr;
 }
 
+json::value MillisecondsOrNull(std::optional<Duration> time) {
+  return time ? json::value(time->count()) : json::value();
+}
+
 json::object UpdateArguments(std::string_view hub, const HubUpdate& update) {
   json::object arguments{{"hub", hub}};
-  if (update.retention) {
-    const std::optional<Duration>& limit = *update.retention;
-    arguments["retention_ms"] = limit ? json::value(limit->count()) : json::value();
-  }
+  if (update.retention) arguments["retention_ms"] = MillisecondsOrNull(*update.retention);
+  if (update.compact_after) arguments["compact_after_ms"] = MillisecondsOrNull(*update.compact_after);
+  if (update.tombstone_retention) arguments["tombstone_retention_ms"] = update.tombstone_retention->count();
   if (update.retention_bytes) arguments["retention_bytes"] = OrNull(*update.retention_bytes);
   if (update.durability) arguments["durability"] = NameOf(*update.durability);
   if (update.description) arguments["description"] = *update.description;

@@ -98,3 +98,28 @@ def test_a_reset_says_when_its_group_is_new(broker):
     assert reset("billing") == reset("$default") == ""
     assert "was created; did you mean 'Billing'?" in reset("Billings")
     assert "would be created; did you mean 'Billing'?" in reset("Biling", "--dry-run")
+
+
+def test_compaction_settings_are_kept_shown_and_only_for_streams(broker):
+    def shown():
+        hub = broker.run("hub", "show", "latest", "--json").json()
+        return hub["compact_after_ms"], hub["tombstone_retention_ms"], hub.get("kafka_config")
+
+    created = broker.run("hub", "create", "latest", "--compact-after", "0", "--tombstone-retention", "2h")
+    assert "after 0s" in created.stdout
+    configs = {"segment.ms": "5"}
+    broker.api.call("PATCH", "/hubs/latest", {"kafka_config": configs})
+    broker.restart()
+    assert shown() == (0, 7_200_000, configs)
+    broker.run("hub", "update", "latest", "--compact-after", "none")
+    assert shown() == (None, 7_200_000, configs)
+
+    broker.run("hub", "create", "rows", "--table")
+    for hub, change, words in [
+        ("rows", {"compact_after_ms": 0}, "only a stream"),
+        ("rows", {"tombstone_retention_ms": 0}, "only a stream"),
+        ("latest", {"compact_after_ms": -1}, "compact_after_ms"),
+        ("latest", {"kafka_config": {"a": 1}}, "string"),
+        ("latest", {"kafka_config": {"a": "x" * 257}}, "at most 256 bytes"),
+    ]:
+        assert words in broker.api.call("PATCH", f"/hubs/{hub}", change, status=400)["detail"]

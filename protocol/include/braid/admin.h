@@ -31,7 +31,7 @@ struct PartitionInfo {
   Sequence next = 0;   // What the next event will get.
   std::uint64_t bytes = 0;
   std::optional<Sequence> indexed;  // How far the key index has come. Empty if it is off.
-  Sequence compacted = 0;           // Before this, a table's log has only its live rows.
+  Sequence compacted = 0;           // Before this, the log may have been compacted.
   // How many sequences the key index had to leave out, because the log is damaged there. Empty if it is off.
   std::optional<std::uint64_t> damaged;
   // These two are filled in by InspectHub().
@@ -99,6 +99,8 @@ struct HubUpdate {
   std::optional<std::optional<std::uint32_t>> throughput;
   std::optional<std::uint64_t> shard_bytes_max;
   std::optional<std::optional<std::uint32_t>> fanout_max;
+  std::optional<std::optional<Duration>> compact_after;  // An empty inner value turns compaction off.
+  std::optional<Duration> tombstone_retention;
 };
 
 enum class KeyMeasure : std::uint8_t { kWrites, kReads, kBytes };

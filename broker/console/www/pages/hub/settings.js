@@ -42,6 +42,19 @@ export const SETTINGS = {
     hint: "For each partition, or none.",
     ...numberOr("none", exactSize, parseSize),
   },
+  compact_after_ms: {
+    label: "Compact after",
+    hint: "Older events keep only each key's newest. Or none.",
+    applies: (hub) => !hub.table,
+    ...numberOr("none", duration, parseDuration),
+  },
+  tombstone_retention_ms: {
+    label: "Tombstone retention",
+    hint: "How long an event without a body then stays.",
+    applies: (hub) => hub.compact_after_ms != null,
+    format: duration,
+    parse: parseDuration,
+  },
   throughput: {
     label: "Throughput",
     hint: "Request units a second, or none.",
@@ -88,11 +101,13 @@ function settingsOf(hub) {
 
 /** What the changes would cost, if anything. @param {Hub} hub @param {Partial<Hub>} changes */
 function risksOf(hub, changes) {
-  /** @param {"retention_ms" | "retention_bytes"} name */
+  /** @param {"retention_ms" | "retention_bytes" | "compact_after_ms"} name */
   const lowered = (name) => (changes[name] ?? Infinity) < (hub[name] ?? Infinity);
   return [
     (lowered("retention_ms") || lowered("retention_bytes")) &&
       `Events outside the new retention will be ${hub.table ? "compacted" : "deleted"}, read or not.`,
+    lowered("compact_after_ms") &&
+      "Older events will be removed unless they are their key's newest, and events without a key will be refused.",
     changes.durability === "buffered" && "A power cut can then lose acknowledged events.",
     changes.index === false && "The key index will be dropped, and keys cannot be queried until it is built again.",
   ].filter(Boolean);
