@@ -23,7 +23,7 @@ struct KeptReply {
   std::string question;
   std::uint64_t time = 0;             // Of the WriteClock, before it was read.
   std::vector<std::uint32_t> hashes;  // Of the keys that went into it.
-  std::vector<FetchEntry> firsts;     // For a history, where retention had come to in the partitions that it read.
+  std::vector<FetchEntry> firsts;     // For a history, how much had been removed from the partitions that it read.
   std::size_t bytes = 0;              // In all its copies.
 
   std::atomic<bool> used = false;        // Since it was last considered for eviction.

@@ -19,6 +19,12 @@ std::string QuestionOf(const KeyQuery& query, std::size_t bytes_max) {
   return question + query.token;
 }
 
+// Rises whenever retention or compaction changes a history.
+Sequence RemovalsOf(const KeyPartition& partition) {
+  const LogBounds bounds = partition.log().bounds();
+  return bounds.first + bounds.compacted;
+}
+
 }  // namespace
 
 // One read of the store, for all who ask the same meanwhile. It needs none of them to stay.
@@ -49,7 +55,7 @@ KeyCopies::CopiedPage KeyCopies::FindIn(Copy& copy, std::string_view question) {
 bool KeyCopies::IsCurrent(const KeptReply& reply, const HubKeys& keys) const {
   return !clock_->WrittenAfter(reply.time, reply.hashes) &&
          std::ranges::all_of(reply.firsts, [&](const FetchEntry& first) {
-           return keys.partition(first.partition).log().bounds().first == first.from;
+           return RemovalsOf(keys.partition(first.partition)) == first.from;
          });
 }
 
@@ -108,7 +114,7 @@ void KeyCopies::StartFill(const std::shared_ptr<Fill>& fill) {
   fill->time = clock_->now();  // Before the ends: see WriteClock.
   const std::vector<FetchEntry> ends = keys.EndsFor({&fill->query, 1});
   if (!keys.hub().schema.table) {
-    for (const auto& each : keys.partitions()) fill->firsts.push_back({each->id(), each->log().bounds().first});
+    for (const auto& each : keys.partitions()) fill->firsts.push_back({each->id(), RemovalsOf(*each)});
   }
   const auto read = [weak_self = weak_from_this(), weak_fill = std::weak_ptr(fill), ends] {
     const auto self = weak_self.lock();

@@ -21,6 +21,7 @@ Hub::Hub(HubRecord record, std::vector<std::shared_ptr<PartitionLog>> logs, std:
       limits_(limits),
       ownership_(ownership),
       record_(std::move(record)),
+      settings_(std::make_shared<const HubSettings>(record_.settings)),
       random_(std::random_device()()) {}
 
 HubRecord Hub::record() const {
@@ -31,6 +32,12 @@ HubRecord Hub::record() const {
 void Hub::Configure(HubSettings settings) {
   const std::lock_guard lock(mutex_);
   record_.settings = std::move(settings);
+  settings_ = std::make_shared<const HubSettings>(record_.settings);
+}
+
+std::shared_ptr<const HubSettings> Hub::settings() const {
+  const std::lock_guard lock(mutex_);
+  return settings_;
 }
 
 void Hub::SetKeys(std::shared_ptr<HubKeys> keys) {
@@ -75,7 +82,7 @@ void Hub::Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) {
     BRAID_RETURN_IF_ERROR(CheckPartition(entry.partition));
     meter = {heat_->BeginWrite(entry.partition), shards_->BeginWrite(entry.partition)};
     BRAID_ASSIGN_OR_RETURN(KeyedAppend admitted,
-                           AdmitBatch(std::exchange(entry.batch, {}), limits_, original_, entry.partition, meter));
+                           AdmitBatch(std::exchange(entry.batch, {}), limits_, *settings(), entry.partition, meter));
     meter.bill.Identify(admitted.request.batch.view());
     BRAID_RETURN_IF_ERROR(shards_->AdmitWrite(meter.bill));
     return admitted;

@@ -60,6 +60,7 @@ class Hub {
   PartitionId NextRoundRobinStart();
 
  private:
+  std::shared_ptr<const HubSettings> settings() const;
   std::shared_ptr<HubKeys> KeysIfOn() const;
   void Store(PartitionId partition, KeyedAppend append, WriteMeter meter, Callback<absl::StatusOr<Appended>> done);
 
@@ -74,6 +75,7 @@ class Hub {
 
   mutable std::mutex mutex_;
   HubRecord record_;
+  std::shared_ptr<const HubSettings> settings_;  // The record's, for appends, which cannot afford a copy.
   std::shared_ptr<HubKeys> keys_;
   std::minstd_rand random_;
   std::uint32_t run_start_ = 0;

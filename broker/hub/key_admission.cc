@@ -8,6 +8,11 @@
 
 namespace braid {
 
+absl::Status CheckCompactedKey(const HubSettings& hub, std::optional<std::string_view> key) {
+  if (key || !hub.compact_after) return absl::OkStatus();
+  return Error(ErrorCode::kInvalidArgument, "hub '{}' is compacted, so each event needs a key", hub.name);
+}
+
 KeyAdmission::KeyAdmission(const HubSettings& hub, PartitionId partition, const Limits& limits)
     : hub_(hub), partition_(partition), limits_(limits) {
   if (hub.keys == KeySchema()) return;
@@ -19,6 +24,7 @@ absl::Status KeyAdmission::Check(const Record& record, WriteMeter& meter) {
     return Error(ErrorCode::kInvalidArgument, "hub '{}' is not a table, so a write cannot have a condition", hub_.name);
   }
   if (reader_) return CheckKeyed(record, meter);
+  BRAID_RETURN_IF_ERROR(CheckCompactedKey(hub_, record.key));
   meter.Count(record.key, record.encoded.size());
   return CheckEvent(limits_, record.key.value_or("").size(), record.body.value_or("").size() + record.property_bytes,
                     record.property_count);

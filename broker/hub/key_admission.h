@@ -13,6 +13,9 @@
 
 namespace braid {
 
+// A compacted stream takes no event without a key. An empty key is one.
+absl::Status CheckCompactedKey(const HubSettings& hub, std::optional<std::string_view> key);
+
 class KeyAdmission {
  public:
   KeyAdmission(const HubSettings& hub, PartitionId partition, const Limits& limits);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "broker/hub/hub_counters.h"
+#include "broker/hub/key_admission.h"
 #include "broker/log/producer_table.h"
 #include "protocol/error.h"
 #include "protocol/gather.h"
@@ -121,6 +122,7 @@ absl::StatusOr<PartitionId> RoutedSend::Place(const GivenEvent& event) {
   BRAID_RETURN_IF_ERROR(CheckEvent(limits_, event.key.value_or("").size(), bytes, event.properties.size()));
   const std::optional<std::string_view> body = event.deleted ? std::nullopt : std::optional(event.body);
   BRAID_ASSIGN_OR_RETURN(const EventKeys keys, KeysOf(event, body));
+  BRAID_RETURN_IF_ERROR(CheckCompactedKey(settings_, keys.key));
   BRAID_ASSIGN_OR_RETURN(const PartitionId partition, PartitionFor(keys.key, event.partition));
   BRAID_RETURN_IF_ERROR(hub_->CheckPartition(partition));
 

@@ -29,6 +29,12 @@ void TakePostings(std::span<const Posting> postings, SequenceRange range, bool d
   }
 }
 
+// `newest_compacted` has the key's last posting in the compacted part, if it has any there.
+Sequence FirstKeptGiven(std::span<const Posting> newest_compacted, const LogBounds& bounds) {
+  if (newest_compacted.empty()) return bounds.first;
+  return newest_compacted.front().sequence + (newest_compacted.front().tombstone ? 1 : 0);
+}
+
 }  // namespace
 
 absl::Status HistoryIndex::Add(std::span<const OpenedBatch> batches, const IndexingRules& rules,
@@ -46,7 +52,8 @@ absl::Status HistoryIndex::Add(std::span<const OpenedBatch> batches, const Index
                             .offset = batch.compressed ? 0 : offset,
                             .size = static_cast<std::uint32_t>(record.encoded.size()),
                             .checksum = Crc32c(record.encoded),
-                            .bytes = CountedBytes(record)};
+                            .bytes = CountedBytes(record),
+                            .tombstone = !record.body};
       Recent& recent = RecentOf(*record.key, progress);
       const std::size_t capacity = recent.postings.capacity();
       recent.postings.push_back(posting);
@@ -81,7 +88,7 @@ absl::Status HistoryIndex::Watch(std::string_view key, std::uint64_t before, con
   Recent& recent = recent_.at(ToAbsl(key));
   if (recent.saved_bytes == Recent::kUnknown) {
     BRAID_ASSIGN_OR_RETURN(HistoryHead head, LoadHead(key));
-    BRAID_ASSIGN_OR_RETURN(const Tally saved, Retained(key, head, rules.first_retained));
+    BRAID_ASSIGN_OR_RETURN(const Tally saved, Retained(key, head, rules.bounds));
     recent.saved_bytes = saved.bytes;
   }
   const std::uint64_t after = recent.saved_bytes + recent.bytes;
@@ -124,14 +131,14 @@ absl::Status HistoryIndex::Save(const IndexingRules& rules, IndexProgress& progr
 
 absl::Status HistoryIndex::SaveKey(std::string_view key, const Recent& recent, HistoryHead& head,
                                    const IndexingRules& rules, rocksdb::WriteBatch& writes) {
-  if (head.last < rules.first_retained) head = {};
+  if (head.Gone(rules.bounds)) head = {};
   // Only a key that looks large is worth a read, to keep an old and busy one from looking larger for ever.
   if (head.total.bytes - head.expired.bytes >= rules.watched_bytes / 2) {
-    BRAID_RETURN_IF_ERROR(Retained(key, head, rules.first_retained).status());
+    BRAID_RETURN_IF_ERROR(Retained(key, head, rules.bounds).status());
   }
   for (const Posting& posting : recent.postings) {
     if (head.full()) {
-      writes.Put(ListName(key, head.last), head.newest);
+      writes.Put(ListName(key, head.last), EncodeOlderList(posting.sequence, head.newest));
       head.newest.clear();
     }
     head.Add(posting);
@@ -151,28 +158,35 @@ std::uint64_t HistoryIndex::memory_bytes() const {
   return heap_bytes_ + recent_.capacity() * sizeof(RecentByKey::value_type);
 }
 
-absl::StatusOr<std::uint64_t> HistoryIndex::BytesOf(std::string_view key, Sequence first_retained) {
+absl::StatusOr<std::uint64_t> HistoryIndex::BytesOf(std::string_view key, const LogBounds& bounds) {
   BRAID_ASSIGN_OR_RETURN(HistoryHead head, LoadHead(key));
-  BRAID_ASSIGN_OR_RETURN(const Tally saved, Retained(key, head, first_retained));
+  BRAID_ASSIGN_OR_RETURN(const Sequence first_kept, FirstKept(key, bounds));
+  BRAID_ASSIGN_OR_RETURN(const Tally saved, RetainedFrom(key, head, first_kept));
   const auto recent = recent_.find(ToAbsl(key));
   if (recent == recent_.end()) return saved.bytes;
   std::uint64_t bytes = saved.bytes + recent->second.bytes;
   for (const Posting& posting : recent->second.postings) {
-    if (posting.sequence >= first_retained) break;
+    if (posting.sequence >= first_kept) break;
     bytes -= posting.bytes;
   }
   return bytes;
 }
 
-absl::Status HistoryIndex::VisitSizes(HashRange hashes, Sequence first_retained, SizeVisitor visit) {
+absl::Status HistoryIndex::VisitSizes(HashRange hashes, const LogBounds& bounds, SizeVisitor visit) {
   const auto measure = [&](std::string_view name, std::string_view value) -> absl::StatusOr<bool> {
     const std::string_view key = ParseEntryName(name).value_or(EntryName()).key;
     BRAID_ASSIGN_OR_RETURN(HistoryHead head, DecodeHead(key, value));
-    BRAID_ASSIGN_OR_RETURN(const Tally size, Retained(key, head, first_retained));
+    BRAID_ASSIGN_OR_RETURN(const Tally size, Retained(key, head, bounds));
     visit(key, size);
     return true;
   };
   return database_.Scan(RangeOfHashes(place_, EntryKind::kHistoryHead, hashes), ScanOrder::kBulk, measure);
+}
+
+absl::StatusOr<Sequence> HistoryIndex::FirstKept(std::string_view key, const LogBounds& bounds) {
+  if (bounds.compacted <= bounds.first) return bounds.first;
+  BRAID_ASSIGN_OR_RETURN(const std::vector<Posting> newest, Find(key, {bounds.first, bounds.compacted}, true, 1));
+  return FirstKeptGiven(newest, bounds);
 }
 
 absl::StatusOr<std::vector<Posting>> HistoryIndex::Find(std::string_view key, SequenceRange range, bool descending,
@@ -191,13 +205,20 @@ absl::StatusOr<std::vector<Posting>> HistoryIndex::Find(std::string_view key, Se
   if (descending) found.swap(recent);
   if (found.size() < count && saved.from < saved.to) {
     BRAID_ASSIGN_OR_RETURN(const HistoryHead head, LoadHead(key));
-    BRAID_RETURN_IF_ERROR(VisitLists(key, head, saved, descending, [&](const PostingList& list) {
-      TakePostings(list.postings, saved, descending, count, found);
-      return found.size() < count && (descending || list.postings.back().sequence < saved.to);
-    }));
+    BRAID_RETURN_IF_ERROR(FindSaved(key, head, saved, descending, count, found));
   }
   TakePostings(recent, range, false, count, found);
   return found;
+}
+
+absl::Status HistoryIndex::FindSaved(std::string_view key, const HistoryHead& head, SequenceRange range,
+                                     bool descending, std::size_t count, std::vector<Posting>& found) {
+  range.from = std::max(range.from, head.oldest);  // Lists from before the key was last deleted may linger.
+  if (range.from >= range.to) return absl::OkStatus();
+  return VisitLists(key, head, range, descending, [&](const PostingList& list) {
+    TakePostings(list.postings, range, descending, count, found);
+    return found.size() < count && (descending || list.postings.back().sequence < range.to);
+  });
 }
 
 absl::Status HistoryIndex::VisitLists(std::string_view key, const HistoryHead& head, SequenceRange range,
@@ -208,6 +229,7 @@ absl::Status HistoryIndex::VisitLists(std::string_view key, const HistoryHead& h
   // Lists from here on were written after this head was read.
   const Sequence end = newest.postings.front().sequence;
   const auto visit_stored = [&](std::string_view /*name*/, std::string_view value) -> absl::StatusOr<bool> {
+    TakeFollowing(value);
     BRAID_ASSIGN_OR_RETURN(const PostingList list, DecodeList(key, value));
     return go_on = visit(list);
   };
@@ -228,14 +250,21 @@ absl::Status HistoryIndex::VisitLists(std::string_view key, const HistoryHead& h
   return scan(range.from, std::min(range.to, end), ScanOrder::kDescending, visit_stored);
 }
 
-absl::StatusOr<Tally> HistoryIndex::Retained(std::string_view key, HistoryHead& head, Sequence first_retained) {
-  if (head.last < first_retained) return Tally();
-  if (head.oldest >= first_retained) return head.total - head.expired;
-  BRAID_RETURN_IF_ERROR(VisitLists(key, head, {first_retained, head.last + 1}, false, [&](const PostingList& list) {
+absl::StatusOr<Tally> HistoryIndex::Retained(std::string_view key, HistoryHead& head, const LogBounds& bounds) {
+  if (head.Gone(bounds)) return Tally();
+  std::vector<Posting> newest;
+  BRAID_RETURN_IF_ERROR(FindSaved(key, head, {bounds.first, bounds.compacted}, true, 1, newest));
+  return RetainedFrom(key, head, FirstKeptGiven(newest, bounds));
+}
+
+absl::StatusOr<Tally> HistoryIndex::RetainedFrom(std::string_view key, HistoryHead& head, Sequence first_kept) {
+  if (head.last < first_kept) return Tally();
+  if (head.oldest >= first_kept) return head.total - head.expired;
+  BRAID_RETURN_IF_ERROR(VisitLists(key, head, {first_kept, head.last + 1}, false, [&](const PostingList& list) {
     head.expired = list.before;
     for (const Posting& posting : list.postings) {
       head.oldest = posting.sequence;
-      if (posting.sequence >= first_retained) break;
+      if (posting.sequence >= first_kept) break;
       head.expired = head.expired + Tally{posting.bytes, 1};
     }
     return false;

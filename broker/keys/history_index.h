@@ -1,5 +1,8 @@
 // A stream partition's postings, by key. New ones gather in memory, where queries see them too, so that a key is
 // written once for many of its events.
+//
+// Compaction tells the index nothing. Of a key's postings before LogBounds::compacted, only the newest counts, and not
+// even that if it is a tombstone. The others are hidden, as expired ones are, until RocksDB's compactions drop them.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -31,9 +34,11 @@ class HistoryIndex final : public PartitionIndex {
   void Forget() override;
   std::uint64_t memory_bytes() const override;
   std::uint64_t largest_unsaved() const override { return largest_unsaved_; }
-  absl::StatusOr<std::uint64_t> BytesOf(std::string_view key, Sequence first_retained) override;
-  absl::Status VisitSizes(HashRange hashes, Sequence first_retained, SizeVisitor visit) override;
+  absl::StatusOr<std::uint64_t> BytesOf(std::string_view key, const LogBounds& bounds) override;
+  absl::Status VisitSizes(HashRange hashes, const LogBounds& bounds, SizeVisitor visit) override;
 
+  // The key's postings before this sequence no longer count.
+  absl::StatusOr<Sequence> FirstKept(std::string_view key, const LogBounds& bounds);
   // The key's first `count` postings in the range, from its start or from its end.
   absl::StatusOr<std::vector<Posting>> Find(std::string_view key, SequenceRange range, bool descending,
                                             std::size_t count);
@@ -58,11 +63,15 @@ class HistoryIndex final : public PartitionIndex {
   absl::StatusOr<HistoryHead> DecodeHead(std::string_view key, std::optional<std::string_view> value);
   absl::StatusOr<PostingList> DecodeList(std::string_view key, std::string_view value);
   std::string ListName(std::string_view key, Sequence last) const;
+  // Appends the key's saved postings in the range, until `found` has `count`.
+  absl::Status FindSaved(std::string_view key, const HistoryHead& head, SequenceRange range, bool descending,
+                         std::size_t count, std::vector<Posting>& found);
   // Visits the key's saved lists from the one that may hold the range's first, or last, sequence.
   absl::Status VisitLists(std::string_view key, const HistoryHead& head, SequenceRange range, bool descending,
                           absl::FunctionRef<bool(const PostingList&)> visit);
-  // Brings `head.expired` up to date, and gives what is left.
-  absl::StatusOr<Tally> Retained(std::string_view key, HistoryHead& head, Sequence first_retained);
+  // These bring `head.expired` up to date, and give what is left.
+  absl::StatusOr<Tally> Retained(std::string_view key, HistoryHead& head, const LogBounds& bounds);
+  absl::StatusOr<Tally> RetainedFrom(std::string_view key, HistoryHead& head, Sequence first_kept);
 
   KeyDatabase& database_;
   const PartitionName place_;

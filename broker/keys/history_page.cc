@@ -105,7 +105,8 @@ class HistoryReader {
 
   absl::Status Open(const KeyPartition& partition, Sequence end) {
     touched_.push_back(partition.id());
-    PostingCursor cursor{&partition, {partition.log().bounds().first, end}};
+    BRAID_ASSIGN_OR_RETURN(const Sequence first, partition.history()->FirstKept(query_.key, partition.log().bounds()));
+    PostingCursor cursor{&partition, {first, end}};
     if (query_.since || query_.until || resume_) {
       // Turning a time into a sequence reads the log, so see first whether the key is here at all.
       BRAID_ASSIGN_OR_RETURN(const auto any, partition.history()->Find(query_.key, cursor.rest, true, 1));

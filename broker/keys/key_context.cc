@@ -2,9 +2,9 @@
 
 namespace braid {
 
-KeyContext::KeyContext(KeyOptions key_options, KeyDatabase::FirstRetained first_retained)
+KeyContext::KeyContext(KeyOptions key_options, KeyDatabase::BoundsOf bounds_of)
     : options(std::move(key_options)),
-      database(options, std::move(first_retained)),
+      database(options, std::move(bounds_of)),
       readers("braid-query", options.threads),
       scanner("braid-scan", std::min(options.threads, 1U)) {}
 

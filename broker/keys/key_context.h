@@ -11,7 +11,7 @@
 namespace braid {
 
 struct KeyContext {
-  KeyContext(KeyOptions key_options, KeyDatabase::FirstRetained first_retained);
+  KeyContext(KeyOptions key_options, KeyDatabase::BoundsOf bounds_of);
 
   // Passes on a bounded number each minute, since a low limit can make any number of keys large.
   void WarnOfLargeKey(const std::string& warning);

@@ -18,13 +18,13 @@ namespace {
 
 // In the place of hub 0, which is never given out. A store of any other format is made again from the log.
 constexpr std::string_view kFormatEntry{"\0\0\0\0\0\0\0\0format", 14};
-constexpr std::string_view kKeyStoreFormat = "1";
+constexpr std::string_view kKeyStoreFormat = "2";
 
 constexpr int kFailuresToRebuild = 3;
 
 class ExpiryFilter final : public rocksdb::CompactionFilter {
  public:
-  explicit ExpiryFilter(const KeyDatabase::FirstRetained& first_retained) : first_retained_(first_retained) {}
+  explicit ExpiryFilter(const KeyDatabase::BoundsOf& bounds_of) : bounds_of_(bounds_of) {}
 
   const char* Name() const override { return "braid.expiry"; }
 
@@ -32,31 +32,34 @@ class ExpiryFilter final : public rocksdb::CompactionFilter {
               bool* /*value_changed*/) const override {
     const std::optional<EntryName> entry = ParseEntryName(name.ToStringView());
     if (!entry || (entry->kind != EntryKind::kHistoryHead && entry->kind != EntryKind::kPostings)) return false;
-    if (std::exchange(place_, entry->place) != entry->place) first_ = first_retained_(place_);
-    if (first_ == 0) return false;
-    if (entry->kind == EntryKind::kPostings) return ByteReader(entry->suffix).Read<Sequence>() < first_;
+    if (std::exchange(place_, entry->place) != entry->place) bounds_ = bounds_of_(place_);
+    if (bounds_.first == 0 && bounds_.compacted == 0) return false;
+    if (entry->kind == EntryKind::kPostings) {
+      std::string_view list = value.ToStringView();
+      return ByteReader(entry->suffix).Read<Sequence>() < bounds_.first || TakeFollowing(list) < bounds_.compacted;
+    }
     const std::optional<HistoryHead> head = HistoryHead::Decode(value.ToStringView());
-    return head && head->last < first_;
+    return head && head->Gone(bounds_);
   }
 
  private:
-  const KeyDatabase::FirstRetained& first_retained_;
+  const KeyDatabase::BoundsOf& bounds_of_;
   mutable PartitionName place_;  // A filter belongs to one compaction, and so to one thread.
-  mutable Sequence first_ = 0;
+  mutable LogBounds bounds_;
 };
 
 class ExpiryFilters final : public rocksdb::CompactionFilterFactory {
  public:
-  explicit ExpiryFilters(const KeyDatabase::FirstRetained& first_retained) : first_retained_(first_retained) {}
+  explicit ExpiryFilters(const KeyDatabase::BoundsOf& bounds_of) : bounds_of_(bounds_of) {}
 
   const char* Name() const override { return "braid.expiry"; }
   std::unique_ptr<rocksdb::CompactionFilter> CreateCompactionFilter(
       const rocksdb::CompactionFilter::Context& /*context*/) override {
-    return std::make_unique<ExpiryFilter>(first_retained_);
+    return std::make_unique<ExpiryFilter>(bounds_of_);
   }
 
  private:
-  const KeyDatabase::FirstRetained& first_retained_;
+  const KeyDatabase::BoundsOf& bounds_of_;
 };
 
 // What matters comes back as a status.
@@ -114,8 +117,8 @@ absl::Status NotOpen() { return Error(ErrorCode::kUnavailable, "the key store is
 
 }  // namespace
 
-KeyDatabase::KeyDatabase(const KeyOptions& options, FirstRetained first_retained)
-    : options_(options), first_retained_(std::move(first_retained)) {}
+KeyDatabase::KeyDatabase(const KeyOptions& options, BoundsOf bounds_of)
+    : options_(options), bounds_of_(std::move(bounds_of)) {}
 
 KeyDatabase::~KeyDatabase() = default;
 
@@ -157,7 +160,7 @@ rocksdb::Status KeyDatabase::OpenFiles(bool wipe) {
     }
   }
   rocksdb::Options options = TunedOptions(options_);
-  options.compaction_filter_factory = std::make_shared<ExpiryFilters>(first_retained_);
+  options.compaction_filter_factory = std::make_shared<ExpiryFilters>(bounds_of_);
   rocksdb::DB* opened = nullptr;
   rocksdb::Status status = rocksdb::DB::Open(options, options_.directory, &opened);
   database_.reset(opened);

@@ -14,6 +14,7 @@
 
 #include "broker/keys/key_layout.h"
 #include "broker/keys/key_options.h"
+#include "broker/log/partition_log.h"
 
 namespace rocksdb {
 class DB;
@@ -33,13 +34,13 @@ enum class ScanOrder : std::uint8_t {
 // health() until Reopen().
 class KeyDatabase {
  public:
-  // A partition's first retained sequence, or 0 if it is not known. Compactions drop the postings before it.
-  using FirstRetained = std::function<Sequence(PartitionName)>;
+  // Of a partition's log, or zeros if it is not known. Compactions drop the postings that these rule out.
+  using BoundsOf = std::function<LogBounds(PartitionName)>;
   using Lease = std::shared_lock<std::shared_mutex>;
   // Given an entry's name and value. Returns whether to go on.
   using Visitor = absl::FunctionRef<absl::StatusOr<bool>(std::string_view, std::string_view)>;
 
-  KeyDatabase(const KeyOptions& options, FirstRetained first_retained);
+  KeyDatabase(const KeyOptions& options, BoundsOf bounds_of);
   ~KeyDatabase();
 
   // Opens it as it was last flushed, or empty if it is damaged, and runs `reload` before anything else can use it.
@@ -82,7 +83,7 @@ class KeyDatabase {
   absl::Status Check(const rocksdb::Status& status);
 
   const KeyOptions& options_;
-  const FirstRetained first_retained_;
+  const BoundsOf bounds_of_;
 
   std::shared_mutex use_mutex_;
   std::unique_ptr<rocksdb::DB> database_;

@@ -21,10 +21,10 @@ std::shared_ptr<KeyPartition> KeyPartition::Make(KeyContext& context, PartitionN
   std::shared_ptr<KeyPartition> partition(new KeyPartition(context, name, created, log));
   if (settings->keys.table) {
     partition->rows_ = std::make_unique<RowIndex>(context.database, name, settings->keys);
-    log->HoldCompaction(0);
   } else {
     partition->history_ = std::make_unique<HistoryIndex>(context.database, name, *settings);
   }
+  log->HoldCompaction(0);
   partition->gate_ =
       std::make_shared<WriteGate>(context, std::move(log), [weak = std::weak_ptr(partition)](Urgency urgency) {
         if (const auto self = weak.lock()) self->WantStep(urgency);

@@ -76,10 +76,9 @@ absl::Status VisitKeySizes(const HubKeys& keys, KeyRange range, PartitionIndex::
   BRAID_ASSIGN_OR_RETURN(const KeyDatabase::Lease lease, keys.context().database.Use());
   KeyPartition& partition = keys.partition(range.partition);
   BRAID_RETURN_IF_ERROR(partition.Save().status());
-  return partition.index().VisitSizes(range.hashes, partition.log().bounds().first,
-                                      [&](std::string_view key, Tally size) {
-                                        if (size.events > 0) visit(key, size);
-                                      });
+  return partition.index().VisitSizes(range.hashes, partition.log().bounds(), [&](std::string_view key, Tally size) {
+    if (size.events > 0) visit(key, size);
+  });
 }
 
 void FindLargestKeys(std::shared_ptr<HubKeys> keys, std::vector<KeyRange> ranges, std::size_t count,

@@ -30,7 +30,7 @@ EventCounts CountEvents(const HubKeys& hub) {
 }  // namespace
 
 KeyStore::KeyStore(KeyOptions options)
-    : context_(std::move(options), [this](PartitionName name) { return FirstRetained(name); }),
+    : context_(std::move(options), [this](PartitionName name) { return BoundsOf(name); }),
       sweeper_("braid-sweep", std::min(context_.options.threads, 1U)) {
   context_.database.Reopen(absl::OkStatus).IgnoreError();  // It has warned, and Maintain() tries again.
 }
@@ -89,7 +89,10 @@ void KeyStore::RemoveHub(HubId id, const absl::Status& reason) {
   const auto node = hubs_.extract(id);
   lock.unlock();
   if (node.empty()) return;
-  for (const auto& partition : node.mapped().keys->partitions()) partition->Close(reason);
+  for (const auto& partition : node.mapped().keys->partitions()) {
+    partition->Close(reason);
+    partition->log().HoldCompaction(INT64_MAX);  // The hub may go on without its index.
+  }
   // If this fails, it is done when the database is next opened.
   const EntryRange range = RangeWithPrefix(HubPrefix(id));
   if (const auto lease = context_.database.Use(); lease.ok()) EraseIfAny(range).IgnoreError();
@@ -149,11 +152,11 @@ std::vector<std::shared_ptr<HubKeys>> KeyStore::AllHubs() const {
   return all;
 }
 
-Sequence KeyStore::FirstRetained(PartitionName name) const {
+LogBounds KeyStore::BoundsOf(PartitionName name) const {
   const std::lock_guard lock(mutex_);
   const auto hub = hubs_.find(name.hub);
-  if (hub == hubs_.end() || name.partition >= hub->second.keys->partitions().size()) return 0;
-  return hub->second.keys->partition(name.partition).log().bounds().first;
+  if (hub == hubs_.end() || name.partition >= hub->second.keys->partitions().size()) return {};
+  return hub->second.keys->partition(name.partition).log().bounds();
 }
 
 void KeyStore::Maintain() {

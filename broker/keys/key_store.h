@@ -46,7 +46,7 @@ class KeyStore {
   };
 
   std::vector<std::shared_ptr<HubKeys>> AllHubs() const;
-  Sequence FirstRetained(PartitionName name) const;
+  LogBounds BoundsOf(PartitionName name) const;
   void RunUpkeep();
   void StopThreads();
 

@@ -8,6 +8,7 @@
 
 #include "broker/keys/key_database.h"
 #include "broker/keys/key_size.h"
+#include "broker/log/partition_log.h"
 
 namespace braid {
 
@@ -30,7 +31,7 @@ struct IndexProgress {
 
 // What the index cannot know by itself, for one step.
 struct IndexingRules {
-  Sequence first_retained = 0;
+  LogBounds bounds;
   std::uint64_t watched_bytes =
       0;  // Keys that reach this size are reported to `grew`, with their size before and after.
   absl::FunctionRef<void(std::string_view, std::uint64_t, std::uint64_t)> grew;
@@ -57,9 +58,9 @@ class PartitionIndex {
   virtual std::uint64_t largest_unsaved() const { return 0; }
 
   // For the thread that changes it.
-  virtual absl::StatusOr<std::uint64_t> BytesOf(std::string_view key, Sequence first_retained) = 0;
+  virtual absl::StatusOr<std::uint64_t> BytesOf(std::string_view key, const LogBounds& bounds) = 0;
   // Every key in the range, as far as it is saved, in order of hash. One that has expired may come, with no events.
-  virtual absl::Status VisitSizes(HashRange hashes, Sequence first_retained, SizeVisitor visit) = 0;
+  virtual absl::Status VisitSizes(HashRange hashes, const LogBounds& bounds, SizeVisitor visit) = 0;
 };
 
 }  // namespace braid

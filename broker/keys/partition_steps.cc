@@ -87,7 +87,11 @@ bool KeyPartition::MatchesLog(const IndexProgress& progress) const {
   if (rows_ || progress.last_enqueued == Timestamp::max()) return true;
   const auto first_later = AwaitCallback<absl::StatusOr<Sequence>>(
       [&](auto done) { log_->Seek(progress.last_enqueued + Timestamp::duration(1), std::move(done)); });
-  return first_later.value_or(progress.next) >= progress.next;
+  if (first_later.value_or(progress.next) >= progress.next) return true;
+  // That may be the start of a gap, if compaction took the last events that were indexed.
+  const auto later =
+      AwaitCallback<absl::StatusOr<Buffer>>([&](auto done) { log_->Read(*first_later, 1, std::move(done)); });
+  return later.ok() && !later->empty() && StoredBatch(later->data()).header().first() >= progress.next;
 }
 
 absl::Status KeyPartition::Restart() {
@@ -119,7 +123,7 @@ void KeyPartition::StepWithIndex() {
     if (progress_.next < end) WantStep(bytes.ok() ? Urgency::kBacklog : Urgency::kSoon);
   }
   const std::shared_ptr<const HubSettings> hub = settings();
-  WriteJudge judge(*hub, index(), rows(), log_->bounds().first);
+  WriteJudge judge(*hub, index(), rows(), log_->bounds());
   gate_->Release(context_.database.healthy() ? &judge : nullptr);
 }
 
@@ -128,7 +132,7 @@ absl::StatusOr<std::uint64_t> KeyPartition::ReadOn() {
   const auto stored = AwaitCallback<absl::StatusOr<Buffer>>(
       [&](auto done) { log_->Read(progress_.next, step_bytes, std::move(done)); });
 
-  // Rows that were indexed before compaction overtook the index may since have lost their deletes.
+  // Keys that were indexed before compaction overtook the index may since have lost their deletes.
   const Sequence compacted = log_->bounds().compacted;
   if (compacted != compacted_seen_ && compacted > progress_.next) {
     if (progress_.next > 0) BRAID_RETURN_IF_ERROR(Restart());
@@ -159,7 +163,7 @@ absl::StatusOr<std::uint64_t> KeyPartition::TakeIn(std::span<const OpenedBatch> 
   const auto grew = [&](std::string_view key, std::uint64_t before, std::uint64_t after) {
     WarnIfLarge(*hub, key, before, after);
   };
-  const IndexingRules rules{log_->bounds().first, KeyLimit(*hub).warning_bytes(), grew};
+  const IndexingRules rules{log_->bounds(), KeyLimit(*hub).warning_bytes(), grew};
   std::uint64_t bytes = 0;
   for (const OpenedBatch& batch : batches) bytes += kStoredHeaderBytes + batch.records.size();
   rocksdb::WriteBatch writes(rows_ ? 2 * bytes : 0);
@@ -171,18 +175,18 @@ absl::StatusOr<std::uint64_t> KeyPartition::TakeIn(std::span<const OpenedBatch> 
     writes.Put(KindPrefix(name_, EntryKind::kProgress), EncodeProgress({created_, progress}));
     BRAID_RETURN_IF_ERROR(context_.database.Write(writes));
     saved_ = progress.next;
-    HoldCompaction();
     index().Forget();
     CountMemory();
   }
   if (progress.next != progress_.next) context_.unflushed_bytes += std::max<std::uint64_t>(bytes, 1);
   progress_ = progress;
+  HoldCompaction();
   return bytes;
 }
 
 // If compaction passes what is flushed, a crash means a rebuild. For a small log that is cheaper than frequent flushes.
 void KeyPartition::HoldCompaction() {
-  if (rows_) log_->HoldCompaction(log_->bounds().bytes <= kQuickRebuildBytes ? saved_ : flushed_);
+  log_->HoldCompaction(log_->bounds().bytes <= kQuickRebuildBytes ? progress_.next : flushed_);
 }
 
 void KeyPartition::CountMemory() {
@@ -214,7 +218,7 @@ absl::StatusOr<Sequence> KeyPartition::Save() {
 void KeyPartition::Flushed(Sequence saved) {
   const std::lock_guard stepping(step_mutex_);
   flushed_ = std::min(saved, saved_);
-  HoldCompaction();
+  if (live_) HoldCompaction();
 }
 
 }  // namespace braid

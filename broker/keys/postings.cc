@@ -20,18 +20,33 @@ std::optional<PostingList> DecodePostingList(std::string_view encoded) {
     posting.enqueued += std::chrono::microseconds(TakeSigned(reader));
     posting.offset = TakeSmall(reader);
     posting.size = TakeSmall(reader);
-    posting.bytes = posting.size - TakeSmall(reader);
+    const std::uint32_t overhead_and_tombstone = TakeSmall(reader);
+    posting.bytes = posting.size - (overhead_and_tombstone / 2);
+    posting.tombstone = overhead_and_tombstone % 2 == 1;
     posting.checksum = reader.Read<std::uint32_t>();
     list.postings.push_back(posting);
   }
   return reader.ok() && !list.postings.empty() ? std::optional(std::move(list)) : std::nullopt;
 }
 
+std::string EncodeOlderList(Sequence following, std::string_view list) {
+  std::string encoded;
+  AppendVarint(encoded, following);
+  return encoded.append(list);
+}
+
+Sequence TakeFollowing(std::string_view& older_list) {
+  ByteReader reader(older_list);
+  const Sequence following = TakeSigned(reader);
+  older_list = reader.rest();
+  return following;
+}
+
 std::optional<HistoryHead> HistoryHead::Decode(std::string_view encoded) {
   ByteReader reader(encoded);
-  HistoryHead head{TakeSigned(reader), FromMicroseconds(TakeSigned(reader)),
-                   TakeTally(reader),  TakeTally(reader),
-                   TakeSigned(reader), std::string(reader.rest())};
+  HistoryHead head{
+      TakeSigned(reader), FromMicroseconds(TakeSigned(reader)), TakeTally(reader),         TakeTally(reader),
+      TakeSigned(reader), reader.Read<std::uint8_t>() != 0,     std::string(reader.rest())};
   return reader.ok() ? std::optional(std::move(head)) : std::nullopt;
 }
 
@@ -41,6 +56,7 @@ void HistoryHead::AppendTo(std::string& encoded) const {
   AppendTally(encoded, total);
   AppendTally(encoded, expired);
   AppendVarint(encoded, oldest);
+  AppendBigEndian<std::uint8_t>(encoded, last_is_tombstone ? 1 : 0);
   encoded += newest;
 }
 
@@ -53,10 +69,11 @@ void HistoryHead::Add(const Posting& posting) {
   AppendVarint(newest, (posting.enqueued - (first_of_list ? Timestamp() : last_enqueued)).count());
   AppendVarint(newest, posting.offset);
   AppendVarint(newest, posting.size);
-  AppendVarint(newest, posting.size - posting.bytes);
+  AppendVarint(newest, ((posting.size - posting.bytes) * 2) + (posting.tombstone ? 1 : 0));
   AppendBigEndian(newest, posting.checksum);
   last = posting.sequence;
   last_enqueued = posting.enqueued;
+  last_is_tombstone = posting.tombstone;
   total = total + Tally{posting.bytes, 1};
 }
 

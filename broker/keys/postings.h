@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "broker/keys/key_size.h"
+#include "broker/log/partition_log.h"
 
 namespace braid {
 
@@ -21,6 +22,7 @@ struct Posting {
   std::uint32_t size = 0;      // Of its record.
   std::uint32_t checksum = 0;  // Of its record, so that it can be read without the rest of the batch.
   std::uint32_t bytes = 0;     // As CountedBytes.
+  bool tombstone = false;
 };
 
 struct PostingList {
@@ -31,6 +33,10 @@ struct PostingList {
 // Nothing if the bytes are not a list.
 std::optional<PostingList> DecodePostingList(std::string_view encoded);
 
+// A full list as it is stored, behind the sequence of the key's next posting. Once that is compacted, so is the list.
+std::string EncodeOlderList(Sequence following, std::string_view list);
+Sequence TakeFollowing(std::string_view& older_list);
+
 struct HistoryHead {
   static std::optional<HistoryHead> Decode(std::string_view encoded);
   void AppendTo(std::string& encoded) const;
@@ -38,13 +44,18 @@ struct HistoryHead {
   // When true, the newest list must be stored under `last`, and cleared, before another posting is added.
   bool full() const { return total.events > 0 && total.events % kPostingsPerList == 0; }
   void Add(const Posting& posting);
+  // Whether retention or compaction has taken all of its postings.
+  bool Gone(const LogBounds& bounds) const {
+    return last < bounds.first || (last_is_tombstone && last < bounds.compacted);
+  }
 
   Sequence last = -1;
   Timestamp last_enqueued;
   Tally total;          // Since the key first appeared.
-  Tally expired;        // Known to have been removed by retention,
+  Tally expired;        // Known to have been removed by retention or compaction,
   Sequence oldest = 0;  // and the first sequence after those.
-  std::string newest;   // An encoded list.
+  bool last_is_tombstone = false;
+  std::string newest;  // An encoded list.
 };
 
 }  // namespace braid

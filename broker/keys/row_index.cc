@@ -143,7 +143,7 @@ absl::Status RowIndex::UpdateTallies(std::span<const Change> changes, const Inde
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::uint64_t> RowIndex::BytesOf(std::string_view key, Sequence /*first_retained*/) {
+absl::StatusOr<std::uint64_t> RowIndex::BytesOf(std::string_view key, const LogBounds& /*bounds*/) {
   BRAID_ASSIGN_OR_RETURN(const Tally size, SizeOf(key));
   return size.bytes;
 }
@@ -156,7 +156,7 @@ absl::StatusOr<Tally> RowIndex::SizeOf(std::string_view key) {
   return DecodeSize(name, value);
 }
 
-absl::Status RowIndex::VisitSizes(HashRange hashes, Sequence /*first_retained*/, SizeVisitor visit) {
+absl::Status RowIndex::VisitSizes(HashRange hashes, const LogBounds& /*bounds*/, SizeVisitor visit) {
   const auto measure = [&](std::string_view name, std::string_view value) -> absl::StatusOr<bool> {
     BRAID_ASSIGN_OR_RETURN(const Tally size, DecodeSize(name, value));
     visit(ParseEntryName(name).value_or(EntryName()).key, size);

@@ -24,8 +24,8 @@ class RowIndex final : public PartitionIndex {
 
   absl::Status Add(std::span<const OpenedBatch> batches, const IndexingRules& rules, IndexProgress& progress,
                    rocksdb::WriteBatch& writes) override;
-  absl::StatusOr<std::uint64_t> BytesOf(std::string_view key, Sequence first_retained) override;
-  absl::Status VisitSizes(HashRange hashes, Sequence first_retained, SizeVisitor visit) override;
+  absl::StatusOr<std::uint64_t> BytesOf(std::string_view key, const LogBounds& bounds) override;
+  absl::Status VisitSizes(HashRange hashes, const LogBounds& bounds, SizeVisitor visit) override;
 
   absl::StatusOr<Tally> SizeOf(std::string_view key);
   // `sort_key` is canonical, and empty if the table has none.

@@ -42,7 +42,7 @@ absl::Status WriteJudge::MeasureKeys(Trial& trial, std::string_view records, std
     const auto grown = most_growth_.find(key);
     const std::uint64_t growth = grown == most_growth_.end() ? 0 : grown->second;
     if (largest + growth + state.incoming <= trial.limit) continue;
-    BRAID_ASSIGN_OR_RETURN(const std::uint64_t bytes, index_.BytesOf(FromAbsl(key), first_retained_));
+    BRAID_ASSIGN_OR_RETURN(const std::uint64_t bytes, index_.BytesOf(FromAbsl(key), bounds_));
     state.near_limit = bytes + growth + state.incoming > trial.limit;
     if (state.near_limit) state.bytes = state.bytes_before = bytes + growth;
   }
@@ -72,7 +72,8 @@ absl::StatusOr<bool> WriteJudge::JudgeEvent(Trial& trial, const Record& record, 
   const std::uint32_t bytes = rows_ != nullptr ? change.bytes : CountedBytes(record);
   const std::uint32_t freed = key.near_limit ? row.bytes : 0;
   // A write that adds nothing is allowed even to a key that a lowered limit has left too large.
-  if (key.near_limit && bytes > freed && key.bytes + bytes - freed > trial.limit) {
+  const bool tombstone = hub_.compact_after && !record.body;
+  if (key.near_limit && !tombstone && bytes > freed && key.bytes + bytes - freed > trial.limit) {
     if (most_growth_.contains(id.first)) return false;
     return refuse(
         ErrorCode::kKeyFull,

@@ -19,8 +19,8 @@ class RowIndex;
 class WriteJudge {
  public:
   // `rows` is `index` on a table, and null on a stream.
-  WriteJudge(const HubSettings& hub, PartitionIndex& index, RowIndex* rows, Sequence first_retained)
-      : hub_(hub), index_(index), rows_(rows), first_retained_(first_retained) {}
+  WriteJudge(const HubSettings& hub, PartitionIndex& index, RowIndex* rows, const LogBounds& bounds)
+      : hub_(hub), index_(index), rows_(rows), bounds_(bounds) {}
 
   // False if the batch must wait for the next round. Otherwise sets its `refusal` if it may not be stored.
   // No key held more than `largest` when the round began.
@@ -57,7 +57,7 @@ class WriteJudge {
   const HubSettings& hub_;
   PartitionIndex& index_;
   RowIndex* const rows_;
-  const Sequence first_retained_;
+  const LogBounds bounds_;
 
   // Of the batches that have passed.
   std::vector<Buffer> records_;

@@ -17,11 +17,12 @@ absl::Status PassCancelled() { return Error(ErrorCode::kCancelled, "the compacti
 CompactionPass::CompactionPass(LogContext& context, CompactionJob job)
     : context_(context),
       job_(std::move(job)),
-      rows_(std::min<std::size_t>(context.options().compaction_rows_max, job_.segments.back().next - job_.dirty_from)),
+      rows_(std::min<std::size_t>(context.options().compaction_rows_max, job_.segments.back().next - job_.dirty_from),
+            job_.table),
       noted_to_(job_.segments.back().next),
       drop_deletes_(job_.whole) {}
 
-absl::StatusOr<Sequence> CompactionPass::Run() {
+absl::StatusOr<CompactionOutcome> CompactionPass::Run() {
   for (const SealedSegment& sealed : job_.segments) BRAID_RETURN_IF_ERROR(NoteRows(sealed));
 
   Group group;
@@ -35,15 +36,27 @@ absl::StatusOr<Sequence> CompactionPass::Run() {
       continue;
     }
     BRAID_RETURN_IF_ERROR(alone.status());
-    if (group.bytes + alone->bytes > context_.options().segment_bytes) {
-      BRAID_RETURN_IF_ERROR(Rewrite(std::exchange(group, {})));
-    }
+    if (!Fits(group, *alone)) BRAID_RETURN_IF_ERROR(Rewrite(std::exchange(group, {})));
+    if (!group.oldest_kept) group.oldest_kept = alone->oldest_kept;
     group.members.push_back(sealed);
     group.bytes += alone->bytes;
     group.changed = group.changed || alone->changed;
   }
   BRAID_RETURN_IF_ERROR(Rewrite(group));
-  return noted_to_;
+  return CompactionOutcome{noted_to_, kept_tombstones_};
+}
+
+bool CompactionPass::Fits(const Group& group, const Group& next) const {
+  const auto time = next.last_enqueued - group.oldest_kept.value_or(next.last_enqueued);
+  return group.bytes + next.bytes <= job_.segment_bytes && std::chrono::floor<Duration>(time) <= job_.segment_time;
+}
+
+bool CompactionPass::Keeps(const Record& record, Sequence sequence) {
+  if (sequence < job_.start || !rows_.Keeps(record, sequence, drop_deletes_ && job_.table)) return false;
+  if (job_.table || !drop_deletes_ || !record.key || record.body) return true;
+  if (sequence < job_.tombstones_before) return false;
+  kept_tombstones_ = kept_tombstones_ || sequence < noted_to_;
+  return true;
 }
 
 // Reads as any reader does, so that it meets the same damage. It stops there, or at a failure of `visit`.
@@ -72,9 +85,7 @@ absl::Status CompactionPass::Walk(const SealedSegment& sealed, Sequence from, Si
 // Visits every batch, with the records that are to stay.
 absl::Status CompactionPass::WalkKept(const SealedSegment& sealed,
                                       absl::FunctionRef<absl::Status(const SiftedBatch&)> visit) {
-  const auto keep = [this](const Record& record, Sequence sequence) {
-    return rows_.Keeps(record, sequence, drop_deletes_);
-  };
+  const auto keep = [this](const Record& record, Sequence sequence) { return Keeps(record, sequence); };
   return Walk(sealed, sealed.segment->id().first, keep, visit);
 }
 
@@ -101,7 +112,9 @@ absl::Status CompactionPass::NoteRows(const SealedSegment& sealed) {
 absl::StatusOr<CompactionPass::Group> CompactionPass::Survey(const SealedSegment& sealed) {
   Group alone{.changed = sealed.next > job_.dirty_from};  // Its new name will say that it has been dealt with.
   BRAID_RETURN_IF_ERROR(WalkKept(sealed, [&](const SiftedBatch& batch) {
+    alone.last_enqueued = batch.stored().enqueued();
     if (!batch.empty()) alone.bytes += batch.EstimateBytes();
+    if (!batch.empty() && !alone.oldest_kept) alone.oldest_kept = alone.last_enqueued;
     alone.changed = alone.changed || batch.changed();
     return absl::OkStatus();
   }));

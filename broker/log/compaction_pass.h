@@ -23,21 +23,31 @@ struct SealedSegment {
 
 struct CompactionJob {
   std::vector<SealedSegment> segments;
-  bool whole = false;       // Whether they start where the log does.
-  Sequence dirty_from = 0;  // Records before it have already been compared with each other.
+  bool whole = false;              // Whether they start where the log does.
+  bool table = false;              // Its deletes go in the first whole pass that meets them.
+  Sequence dirty_from = 0;         // Records before it have already been compared with each other.
+  Sequence tombstones_before = 0;  // A stream's deletes before it go. It is at most `dirty_from`.
+  Sequence start = 0;              // Records before it were trimmed, and go.
+  // What one new segment may span, so that retention can still remove a little at a time.
+  std::uint64_t segment_bytes = 0;
+  Duration segment_time = Duration::max();
   // Asked between batches.
   std::function<bool()> wanted;
   // Shows readers a segment in place of those that it covers. False if the pass is no longer wanted.
   std::function<bool(std::shared_ptr<Segment>)> replace;
 };
 
+struct CompactionOutcome {
+  Sequence reached = 0;          // Short of the end if the rows were too many.
+  bool kept_tombstones = false;  // Before that, which a later pass could drop.
+};
+
 class CompactionPass {
  public:
   CompactionPass(LogContext& context, CompactionJob job);
 
-  // Returns the sequence that it got to, which falls short of the end if the rows were too many. kCancelled if it was
-  // no longer wanted. What it had replaced by then stays replaced.
-  absl::StatusOr<Sequence> Run();
+  // kCancelled if it was no longer wanted. What it had replaced by then stays replaced.
+  absl::StatusOr<CompactionOutcome> Run();
 
  private:
   // Neighbours that will become one segment.
@@ -45,8 +55,12 @@ class CompactionPass {
     std::vector<SealedSegment> members;
     std::uint64_t bytes = 0;
     bool changed = false;
+    std::optional<Timestamp> oldest_kept;
+    Timestamp last_enqueued;
   };
 
+  bool Keeps(const Record& record, Sequence sequence);
+  bool Fits(const Group& group, const Group& next) const;
   absl::Status Walk(const SealedSegment& sealed, Sequence from, SiftedBatch::Keep keep,
                     absl::FunctionRef<absl::Status(const SiftedBatch&)> visit);
   absl::Status WalkKept(const SealedSegment& sealed, absl::FunctionRef<absl::Status(const SiftedBatch&)> visit);
@@ -60,6 +74,7 @@ class CompactionPass {
   NewestRows rows_;
   Sequence noted_to_;
   bool drop_deletes_;
+  bool kept_tombstones_ = false;
 };
 
 }  // namespace braid

@@ -15,7 +15,7 @@ constexpr std::uint64_t kSmallCleanBytes = 256 * kKiB;
 constexpr std::uint64_t kUnpaidBytesPerSecond = 2 * kMiB;
 constexpr std::ptrdiff_t kSmallFreshSegmentsMax = 32;
 
-bool WholePassIsDue(std::span<const SegmentMeasure> segments, Duration rested) {
+bool WholePassIsDue(std::span<const SegmentMeasure> segments, Duration rested, bool tombstones_due) {
   SegmentMeasure clean;
   SegmentMeasure dirty;
   for (const SegmentMeasure& segment : segments) {
@@ -25,7 +25,8 @@ bool WholePassIsDue(std::span<const SegmentMeasure> segments, Duration rested) {
   }
   if (dirty.bytes * kCleanPerDirty >= clean.bytes) return true;
   // Records count as well as bytes, since a delete is much smaller than the row that it frees.
-  const bool worthwhile = clean.bytes <= kSmallCleanBytes || dirty.records * kCleanPerDirty >= clean.records;
+  const bool worthwhile =
+      tombstones_due || clean.bytes <= kSmallCleanBytes || dirty.records * kCleanPerDirty >= clean.records;
   return worthwhile && rested >= Duration(std::chrono::seconds(clean.bytes)) / kUnpaidBytesPerSecond;
 }
 
@@ -46,9 +47,9 @@ std::optional<CompactionPlan> PlanMerge(std::span<const SegmentMeasure> segments
 }  // namespace
 
 std::optional<CompactionPlan> PlanCompaction(std::span<const SegmentMeasure> segments, Duration rested,
-                                             std::uint64_t segment_bytes) {
-  if (segments.empty() || segments.back().clean) return std::nullopt;
-  return WholePassIsDue(segments, rested) ? CompactionPlan() : PlanMerge(segments, segment_bytes);
+                                             std::uint64_t segment_bytes, bool tombstones_due) {
+  if (segments.empty() || (segments.back().clean && !tombstones_due)) return std::nullopt;
+  return WholePassIsDue(segments, rested, tombstones_due) ? CompactionPlan() : PlanMerge(segments, segment_bytes);
 }
 
 }  // namespace braid

@@ -22,8 +22,8 @@ struct CompactionPlan {
   std::size_t start = 0;
 };
 
-// `rested` is the time since the partition's last pass.
+// `rested` is the time since the partition's last pass. With `tombstones_due`, one is wanted even if all is clean.
 std::optional<CompactionPlan> PlanCompaction(std::span<const SegmentMeasure> segments, Duration rested,
-                                             std::uint64_t segment_bytes);
+                                             std::uint64_t segment_bytes, bool tombstones_due = false);
 
 }  // namespace braid

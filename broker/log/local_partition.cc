@@ -101,8 +101,8 @@ absl::Status LocalPartition::CheckReadable(Sequence from) const {
   const Sequence first = BoundsLocked().first;
   if (from < first) {
     return MakeError({.code = ErrorCode::kPositionExpired, .resume = first},
-                     fmt::format("{} no longer has sequence {}: retention has removed everything before {}", Describe(),
-                                 from, first));
+                     fmt::format("{} no longer has sequence {}: {} has removed everything before {}", Describe(), from,
+                                 first == start_ ? "a client" : "retention", first));
   }
   if (from > next_) {
     return MakeError(
@@ -134,17 +134,31 @@ absl::StatusOr<Sequence> LocalPartition::SeekNow(Timestamp time) {
   absl::StatusOr<std::optional<Sequence>> found = std::nullopt;
   if (holder != segments.end()) found = (*holder)->Seek(time);
   failure.Update(found.status());
-  if (failure.ok()) return found->value_or(before.next);
+  if (failure.ok()) return std::max(before.first, found->value_or(before.next));
   if (std::ranges::any_of(segments, &Segment::removed)) return SeekNow(time);
   return failure;
 }
 
-void LocalPartition::SeekCreated(Timestamp /*time*/, Callback<absl::StatusOr<std::optional<CreatedEvent>>> done) {
-  done(Error(ErrorCode::kUnsupported, "the log cannot yet be searched by producers' times"));
+void LocalPartition::SeekCreated(Timestamp time, Callback<absl::StatusOr<std::optional<CreatedEvent>>> done) {
+  context_.readers().Post(
+      [self = shared_from_this(), time, done = std::move(done)]() mutable { done(self->SeekCreatedNow(time)); });
 }
 
-void LocalPartition::Trim(Sequence /*first*/, Callback<absl::Status> done) {
-  done(Error(ErrorCode::kUnsupported, "the log cannot yet be trimmed"));
+absl::StatusOr<std::optional<CreatedEvent>> LocalPartition::SeekCreatedNow(Timestamp time) {
+  std::unique_lock lock(mutex_);
+  BRAID_RETURN_IF_ERROR(closed_);
+  const LogBounds before = BoundsLocked();
+  const std::vector<std::shared_ptr<Segment>> segments = segments_;
+  lock.unlock();
+
+  for (std::size_t i = 0; i < segments.size(); ++i) {
+    Segment& segment = *segments[i];
+    const Sequence next = i + 1 == segments.size() ? before.next : segments[i + 1]->id().first;
+    const auto found = segment.SeekCreated(time, {std::max(before.first, segment.id().first), next});
+    if (!found.ok() && segment.removed()) return SeekCreatedNow(time);
+    if (!found.ok() || found->has_value()) return found;
+  }
+  return std::nullopt;
 }
 
 LogBounds LocalPartition::bounds() const {
@@ -153,7 +167,7 @@ LogBounds LocalPartition::bounds() const {
 }
 
 LogBounds LocalPartition::BoundsLocked() const {
-  return {.first = segments_.empty() ? next_ : segments_.front()->id().first,
+  return {.first = std::max(start_, segments_.empty() ? next_ : segments_.front()->id().first),
           .next = next_,
           .bytes = bytes_,
           .compacted = compacted_,
@@ -176,6 +190,11 @@ void LocalPartition::WakeAll(const Waiters& waiters) {
   for (const auto& [key, weak] : waiters) {
     if (const std::shared_ptr<LogWaiter> waiter = weak.lock()) waiter->Wake();
   }
+}
+
+std::shared_ptr<const HubSettings> LocalPartition::settings() const {
+  const std::lock_guard lock(mutex_);
+  return settings_;
 }
 
 void LocalPartition::Configure(std::shared_ptr<const HubSettings> settings) {

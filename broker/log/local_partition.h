@@ -1,9 +1,9 @@
 // A PartitionLog in segment files on this machine.
 //
 // Appends wait in a queue for the Committer, which alone gives out sequences and writes segments. Readers share
-// only a short lock with it. The methods are in five files: local_partition.cc (the PartitionLog calls),
-// partition_write.cc (a commit round), partition_upkeep.cc (marks and retention), partition_compaction.cc and
-// partition_recovery.cc.
+// only a short lock with it. The methods are in six files: local_partition.cc (the PartitionLog calls),
+// partition_write.cc (a commit round), partition_upkeep.cc (marks and retention), partition_trim.cc,
+// partition_compaction.cc and partition_recovery.cc.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -18,9 +18,12 @@
 #include "broker/log/journal.h"
 #include "broker/log/partition_log.h"
 #include "broker/log/producer_table.h"
-#include "broker/log/segment.h"
+#include "broker/log/segment_files.h"
 
 namespace braid {
+
+// Retention removes whole segments, so each holds only this part of it.
+inline constexpr int kSegmentsPerRetention = 8;
 
 struct QueuedAppend {
   AppendRequest request;
@@ -74,8 +77,8 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   // After Close(), once no round or upkeep is under way. Waits for a pass of compaction to notice.
   absl::Status RemoveFiles();
 
-  // Before anything else. `segments` are those on disk, in order.
-  absl::Status Recover(std::vector<std::shared_ptr<Segment>> segments, const JournalContents& journal);
+  // Before anything else.
+  absl::Status Recover(const FoundPartition& found, const JournalContents& journal);
 
   // The steps of a commit round, in order.
   // Makes the next segment's file if one is due; null if not. Its directory must be synced before FinishRoll().
@@ -89,19 +92,34 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   // Syncs what is committed and marks that in the index file, so that the journal need not hold it, and recovery need
   // not scan it.
   absl::Status Mark();
-  // Removes a bounded number of expired segments, and returns how many. A table keeps them for Compact().
+  // Removes a bounded number of expired or trimmed segments, and returns how many. A table keeps them for Compact().
   absl::StatusOr<std::size_t> ApplyRetention();
-  // Makes one pass over a table's expired segments, if one is due. It can take minutes, but holds up nothing else.
+  // Makes one pass over the segments that are old enough, if one is due. It can take minutes, but holds up nothing
+  // else.
   void Compact(const std::stop_token& stop);
 
  private:
   using Waiters = absl::flat_hash_map<const LogWaiter*, std::weak_ptr<LogWaiter>>;
+
+  // Segments are old if they meet any of these.
+  struct AgeRule {
+    std::optional<Duration> age;
+    std::optional<std::uint64_t> bytes_after;
+    bool compacted = false;
+  };
+
+  // A stream's tombstones before a sequence, which had removed the events before them by a time.
+  struct SpentTombstones {
+    Sequence before = 0;
+    Timestamp since;
+  };
 
   struct CompactionProgress {
     Sequence clean = 0;  // As in SegmentId.
     Sequence seen = 0;   // Where the segments start that no pass has looked at.
     Timestamp last_pass;
     bool failing = false;
+    std::optional<SpentTombstones> tombstones;  // Later ones wait their turn, so each stays one or two retentions.
   };
 
   static void WakeAll(const Waiters& waiters);
@@ -120,6 +138,9 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   Segment::Answer ReadNow(Sequence from, Segment::Patience patience,
                           absl::FunctionRef<Segment::Answer(Segment*, const Segment::Lookup&)> read);
   absl::StatusOr<Sequence> SeekNow(Timestamp time);
+  absl::StatusOr<std::optional<CreatedEvent>> SeekCreatedNow(Timestamp time);
+  absl::Status TrimNow(Sequence first);
+  std::shared_ptr<const HubSettings> settings() const;
   std::string Describe() const;
 
   void Stage(PartitionWrite& write, std::uint64_t& disk_room);
@@ -127,12 +148,14 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   absl::Status WriteMark(bool sync_index);
   absl::Status SaveProducers();
   void RollIfDue(Timestamp now);
-  absl::StatusOr<std::size_t> CountExpired(Timestamp now, std::size_t count_max);
+  absl::Status RecoverSegments(std::span<const std::shared_ptr<Segment>> segments, const JournalContents& journal);
   absl::Status RecoverSegment(const std::shared_ptr<Segment>& segment, std::optional<SavedIndex> saved, bool last);
 
   // These need compaction_mutex_.
-  absl::Status CompactIfDue(Timestamp now, const std::stop_token& stop);
-  absl::StatusOr<std::vector<SealedSegment>> FindCompactable(Timestamp now);
+  absl::StatusOr<std::size_t> CountOld(const AgeRule& rule, Timestamp now, std::size_t count_max);
+  absl::Status CompactIfDue(const HubSettings& settings, Timestamp now, const std::stop_token& stop);
+  absl::StatusOr<std::vector<SealedSegment>> FindCompactable(const HubSettings& settings, Timestamp now);
+  absl::Status RunPass(CompactionJob job, const HubSettings& settings, const std::stop_token& stop);
   bool ReplaceSegments(std::shared_ptr<Segment> segment, Sequence pass_end);
   void NoteCompacted(const SegmentId& id);  // And mutex_.
 
@@ -142,8 +165,10 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   const PartitionId id_;
   const bool table_;
 
-  std::mutex compaction_mutex_;  // Taken before the others, and held through a pass.
+  std::mutex compaction_mutex_;  // Taken before the others, and held by whatever takes segments away.
   CompactionProgress compaction_;
+
+  std::mutex trim_mutex_;  // Taken before mark_mutex_, and held through a trim.
 
   std::mutex mark_mutex_;  // Taken before mutex_, and held across syncs.
   MarkCursor mark_cursor_;
@@ -158,6 +183,7 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   bool scheduled_ = false;
   bool roll_wanted_ = false;
   std::vector<std::shared_ptr<Segment>> segments_;  // The last is active. Empty until the first append.
+  Sequence start_ = 0;                              // Of the last trim.
   Sequence next_ = 0;
   Timestamp last_enqueued_;
   std::uint64_t bytes_ = 0;

@@ -29,7 +29,7 @@ LocalStore::~LocalStore() { StopThreads(); }
 absl::StatusOr<std::vector<std::shared_ptr<PartitionLog>>> LocalStore::OpenHub(HubId hub, const HubSettings& settings) {
   BRAID_RETURN_IF_ERROR(context_.disk().MakeDirectory(HubDirectory(hub)));
   BRAID_RETURN_IF_ERROR(context_.SyncDirectory(""));  // Also covers the names of the journal's files.
-  BRAID_ASSIGN_OR_RETURN(auto segments, FindSegments(context_, hub, settings));
+  BRAID_ASSIGN_OR_RETURN(const auto found, FindSegments(context_, hub, settings));
 
   const auto shared_settings = std::make_shared<const HubSettings>(settings);
   const auto schedule = [this](std::shared_ptr<LocalPartition> partition) {
@@ -38,7 +38,7 @@ absl::StatusOr<std::vector<std::shared_ptr<PartitionLog>>> LocalStore::OpenHub(H
   Partitions partitions;
   for (PartitionId id = 0; id < settings.partitions; ++id) {
     partitions.push_back(std::make_shared<LocalPartition>(context_, schedule, hub, id, shared_settings));
-    BRAID_RETURN_IF_ERROR(partitions.back()->Recover(std::move(segments[id]), journal_contents_));
+    BRAID_RETURN_IF_ERROR(partitions.back()->Recover(found[id], journal_contents_));
   }
   const std::lock_guard lock(mutex_);
   hubs_[hub] = partitions;
@@ -194,6 +194,7 @@ void LocalStore::StopThreads() {
   if (committer_) committer_->Stop();
   commit_thread_ = {};
   context_.readers().Stop();
+  context_.trimmer().Stop();
 }
 
 absl::Status LocalStore::Close() {

@@ -7,7 +7,7 @@
 namespace braid {
 namespace {
 
-constexpr std::size_t kLoadedIndexesMax = 512;  // Of sealed segments. Each is up to 48 KiB for a 128 MiB segment.
+constexpr std::size_t kLoadedIndexesMax = 512;  // Of sealed segments. Each is up to 64 KiB for a 128 MiB segment.
 constexpr unsigned kReaderThreads = 4;
 
 }  // namespace
@@ -17,7 +17,8 @@ LogContext::LogContext(Disk& disk, LogOptions options)
       options_(std::move(options)),
       open_files_(options_.open_files_max),
       loaded_indexes_(kLoadedIndexesMax),
-      readers_("braid-read", options_.threads ? kReaderThreads : 0) {}
+      readers_("braid-read", options_.threads ? kReaderThreads : 0),
+      trimmer_("braid-trim", options_.threads ? 1 : 0) {}
 
 std::uint64_t LogContext::ReserveOf(const Disk::Space& space) const {
   return options_.disk_reserve.value_or(std::min(space.total / 20, kGiB));

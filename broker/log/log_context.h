@@ -24,6 +24,8 @@ class LogContext {
   RecentlyUsed& open_files() { return open_files_; }
   RecentlyUsed& loaded_indexes() { return loaded_indexes_; }
   WorkerPool& readers() { return readers_; }
+  // Apart from the readers, since a trim waits for syncs.
+  WorkerPool& trimmer() { return trimmer_; }
   // The free space that is kept for the catalog, the indexes and recovery.
   std::uint64_t ReserveOf(const Disk::Space& space) const;
 
@@ -47,6 +49,7 @@ class LogContext {
   std::atomic<bool> halted_ = false;
 
   WorkerPool readers_;
+  WorkerPool trimmer_;
 };
 
 // Also true if the clock has been set back.

@@ -16,7 +16,7 @@ std::uint64_t RandomRowSeed() {
 
 }  // namespace
 
-NewestRows::NewestRows(std::size_t rows_max) : rows_max_(rows_max), seed_(RandomRowSeed()) {
+NewestRows::NewestRows(std::size_t rows_max, bool table) : rows_max_(rows_max), table_(table), seed_(RandomRowSeed()) {
   newest_.reserve(rows_max);  // Growing would hold two copies for a while.
 }
 
@@ -25,7 +25,7 @@ NewestRows::RowHash NewestRows::HashOf(const Record& record) {
   hashed_.clear();
   AppendBigEndian(hashed_, static_cast<std::uint32_t>(key.size()));
   hashed_ += key;
-  hashed_ += FindProperty(record.encoded_properties, kSortKeyProperty).value_or("");
+  if (table_) hashed_ += FindProperty(record.encoded_properties, kSortKeyProperty).value_or("");
   const XXH128_hash_t hash = XXH3_128bits_withSeed(hashed_.data(), hashed_.size(), seed_);
   return {hash.high64, hash.low64};
 }

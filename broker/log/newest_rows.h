@@ -1,4 +1,5 @@
-// Which records compaction keeps. A row is a record key and a sort key, and is known here by a 128-bit hash of the two.
+// Which records compaction keeps. A row is a record key and, on a table, a sort key. It is known here by a 128-bit
+// hash of the two.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -13,7 +14,7 @@ namespace braid {
 
 class NewestRows {
  public:
-  explicit NewestRows(std::size_t rows_max);
+  NewestRows(std::size_t rows_max, bool table);
 
   // In order of sequence. False, with nothing noted, for a new row when there is no more room.
   bool Note(const Record& record, Sequence sequence);
@@ -28,6 +29,7 @@ class NewestRows {
   RowHash HashOf(const Record& record);
 
   const std::size_t rows_max_;
+  const bool table_;
   const std::uint64_t seed_;  // Random, so that no writer can choose keys that collide.
   std::string hashed_;
   absl::flat_hash_map<RowHash, Sequence> newest_;

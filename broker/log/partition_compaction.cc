@@ -1,5 +1,5 @@
-// LocalPartition's part in compaction: offering the expired segments to a pass, and showing readers what it makes.
-// On a table nothing else takes segments away, so those that a pass was given stay in place until it replaces them.
+// LocalPartition's part in compaction: offering the old segments to a pass, and showing readers what it makes.
+// Retention waits for a pass, so the segments that one was given stay in place until it replaces them.
 #include <algorithm>
 
 #include "broker/log/compaction_policy.h"
@@ -19,11 +19,12 @@ void LocalPartition::HoldCompaction(Sequence from) {
 }
 
 void LocalPartition::Compact(const std::stop_token& stop) {
-  if (!table_) return;
+  const std::shared_ptr<const HubSettings> hub = settings();
+  if (!table_ && !hub->compact_after) return;
   const std::lock_guard compacting(compaction_mutex_);
   const Timestamp now = context_.options().clock();
   if (compaction_.failing && !Elapsed(kPauseAfterFailure, compaction_.last_pass, now)) return;
-  const absl::Status status = CompactIfDue(now, stop);
+  const absl::Status status = CompactIfDue(*hub, now, stop);
   const bool failed = !status.ok() && CodeOf(status) != ErrorCode::kCancelled;
   if (failed) compaction_.last_pass = context_.options().clock();
   if (std::exchange(compaction_.failing, failed) || !failed) return;
@@ -33,40 +34,66 @@ void LocalPartition::Compact(const std::stop_token& stop) {
   context_.options().warn(fmt::format("compaction of {} is paused: {}", partition, MessageOf(status)));
 }
 
-absl::Status LocalPartition::CompactIfDue(Timestamp now, const std::stop_token& stop) {
-  BRAID_ASSIGN_OR_RETURN(std::vector<SealedSegment> segments, FindCompactable(now));
-  if (segments.empty() || segments.back().next <= compaction_.clean) return absl::OkStatus();
+absl::Status LocalPartition::CompactIfDue(const HubSettings& settings, Timestamp now, const std::stop_token& stop) {
+  BRAID_ASSIGN_OR_RETURN(std::vector<SealedSegment> segments, FindCompactable(settings, now));
+  if (segments.empty() || segments.back().next < compaction_.clean) return absl::OkStatus();
+  const SpentTombstones spent = compaction_.tombstones.value_or(SpentTombstones());
+  const bool tombstones_due =
+      spent.before > 0 && std::chrono::floor<Duration>(now - spent.since) >= settings.tombstone_retention;
+  if (segments.back().next == compaction_.clean && !tombstones_due) return absl::OkStatus();
   std::vector<SegmentMeasure> measures;
   for (const auto& [segment, next] : segments) {
     BRAID_ASSIGN_OR_RETURN(const std::uint64_t records, segment->CountRecords());
     measures.push_back({segment->bytes(), records, next <= compaction_.clean, next > compaction_.seen});
   }
   const auto rested = std::chrono::abs(std::chrono::floor<Duration>(now - compaction_.last_pass));
-  const std::optional<CompactionPlan> plan = PlanCompaction(measures, rested, context_.options().segment_bytes);
+  const std::optional<CompactionPlan> plan =
+      PlanCompaction(measures, rested, context_.options().segment_bytes, tombstones_due);
   if (!plan) return absl::OkStatus();
 
   segments.erase(segments.begin(), segments.begin() + static_cast<std::ptrdiff_t>(plan->start));
-  const Sequence end = segments.back().next;
   const bool whole = plan->start == 0;
   const Sequence dirty_from = whole ? compaction_.clean : segments.front().segment->id().first;
-  const auto wanted = [&] {
+  return RunPass({.segments = std::move(segments),
+                  .whole = whole,
+                  .table = table_,
+                  .dirty_from = dirty_from,
+                  .tombstones_before = tombstones_due ? spent.before : 0},
+                 settings, stop);
+}
+
+absl::Status LocalPartition::RunPass(CompactionJob job, const HubSettings& settings, const std::stop_token& stop) {
+  const Sequence end = job.segments.back().next;
+  job.wanted = [&] {
     const std::lock_guard lock(mutex_);
     return MayCompact(end) && !stop.stop_requested();
   };
-  const auto replace = [&](std::shared_ptr<Segment> segment) { return ReplaceSegments(std::move(segment), end); };
+  job.replace = [&](std::shared_ptr<Segment> segment) { return ReplaceSegments(std::move(segment), end); };
+  job.segment_bytes = context_.options().segment_bytes;
+  if (!table_) {
+    const std::lock_guard lock(mutex_);
+    job.start = start_;
+    job.segment_bytes = SegmentBytesMax();
+    if (settings.retention) job.segment_time = *settings.retention / kSegmentsPerRetention;
+  }
   BRAID_RETURN_IF_ERROR(SaveProducers());  // Their last batches may be about to go.
-  CompactionPass pass(context_, {std::move(segments), whole, dirty_from, wanted, replace});
-  BRAID_ASSIGN_OR_RETURN(const Sequence reached, pass.Run());
-  if (whole) compaction_.clean = reached;
-  compaction_.seen = std::max(compaction_.seen, whole ? reached : end);
+  BRAID_ASSIGN_OR_RETURN(const CompactionOutcome outcome, CompactionPass(context_, job).Run());
   compaction_.last_pass = context_.options().clock();
+  compaction_.seen = std::max(compaction_.seen, job.whole ? outcome.reached : end);
+  if (!job.whole) return absl::OkStatus();
+  compaction_.clean = outcome.reached;
+  if (job.tombstones_before > 0) compaction_.tombstones.reset();
+  if (outcome.kept_tombstones && !compaction_.tombstones)
+    compaction_.tombstones = {outcome.reached, compaction_.last_pass};
   return absl::OkStatus();
 }
 
-// Those that retention can do without, up to the hold.
-absl::StatusOr<std::vector<SealedSegment>> LocalPartition::FindCompactable(Timestamp now) {
+// Those that are old enough, up to the hold. On a table, that is when retention can do without them.
+absl::StatusOr<std::vector<SealedSegment>> LocalPartition::FindCompactable(const HubSettings& settings, Timestamp now) {
   std::vector<SealedSegment> segments;
-  BRAID_ASSIGN_OR_RETURN(const std::size_t count, CountExpired(now, SIZE_MAX));
+  const AgeRule rule = table_ ? AgeRule{settings.retention, settings.retention_bytes, true}
+                              : AgeRule{settings.compact_after, std::nullopt, true};
+  BRAID_ASSIGN_OR_RETURN(const std::size_t count, CountOld(rule, now, SIZE_MAX));
   const std::lock_guard lock(mutex_);
   for (std::size_t i = 0; i < count && MayCompact(segments_[i + 1]->id().first); ++i) {
     segments.push_back({segments_[i], segments_[i + 1]->id().first});
@@ -74,7 +101,9 @@ absl::StatusOr<std::vector<SealedSegment>> LocalPartition::FindCompactable(Times
   return segments;
 }
 
-bool LocalPartition::MayCompact(Sequence end) const { return end <= hold_ && closed_.ok() && context_.health().ok(); }
+bool LocalPartition::MayCompact(Sequence end) const {
+  return (table_ || settings_->compact_after) && end <= hold_ && closed_.ok() && context_.health().ok();
+}
 
 // The hold is checked under the lock that shows the change. Otherwise a replay that had just set one could read a row,
 // and then miss its delete.

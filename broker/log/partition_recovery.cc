@@ -25,9 +25,23 @@ absl::Status Replay(File& file, std::vector<JournalContents::Entry> entries, std
 
 }  // namespace
 
-absl::Status LocalPartition::Recover(std::vector<std::shared_ptr<Segment>> segments, const JournalContents& journal) {
-  if (segments.empty()) return absl::OkStatus();
+absl::Status LocalPartition::Recover(const FoundPartition& found, const JournalContents& journal) {
+  if (!found.segments.empty()) BRAID_RETURN_IF_ERROR(RecoverSegments(found.segments, journal));
+  // When the compacted part's tombstones did their work is not stored, so their time begins again.
+  if (!table_ && compaction_.clean > 0) compaction_.tombstones = {compaction_.clean, context_.options().clock()};
+  start_ = found.start;
+  if (start_ <= next_) return absl::OkStatus();
 
+  // A trim syncs the log first, so files have been lost. Their sequences must not be given out again.
+  next_ = start_;
+  auto segment = std::make_shared<Segment>(context_, SegmentId{hub_, id_, next_}, 0);
+  BRAID_RETURN_IF_ERROR(segment->Open(Disk::IfMissing::kCreate).status());
+  FinishRoll(std::move(segment));
+  return context_.SyncDirectory(HubDirectory(hub_));
+}
+
+absl::Status LocalPartition::RecoverSegments(std::span<const std::shared_ptr<Segment>> segments,
+                                             const JournalContents& journal) {
   // Start from the newest index that knows the producers, or failing that from the very beginning.
   std::size_t start = segments.size();
   std::optional<SavedIndex> saved;

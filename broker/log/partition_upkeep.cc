@@ -10,10 +10,13 @@ namespace {
 
 constexpr std::size_t kRemovedAtOnceMax = 128;  // So that marks are not kept waiting.
 
-// Retention removes whole segments, so one stays active for only a part of the retention.
+// Retention and compaction take whole segments, so one stays active for only a part of their times.
 Duration SegmentAgeMax(const HubSettings& settings) {
-  constexpr Duration kLongest = std::chrono::days(7);
-  return settings.retention ? std::min(*settings.retention / 8, kLongest) : kLongest;
+  constexpr Duration kShortestForCompaction = std::chrono::seconds(10);
+  Duration age = std::chrono::days(7);
+  if (settings.retention) age = std::min(age, *settings.retention / kSegmentsPerRetention);
+  if (!settings.compact_after) return age;
+  return std::min(age, std::max(*settings.compact_after / kSegmentsPerRetention, kShortestForCompaction));
 }
 
 }  // namespace
@@ -50,34 +53,34 @@ absl::Status LocalPartition::WriteMark(bool sync_index) {
   return saved;
 }
 
-// Asks for a new segment if the active one is old or full.
+// Asks for a new segment if the active one is old, full or trimmed away.
 void LocalPartition::RollIfDue(Timestamp now) {
   const std::lock_guard lock(mutex_);
   if (segments_.empty() || !closed_.ok()) return;
   segments_.back()->WithIndex([&](const SegmentIndex& index) {
     if (index.entries.empty()) return;
-    roll_wanted_ =
-        now - index.entries.front().enqueued >= SegmentAgeMax(*settings_) || index.bytes >= SegmentBytesMax();
+    roll_wanted_ = now - index.entries.front().enqueued >= SegmentAgeMax(*settings_) ||
+                   index.bytes >= SegmentBytesMax() || start_ == next_;
   });
   if (roll_wanted_) ScheduleRound();
 }
 
-// How many of the oldest segments retention can do without. It has already let go of those that were compacted.
-absl::StatusOr<std::size_t> LocalPartition::CountExpired(Timestamp now, std::size_t count_max) {
+// How many of the first segments meet the rule, or have been trimmed away.
+absl::StatusOr<std::size_t> LocalPartition::CountOld(const AgeRule& rule, Timestamp now, std::size_t count_max) {
   std::unique_lock lock(mutex_);
   if (!closed_.ok()) return 0;
-  const std::shared_ptr<const HubSettings> settings = settings_;
   std::size_t count = 0;
   for (std::uint64_t removed = 0; count + 1 < segments_.size() && count < count_max; ++count) {
     const std::shared_ptr<Segment> segment = segments_[count];
     removed += segment->bytes();
-    if (segment->id().first < compacted_) continue;
-    if (settings->retention_bytes && bytes_ >= removed + *settings->retention_bytes) continue;
-    if (!settings->retention) break;
+    if (segments_[count + 1]->id().first <= start_) continue;
+    if (rule.compacted && segment->id().first < compacted_) continue;
+    if (rule.bytes_after && bytes_ >= removed + *rule.bytes_after) continue;
+    if (!rule.age) break;
     lock.unlock();
     BRAID_ASSIGN_OR_RETURN(const Timestamp last_enqueued, segment->LastEnqueued());
     lock.lock();
-    if (now - last_enqueued < *settings->retention) break;
+    if (std::chrono::floor<Duration>(now - last_enqueued) < *rule.age) break;
   }
   return count;
 }
@@ -86,7 +89,11 @@ absl::StatusOr<std::size_t> LocalPartition::ApplyRetention() {
   const Timestamp now = context_.options().clock();
   RollIfDue(now);
   if (table_) return 0;
-  BRAID_ASSIGN_OR_RETURN(const std::size_t count, CountExpired(now, kRemovedAtOnceMax));
+  const std::unique_lock compacting(compaction_mutex_, std::try_to_lock);
+  if (!compacting) return 0;  // A pass can take minutes, and marks cannot wait for that.
+  const std::shared_ptr<const HubSettings> hub = settings();
+  BRAID_ASSIGN_OR_RETURN(const std::size_t count,
+                         CountOld({hub->retention, hub->retention_bytes}, now, kRemovedAtOnceMax));
   if (count == 0) return count;
   // On a disk too full even for a mark, removing segments comes first, and makes the room.
   const absl::Status saved = SaveProducers();
@@ -113,6 +120,7 @@ absl::Status LocalPartition::SaveProducers() {
 
 absl::Status LocalPartition::RemoveFiles() {
   const std::lock_guard compacting(compaction_mutex_);
+  const std::lock_guard trimming(trim_mutex_);
   std::unique_lock lock(mutex_);
   const std::vector<std::shared_ptr<Segment>> segments = std::exchange(segments_, {});
   lock.unlock();

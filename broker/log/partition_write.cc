@@ -10,7 +10,6 @@ namespace braid {
 namespace {
 
 constexpr std::size_t kRecentRoundsMax = 8;
-constexpr std::uint64_t kSegmentsPerRetention = 8;
 constexpr std::uint64_t kRetentionSegmentBytesMin = 16 * kKiB;
 
 std::size_t StoredSize(const QueuedAppend& append) { return kStoredPrefixBytes + append.request.batch.size(); }

@@ -123,7 +123,7 @@ void Segment::WithIndex(absl::FunctionRef<void(SegmentIndex&)> use) {
 void Segment::Seal() {
   const std::lock_guard lock(mutex_);
   sealed_bytes_ = active_index_->bytes;
-  sealed_summary_ = Summary{active_index_->last_enqueued, active_index_->records};
+  sealed_summary_ = Summary(*active_index_);
   context_.loaded_indexes().Touch(std::exchange(active_index_, nullptr));
 }
 
@@ -164,7 +164,7 @@ absl::StatusOr<std::shared_ptr<SegmentIndex>> Segment::Index(Patience patience) 
   context_.loaded_indexes().Touch(index);
   const std::lock_guard lock(mutex_);
   index_ = index;
-  sealed_summary_ = Summary{index->last_enqueued, index->records};
+  sealed_summary_ = Summary(*index);
   return index;
 }
 
@@ -283,37 +283,14 @@ absl::Status Segment::Damaged(FilePosition position, Sequence from, Sequence res
                                from, resume - 1, Describe(), position, resume));
 }
 
-absl::StatusOr<std::optional<Sequence>> Segment::Seek(Timestamp time) {
-  BRAID_ASSIGN_OR_RETURN(const auto index, Index(Patience::kMayWait));
-  std::unique_lock lock(mutex_);
-  if (index->entries.empty() || index->last_enqueued < time) return std::nullopt;
-  const Window window = index->Locate(time);
-  lock.unlock();
-
-  // The answer follows the last batch that is known to be earlier, so a reader meets damage instead of skipping it.
-  BRAID_ASSIGN_OR_RETURN(const std::optional<Buffer> bytes, ReadWindow(window, Patience::kMayWait));
-  const std::string_view batches = bytes ? bytes->view() : "";
-  Sequence found = id_.first;
-  for (std::size_t at = 0; at < batches.size();) {
-    const Piece piece = NextPiece(salt_, static_cast<FilePosition>(window.begin + at), batches.substr(at));
-    if (piece.kind == Piece::Kind::kBatch) {
-      const StoredBatch batch(batches.data() + at);
-      if (batch.enqueued() >= time) break;
-      found = batch.header().next();
-    }
-    at += piece.size;
-  }
-  return found;
-}
-
 absl::StatusOr<Segment::Summary> Segment::Summarise() {
   {
     const std::lock_guard lock(mutex_);
-    if (active_index_) return Summary{active_index_->last_enqueued, active_index_->records};
+    if (active_index_) return Summary(*active_index_);
     if (sealed_summary_) return *sealed_summary_;
   }
   BRAID_ASSIGN_OR_RETURN(const auto index, Index(Patience::kMayWait));
-  return Summary{index->last_enqueued, index->records};
+  return Summary(*index);
 }
 
 absl::StatusOr<Timestamp> Segment::LastEnqueued() {

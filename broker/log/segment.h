@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "broker/log/log_context.h"
+#include "broker/log/partition_log.h"
 #include "broker/log/segment_index.h"
 
 namespace braid {
@@ -56,14 +57,20 @@ class Segment {
   Answer ReadPart(const Lookup& lookup, std::uint32_t offset, std::uint32_t size);
   // As PartitionLog::Seek; nothing if all of this segment is earlier.
   absl::StatusOr<std::optional<Sequence>> Seek(Timestamp time);
+  // As PartitionLog::SeekCreated, among the lookup's sequences.
+  absl::StatusOr<std::optional<CreatedEvent>> SeekCreated(Timestamp time, Lookup lookup);
   absl::StatusOr<Timestamp> LastEnqueued();
   absl::StatusOr<std::uint64_t> CountRecords();
 
  private:
   // What upkeep asks again and again, and so outlives a loaded index.
   struct Summary {
+    explicit Summary(const SegmentIndex& index)
+        : last_enqueued(index.last_enqueued), latest_created(index.LatestCreated()), records(index.records) {}
+
     Timestamp last_enqueued;
-    std::uint64_t records = 0;
+    Timestamp latest_created;
+    std::uint64_t records;
   };
 
   absl::StatusOr<Summary> Summarise();

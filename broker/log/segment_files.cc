@@ -13,13 +13,14 @@ struct PartitionFiles {
   std::map<SegmentId, FilePosition> segments;  // With their sizes.
   std::set<SegmentId> indexes;
   std::set<SegmentId> partials;
+  std::set<SegmentId> starts;
 };
 
 absl::StatusOr<std::vector<PartitionFiles>> SortFiles(const Disk& disk, HubId hub, std::uint32_t partitions,
                                                       const std::vector<Disk::Entry>& entries) {
   std::vector<PartitionFiles> sorted(partitions);
   for (const Disk::Entry& entry : entries) {
-    for (const std::string_view suffix : {kSegmentSuffix, kIndexSuffix, kPartialSuffix}) {
+    for (const std::string_view suffix : {kSegmentSuffix, kIndexSuffix, kPartialSuffix, kStartSuffix}) {
       const std::optional<SegmentId> id = SegmentId::Parse(hub, entry.name, suffix);
       if (!id) continue;
       if (id->partition >= partitions || entry.size > UINT32_MAX) {
@@ -30,6 +31,7 @@ absl::StatusOr<std::vector<PartitionFiles>> SortFiles(const Disk& disk, HubId hu
       if (suffix == kSegmentSuffix) files.segments[*id] = static_cast<FilePosition>(entry.size);
       if (suffix == kIndexSuffix) files.indexes.insert(*id);
       if (suffix == kPartialSuffix) files.partials.insert(*id);
+      if (suffix == kStartSuffix) files.starts.insert(*id);
     }
   }
   return sorted;
@@ -67,11 +69,14 @@ std::vector<SegmentId> FindLost(const PartitionFiles& files, bool table) {
   return {known.begin(), known.end()};
 }
 
-absl::Status TidyFiles(LogContext& context, PartitionFiles& files, bool table) {
+absl::Status TidyFiles(LogContext& context, HubId hub, PartitionFiles& files, bool table) {
   Disk& disk = context.disk();
   const std::vector<SegmentId> replaced = FindReplaced(files);
   // After a kill, the name of what replaced them may exist only in memory.
-  if (!replaced.empty()) BRAID_RETURN_IF_ERROR(context.SyncDirectory(HubDirectory(replaced.front().hub)));
+  if (!replaced.empty() || files.starts.size() > 1) BRAID_RETURN_IF_ERROR(context.SyncDirectory(HubDirectory(hub)));
+  for (; files.starts.size() > 1; files.starts.erase(files.starts.begin())) {
+    BRAID_RETURN_IF_ERROR(disk.Remove(files.starts.begin()->Path(kStartSuffix)));
+  }
   for (const SegmentId& id : replaced) {
     BRAID_RETURN_IF_ERROR(disk.Remove(id.Path(kSegmentSuffix)));
     files.segments.erase(id);
@@ -89,20 +94,19 @@ absl::Status TidyFiles(LogContext& context, PartitionFiles& files, bool table) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::vector<std::shared_ptr<Segment>>>> FindSegments(LogContext& context, HubId hub,
-                                                                                const HubSettings& settings) {
+absl::StatusOr<std::vector<FoundPartition>> FindSegments(LogContext& context, HubId hub, const HubSettings& settings) {
   BRAID_ASSIGN_OR_RETURN(const std::vector<Disk::Entry> entries, context.disk().List(HubDirectory(hub)));
   BRAID_ASSIGN_OR_RETURN(auto partitions, SortFiles(context.disk(), hub, settings.partitions, entries));
-  std::vector<std::vector<std::shared_ptr<Segment>>> segments;
+  std::vector<FoundPartition> found;
   for (PartitionFiles& files : partitions) {
-    BRAID_RETURN_IF_ERROR(TidyFiles(context, files, settings.keys.table));
-    segments.emplace_back();
+    BRAID_RETURN_IF_ERROR(TidyFiles(context, hub, files, settings.keys.table));
+    found.push_back({.start = files.starts.empty() ? 0 : files.starts.begin()->first});
     for (const auto& [id, size] : files.segments)
-      segments.back().push_back(std::make_shared<Segment>(context, id, size));
+      found.back().segments.push_back(std::make_shared<Segment>(context, id, size));
   }
   // After a kill, the newest names may exist only in memory.
   if (!entries.empty()) BRAID_RETURN_IF_ERROR(context.SyncDirectory(HubDirectory(hub)));
-  return segments;
+  return found;
 }
 
 }  // namespace braid

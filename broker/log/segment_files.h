@@ -8,9 +8,13 @@
 
 namespace braid {
 
-// Each partition's segments, in order. First removes what retention or compaction was about to, and puts an empty file
+struct FoundPartition {
+  std::vector<std::shared_ptr<Segment>> segments;  // In order.
+  Sequence start = 0;                              // Of the last trim.
+};
+
+// What each partition has. First removes what retention or compaction was about to, and puts an empty file
 // where a lost segment would otherwise go unnoticed.
-absl::StatusOr<std::vector<std::vector<std::shared_ptr<Segment>>>> FindSegments(LogContext& context, HubId hub,
-                                                                                const HubSettings& settings);
+absl::StatusOr<std::vector<FoundPartition>> FindSegments(LogContext& context, HubId hub, const HubSettings& settings);
 
 }  // namespace braid

@@ -20,6 +20,7 @@ namespace braid {
 inline constexpr std::string_view kSegmentSuffix = ".segment";
 inline constexpr std::string_view kIndexSuffix = ".index";
 inline constexpr std::string_view kPartialSuffix = ".partial";  // A segment that compaction is still writing.
+inline constexpr std::string_view kStartSuffix = ".start";      // An empty file, named for where a trim left the log.
 
 std::string HubDirectory(HubId hub);
 

@@ -1,13 +1,14 @@
 #include "broker/log/segment_index.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "protocol/crc32c.h"
 
 namespace braid {
 namespace {
 
-constexpr std::uint8_t kMarkVersion = 1;
+constexpr std::uint8_t kMarkVersion = 2;
 constexpr std::size_t kMarkHeaderBytes = 8;
 
 using EntryIterator = std::vector<IndexEntry>::const_iterator;
@@ -24,7 +25,10 @@ FilePosition PositionBefore(const SegmentIndex& index, EntryIterator after) {
 }  // namespace
 
 void SegmentIndex::Add(const IndexEntry& entry, BatchHeader header, std::size_t interval_bytes) {
-  if (entries.empty() || entry.position - entries.back().position >= interval_bytes) entries.push_back(entry);
+  if (entries.empty() || entry.position - entries.back().position >= interval_bytes) {
+    entries.emplace_back(entry).latest_before = std::exchange(latest_at_end, Timestamp::min());
+  }
+  if (header.count() > 0) latest_at_end = std::max(latest_at_end, header.latest_created());
   bytes = static_cast<FilePosition>(entry.position + kStoredPrefixBytes + header.size());
   next = header.next();
   last_enqueued = entry.enqueued;
@@ -50,6 +54,20 @@ Window SegmentIndex::Locate(Timestamp time) const {
   return WindowUpTo(*this, PositionBefore(*this, after), after);
 }
 
+Timestamp SegmentIndex::LatestCreated() const {
+  Timestamp latest = latest_at_end;
+  for (const IndexEntry& entry : entries) latest = std::max(latest, entry.latest_before);
+  return latest;
+}
+
+// A running maximum could be bisected, but one late time that was trimmed away would hide all the intervals after it.
+std::optional<Sequence> SegmentIndex::SkipCreatedBefore(Timestamp time, Sequence from) const {
+  auto after = std::ranges::upper_bound(entries, from, {}, &IndexEntry::first);
+  for (; after != entries.end() && after->latest_before < time; ++after) from = after->first;
+  if (from >= next || (after == entries.end() && latest_at_end < time)) return std::nullopt;
+  return from;
+}
+
 std::string EncodeMark(std::uint32_t salt, MarkCursor& cursor, const SegmentIndex& index,
                        std::optional<std::string_view> producers) {
   std::string mark(kMarkHeaderBytes, '\0');
@@ -58,11 +76,13 @@ std::string EncodeMark(std::uint32_t salt, MarkCursor& cursor, const SegmentInde
   AppendBigEndian(mark, index.next);
   AppendBigEndian(mark, Microseconds(index.last_enqueued));
   AppendBigEndian(mark, index.records);
+  AppendBigEndian(mark, Microseconds(index.latest_at_end));
   AppendBigEndian(mark, static_cast<std::uint32_t>(index.entries.size() - cursor.entries));
   for (const IndexEntry& entry : std::span(index.entries).subspan(cursor.entries)) {
     AppendBigEndian(mark, entry.first);
     AppendBigEndian(mark, Microseconds(entry.enqueued));
     AppendBigEndian(mark, entry.position);
+    AppendBigEndian(mark, Microseconds(entry.latest_before));
   }
   AppendBigEndian<std::uint8_t>(mark, producers ? 1 : 0);
   mark += producers.value_or("");
@@ -88,9 +108,10 @@ std::optional<SavedIndex> DecodeMarks(std::uint32_t salt, std::string_view file)
     index.next = mark.Read<Sequence>();
     index.last_enqueued = FromMicroseconds(mark.Read<std::int64_t>());
     index.records = mark.Read<std::uint64_t>();
+    index.latest_at_end = FromMicroseconds(mark.Read<std::int64_t>());
     for (auto count = mark.Read<std::uint32_t>(); count > 0 && mark.ok(); --count) {
-      index.entries.push_back(
-          {mark.Read<Sequence>(), FromMicroseconds(mark.Read<std::int64_t>()), mark.Read<FilePosition>()});
+      index.entries.push_back({mark.Read<Sequence>(), FromMicroseconds(mark.Read<std::int64_t>()),
+                               mark.Read<FilePosition>(), FromMicroseconds(mark.Read<std::int64_t>())});
     }
     if (mark.Read<std::uint8_t>() != 0) saved.producers.push_back(mark.rest());
     saved.cursor = {file.size() - marks.rest().size(), checksum, index.entries.size()};

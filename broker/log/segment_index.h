@@ -18,6 +18,7 @@ struct IndexEntry {
   Sequence first = 0;
   Timestamp enqueued;
   FilePosition position = 0;
+  Timestamp latest_before = Timestamp::min();  // Of the producers' times from the entry before, up to this one.
 };
 
 // Whole batches.
@@ -32,7 +33,8 @@ struct SegmentIndex {
   Sequence next = 0;
   Timestamp last_enqueued;
   std::uint64_t records = 0;
-  std::vector<IndexEntry> entries;  // The first batch, and then one in each index interval.
+  Timestamp latest_at_end = Timestamp::min();  // Of the producers' times from the last entry on.
+  std::vector<IndexEntry> entries;             // The first batch, and then one in each index interval.
 
   // Records the batch that starts at `entry` as the last.
   void Add(const IndexEntry& entry, BatchHeader header, std::size_t interval_bytes);
@@ -43,6 +45,11 @@ struct SegmentIndex {
   Window Locate(Sequence from, std::size_t bytes_max, FilePosition hint = 0) const;
   // Holds the first batch enqueued at or after `time`, or ends just before it.
   Window Locate(Timestamp time) const;
+
+  // The latest of the producers' times in the segment.
+  Timestamp LatestCreated() const;
+  // `from`, moved past the intervals in which every producer's time is before `time`. Nothing if that is all of them.
+  std::optional<Sequence> SkipCreatedBefore(Timestamp time, Sequence from) const;
 };
 
 // The end of an index file's chain. A new one starts the file again.

@@ -38,6 +38,7 @@ absl::StatusOr<SiftedBatch> SiftedBatch::Sift(Buffer stored, Keep keep) {
     if (!was_in_run) batch.runs_.push_back(record.encoded.substr(0, 0));
     batch.runs_.back() = {batch.runs_.back().data(), batch.runs_.back().size() + record.encoded.size()};
     batch.kept_bytes_ += record.encoded.size();
+    batch.latest_time_delta_ = std::max(batch.latest_time_delta_, record.time_delta);
     ++batch.count_;
   }
   if (!reader.finished()) return Error(ErrorCode::kMalformed, "a record is malformed");
@@ -65,6 +66,7 @@ Buffer SiftedBatch::Encode() const {
     }
   }
   RestateHeader(batch, original, compression, count_);
+  if (!empty()) SetLatestCreated(batch, latest_time_delta_);
   return batch;
 }
 

@@ -23,7 +23,7 @@ class SiftedBatch {
   // With the stored prefix. A guess if it has to be compressed again.
   std::size_t EstimateBytes() const;
 
-  // The record batch, with the same sequences, times and producer as before, and each record's bytes as they were.
+  // The record batch, with the same sequences, base time and producer as before, and each record's bytes as they were.
   Buffer Encode() const;
 
  private:
@@ -32,6 +32,7 @@ class SiftedBatch {
   std::vector<std::string_view> runs_;  // Of neighbours that stay, in `records_`.
   std::size_t kept_bytes_ = 0;
   std::int32_t count_ = 0;
+  std::int64_t latest_time_delta_ = INT64_MIN;
 };
 
 }  // namespace braid

@@ -22,7 +22,8 @@ LargeKeyWatch::Suspects LargeKeyWatch::SuspectsOf(const Hub& hub) {
     const IndexProgress progress = partition->progress();
     if (progress.largest < warning_bytes) continue;
     suspects.ranges.push_back({partition->id()});
-    suspects.state = absl::HashOf(suspects.state, partition->id(), progress.next, partition->log().bounds().first);
+    const LogBounds bounds = partition->log().bounds();
+    suspects.state = absl::HashOf(suspects.state, partition->id(), progress.next, bounds.first, bounds.compacted);
   }
   return suspects;
 }

@@ -30,7 +30,10 @@ void ShardKeeper::BeginRound(SteadyTime now) {
   round_.began = now;
   if (!keys_) return;
   Sequence expired = 0;
-  for (const auto& log : logs_) expired += keys_->hub().schema.table ? 0 : log->bounds().first;
+  for (const auto& log : logs_) {
+    const LogBounds bounds = log->bounds();
+    if (!keys_->hub().schema.table) expired += bounds.first + bounds.compacted;
+  }
   const bool shrank = std::exchange(expired_, expired) != expired;
 
   const std::shared_ptr<const ShardMap> map = ledger_->map();

@@ -44,7 +44,7 @@ absl::StatusOr<bool> ShardScan::ReadPiece(const std::shared_ptr<LogWaiter>& wait
     if (found_.total().keys == 0) first_key_ = key;
     found_.Add(PointOf(partition.id(), StoreHash(key)), size.bytes);
   };
-  BRAID_RETURN_IF_ERROR(partition.index().VisitSizes(piece, partition.log().bounds().first, count));
+  BRAID_RETURN_IF_ERROR(partition.index().VisitSizes(piece, partition.log().bounds(), count));
   BRAID_RETURN_IF_ERROR(partition.CheckReached(ends_[next_]));  // Or else entries were being erased meanwhile.
 
   if (piece.last == rest.last) {
