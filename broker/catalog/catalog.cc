@@ -21,6 +21,7 @@ constexpr const char* kLastBlobVersionKey = "last/blob";
 constexpr std::int64_t kProducersPerReservation = 1024;
 constexpr std::uint8_t kShardsFormat = 1;
 constexpr std::uint8_t kBlobFormat = 1;
+constexpr std::uint8_t kKafkaMarkFormat = 1;
 
 // Numbers have a fixed width, so that no key is a prefix of another.
 std::string HubKey(HubId hub) { return fmt::format("hub/{:020}", static_cast<std::uint64_t>(hub)); }
@@ -36,9 +37,10 @@ std::string CheckpointKey(const GroupKey& group, PartitionId partition) {
   return fmt::format("{}{:05}", CheckpointPrefix(group), partition);
 }
 
-// These two kinds are keyed by a hub and a name.
+// These kinds are keyed by a hub and a name.
 constexpr std::string_view kDeclaredKind = "group/";
 constexpr std::string_view kBlobKind = "blob/";
+constexpr std::string_view kKafkaKind = "kafka/";
 
 std::string KindPrefix(std::string_view kind, HubId hub) {
   return fmt::format("{}{:020}\t", kind, static_cast<std::uint64_t>(hub));
@@ -58,6 +60,32 @@ absl::StatusOr<std::pair<HubId, std::string>> DecodeNamedKey(std::string_view ki
   return std::pair(HubId{hub}, parts[1]);
 }
 
+absl::Status CheckEntryFormat(const MetaEntry& entry, ByteReader& value, std::uint8_t known) {
+  const auto format = value.Read<std::uint8_t>();
+  if (!value.ok() || format == known) return absl::OkStatus();
+  return Error(ErrorCode::kUnsupported, "catalog entry {} has format {}, and this braid reads format {}",
+               Quote(entry.key), format, known);
+}
+
+void PutCheckpoints(MetaTransaction& transaction, const GroupKey& group, const Checkpoints& changed) {
+  for (const auto& [partition, checkpoint] : changed) {
+    std::string value;
+    AppendBigEndian(value, checkpoint.sequence);
+    transaction.put.push_back({CheckpointKey(group, partition), value + checkpoint.metadata});
+  }
+}
+
+MetaEntry EncodeKafkaMark(const GroupKey& group, const KafkaMark& mark) {
+  std::string value;
+  AppendBigEndian(value, kKafkaMarkFormat);
+  AppendSized(value, mark.protocol_type);
+  for (const auto& [partition, sequence] : mark.ahead) {
+    AppendBigEndian(value, partition);
+    AppendBigEndian(value, sequence);
+  }
+  return {NamedKey(kKafkaKind, group.hub, group.name), std::move(value)};
+}
+
 MetaEntry EncodeBlob(const BlobRecord& blob) {
   std::string value;
   AppendBigEndian(value, kBlobFormat);
@@ -73,10 +101,7 @@ MetaEntry EncodeBlob(const BlobRecord& blob) {
 absl::StatusOr<BlobRecord> DecodeBlob(const MetaEntry& entry) {
   BRAID_ASSIGN_OR_RETURN(const auto key, DecodeNamedKey(kBlobKind, entry));
   ByteReader value(entry.value);
-  if (const auto format = value.Read<std::uint8_t>(); value.ok() && format != kBlobFormat) {
-    return Error(ErrorCode::kUnsupported, "catalog entry {} has format {}, and this braid reads format {}",
-                 Quote(entry.key), format, kBlobFormat);
-  }
+  BRAID_RETURN_IF_ERROR(CheckEntryFormat(entry, value, kBlobFormat));
   BlobRecord blob{key.second, key.first, value.Read<std::uint64_t>(), FromMicroseconds(value.Read<std::int64_t>())};
   while (value.ok() && !value.finished()) {
     blob.metadata.push_back({std::string(value.Sized()), std::string(value.Sized())});
@@ -153,8 +178,9 @@ absl::StatusOr<HubRecord> Catalog::AddHub(const HubSettings& settings, Timestamp
 absl::Status Catalog::SaveHub(const HubRecord& hub) { return CommitAndWait(store_, {.put = {EncodeHub(hub)}}); }
 
 absl::Status Catalog::RemoveHub(HubId hub) {
-  return CommitAndWait(store_, {.erase_prefixes = {HubKey(hub), ShardPrefix(hub), CheckpointPrefix(hub),
-                                                   KindPrefix(kDeclaredKind, hub), KindPrefix(kBlobKind, hub)}});
+  return CommitAndWait(
+      store_, {.erase_prefixes = {HubKey(hub), ShardPrefix(hub), CheckpointPrefix(hub), KindPrefix(kDeclaredKind, hub),
+                                  KindPrefix(kBlobKind, hub), KindPrefix(kKafkaKind, hub)}});
 }
 
 absl::StatusOr<StoredShards> Catalog::LoadShards(HubId hub) {
@@ -218,12 +244,38 @@ absl::StatusOr<std::map<GroupKey, Checkpoints>> Catalog::LoadCheckpoints() {
 
 void Catalog::SaveCheckpoints(const GroupKey& group, const Checkpoints& changed, Callback<absl::Status> done) {
   MetaTransaction transaction;
-  for (const auto& [partition, checkpoint] : changed) {
-    std::string value;
-    AppendBigEndian(value, checkpoint.sequence);
-    transaction.put.push_back({CheckpointKey(group, partition), value + checkpoint.metadata});
+  PutCheckpoints(transaction, group, changed);
+  store_.Commit(std::move(transaction), std::move(done));
+}
+
+absl::StatusOr<std::map<GroupKey, KafkaMark>> Catalog::LoadKafkaMarks() {
+  BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store_.Range(std::string(kKafkaKind)));
+  std::map<GroupKey, KafkaMark> marks;
+  for (const MetaEntry& entry : entries) {
+    BRAID_ASSIGN_OR_RETURN(const auto key, DecodeNamedKey(kKafkaKind, entry));
+    ByteReader value(entry.value);
+    BRAID_RETURN_IF_ERROR(CheckEntryFormat(entry, value, kKafkaMarkFormat));
+    KafkaMark& mark = marks[{key.first, key.second}] = {std::string(value.Sized())};
+    while (value.ok() && !value.finished()) {
+      const auto partition = value.Read<PartitionId>();
+      mark.ahead[partition] = value.Read<Sequence>();
+    }
+    if (!value.ok()) return Unreadable(entry);
+  }
+  return marks;
+}
+
+void Catalog::SaveKafkaCommits(const std::vector<KafkaCommit>& commits, Callback<absl::Status> done) {
+  MetaTransaction transaction;
+  for (const auto& [group, changed, mark] : commits) {
+    PutCheckpoints(transaction, group, changed);
+    transaction.put.push_back(EncodeKafkaMark(group, mark));
   }
   store_.Commit(std::move(transaction), std::move(done));
+}
+
+void Catalog::RemoveKafkaMark(const GroupKey& group) {
+  store_.Commit({.erase_prefixes = {NamedKey(kKafkaKind, group.hub, group.name)}}, [](const absl::Status&) {});
 }
 
 void Catalog::RemoveCheckpoints(const GroupKey& group, const std::vector<PartitionId>& partitions,
@@ -248,7 +300,8 @@ void Catalog::DeclareGroup(const GroupKey& group, Callback<absl::Status> done) {
 }
 
 void Catalog::RemoveGroup(const GroupKey& group, Callback<absl::Status> done) {
-  store_.Commit({.erase_prefixes = {CheckpointPrefix(group), NamedKey(kDeclaredKind, group.hub, group.name)}},
+  store_.Commit({.erase_prefixes = {CheckpointPrefix(group), NamedKey(kDeclaredKind, group.hub, group.name),
+                                    NamedKey(kKafkaKind, group.hub, group.name)}},
                 std::move(done));
 }
 

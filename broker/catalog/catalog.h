@@ -48,6 +48,23 @@ struct GroupKey {
   friend auto operator<=>(const GroupKey&, const GroupKey&) = default;
 };
 
+// That a Kafka client made a group's latest commit.
+struct KafkaMark {
+  std::string protocol_type;
+  std::map<PartitionId, Sequence> ahead;  // Checkpoints that were past the log's end when they were committed.
+
+  bool WasAhead(PartitionId partition, Sequence sequence) const {
+    const auto found = ahead.find(partition);
+    return found != ahead.end() && found->second == sequence;
+  }
+};
+
+struct KafkaCommit {
+  GroupKey group;
+  Checkpoints changed;
+  KafkaMark mark;
+};
+
 // All that is kept of a blob, which has no content.
 struct BlobRecord {
   std::string path;           // "CONTAINER/NAME", with no control characters.
@@ -88,6 +105,11 @@ class Catalog {
 
   absl::StatusOr<std::map<GroupKey, Checkpoints>> LoadCheckpoints();
   void SaveCheckpoints(const GroupKey& group, const Checkpoints& changed, Callback<absl::Status> done);
+  absl::StatusOr<std::map<GroupKey, KafkaMark>> LoadKafkaMarks();
+  // All or none.
+  void SaveKafkaCommits(const std::vector<KafkaCommit>& commits, Callback<absl::Status> done);
+  // Nothing waits for it: a mark that stays loses no checkpoint.
+  void RemoveKafkaMark(const GroupKey& group);
   absl::StatusOr<std::vector<GroupKey>> LoadDeclaredGroups();
   void DeclareGroup(const GroupKey& group, Callback<absl::Status> done);
   void RemoveCheckpoints(const GroupKey& group, const std::vector<PartitionId>& partitions,

@@ -134,7 +134,7 @@ export interface Post extends Bodied {
   mode: string;
 }
 
-export type GroupSource = "native" | "blob" | "delivered" | "none";
+export type GroupSource = "native" | "kafka" | "blob" | "delivered" | "none";
 
 export interface GroupSummary {
   name: string;

@@ -1,10 +1,11 @@
 #include "broker/groups/group_directory.h"
 
 #include "broker/groups/groups_internal.h"
+#include "protocol/gather.h"
 
 namespace braid {
 
-// Running members count first, then Blob checkpoints, then running receivers, and then native checkpoints.
+// Running members count first, then Blob checkpoints, then running receivers, and then native or Kafka checkpoints.
 std::optional<std::vector<Sequence>> GroupDirectory::ShowEventHubsClients(const Hub& hub, GroupReport& report) const {
   if (!report.clients.empty()) return std::nullopt;
   std::vector<BlobPartitionState> blobs = blobs_.StateOf(hub, report.name);
@@ -42,13 +43,14 @@ std::optional<std::vector<Sequence>> GroupDirectory::ShowEventHubsClients(const 
 
 absl::StatusOr<GroupReport> GroupDirectory::Report(const Hub& hub, const std::string& name) const {
   BRAID_ASSIGN_OR_RETURN(GroupReport report, groups_.Report(hub, name));
+  if (report.source == GroupSource::kKafka) kafka_.ShowMembers(hub, report);
   ShowEventHubsClients(hub, report);
   return report;
 }
 
 std::optional<GroupPositions> GroupDirectory::Positions(const Hub& hub, const std::string& name) const {
   std::optional<GroupPositions> native = groups_.Positions(hub, name);
-  if (!native || !native->held) return native;
+  if (!native || !native->held || native->members > 0) return native;
   absl::StatusOr<GroupReport> report = groups_.Report(hub, name);
   auto positions = report.ok() ? ShowEventHubsClients(hub, *report) : std::nullopt;
   if (!positions) return native;
@@ -77,7 +79,7 @@ void GroupDirectory::Reset(const std::shared_ptr<Hub>& hub, const std::string& n
   }
   auto then = [this, hub, name, checkpoints, done = std::move(done)](const absl::Status& stored) mutable {
     if (stored.ok()) receivers_.Forget(hub->id(), name);
-    if (stored.ok() && groups_.Positions(*hub, name).value_or(GroupPositions()).source == GroupSource::kNative) {
+    if (stored.ok() && groups_.Positions(*hub, name).value_or(GroupPositions()).source != GroupSource::kNone) {
       groups_.Reset(*hub, name, checkpoints, std::move(done));
     } else {
       done(stored);
@@ -97,8 +99,31 @@ void GroupDirectory::Delete(const std::shared_ptr<Hub>& hub, const std::string& 
       return;
     }
     receivers_.Forget(hub->id(), name);
-    groups_.Delete(*hub, name, std::move(done));
+    groups_.Delete(*hub, name, [this, name, done = std::move(done)](absl::Status deleted) mutable {
+      if (deleted.ok()) kafka_.Forget(name);
+      done(std::move(deleted));
+    });
   });
+}
+
+void GroupDirectory::DeleteEverywhere(const Principal& principal, const std::string& name,
+                                      Callback<GroupOutcome> done) {
+  std::vector<std::shared_ptr<Hub>> hubs;
+  GroupOutcome refusal = kafka_.CheckDelete(principal, name, hubs);
+  for (const auto& hub : hubs) {
+    if (refusal.ok()) refusal = KafkaOutcomeOf(CheckNoneConnected(*hub, name), GroupError::kNotEmpty);
+  }
+  if (!refusal.ok()) {
+    done(std::move(refusal));
+    return;
+  }
+  if (hubs.empty()) kafka_.Forget(name);
+  Gather<absl::Status> gather(hubs.size(), [done = std::move(done)](const std::vector<absl::Status>& results) mutable {
+    absl::Status all;
+    for (const absl::Status& deleted : results) all.Update(deleted);
+    done(KafkaOutcomeOf(all, GroupError::kNotEmpty));
+  });
+  for (const auto& hub : hubs) Delete(hub, name, gather.Next());
 }
 
 void GroupDirectory::ForgetHub(const Hub& hub) {

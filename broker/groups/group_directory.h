@@ -1,9 +1,10 @@
-// Groups as their operators see them, whether they are read by native members, by processors with Blob checkpoints, or
-// by plain AMQP receivers.
+// Groups as their operators see them, whether they are read by native or Kafka members, by processors with Blob
+// checkpoints, or by plain AMQP receivers.
 #pragma once
 
 #include "broker/groups/checkpoint_blobs.h"
 #include "broker/groups/groups.h"
+#include "broker/groups/kafka_groups.h"
 #include "broker/groups/receivers.h"
 
 namespace braid {
@@ -11,8 +12,8 @@ namespace braid {
 // Safe to call from any thread, and no call waits for the disk. The calls are those of Groups.
 class GroupDirectory {
  public:
-  GroupDirectory(Groups& groups, CheckpointBlobs& blobs, Receivers& receivers)
-      : groups_(groups), blobs_(blobs), receivers_(receivers) {}
+  GroupDirectory(Groups& groups, KafkaGroups& kafka, CheckpointBlobs& blobs, Receivers& receivers)
+      : groups_(groups), kafka_(kafka), blobs_(blobs), receivers_(receivers) {}
 
   std::vector<std::string> Names(HubId hub) const { return groups_.Names(hub); }
   absl::StatusOr<GroupReport> Report(const Hub& hub, const std::string& name) const;
@@ -22,6 +23,8 @@ class GroupDirectory {
   void Reset(const std::shared_ptr<Hub>& hub, const std::string& name, const Checkpoints& checkpoints,
              Callback<absl::Status> done);
   void Delete(const std::shared_ptr<Hub>& hub, const std::string& name, Callback<absl::Status> done);
+  // As Kafka deletes a group: from every hub.
+  void DeleteEverywhere(const Principal& principal, const std::string& name, Callback<GroupOutcome> done);
   void ForgetHub(const Hub& hub);
 
  private:
@@ -31,6 +34,7 @@ class GroupDirectory {
   absl::Status CheckNoneConnected(const Hub& hub, const std::string& name) const;
 
   Groups& groups_;
+  KafkaGroups& kafka_;
   CheckpointBlobs& blobs_;
   Receivers& receivers_;
 };

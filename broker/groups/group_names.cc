@@ -56,14 +56,17 @@ absl::StatusOr<Groups::GroupMap::iterator> Groups::FindOrAdd(const Hub& hub, con
 Groups::GroupMap::iterator Groups::Add(const Hub& hub, const std::string& name) {
   group_partitions_ += hub.partition_count();
   spellings_[{hub.id(), absl::AsciiStrToLower(name)}] = name;
+  by_lower_name_.insert({absl::AsciiStrToLower(name), {hub.id(), name}});
   return groups_
-      .emplace(GroupKey{hub.id(), name}, Group{.title = GroupTitle(hub, name), .partitions = hub.partition_count()})
+      .emplace(GroupKey{hub.id(), name},
+               Group{.title = GroupTitle(hub, name), .hub_name = hub.name(), .partitions = hub.partition_count()})
       .first;
 }
 
 void Groups::Remove(GroupMap::iterator group) {
   group_partitions_ -= group->second.partitions;
   spellings_.erase({group->first.hub, absl::AsciiStrToLower(group->first.name)});
+  by_lower_name_.erase({absl::AsciiStrToLower(group->first.name), group->first});
   groups_.erase(group);
 }
 
@@ -90,7 +93,7 @@ void Groups::Declare(const Hub& hub, const std::string& name, Callback<absl::Sta
   }
   // Checkpoint stores write names in lower case, so that spelling gives way. Native checkpoints are stored under
   // theirs.
-  if (const Group& found = (*place)->second; found.held && found.checkpoints.empty() && found.contacts.empty()) {
+  if (const Group& found = (*place)->second; found.held && SourceOf(found) == GroupSource::kNone) {
     Remove(*place);
     place = Add(hub, name);
     (*place)->second.held = true;
@@ -111,6 +114,7 @@ void Groups::Delete(const Hub& hub, const std::string& name, Callback<absl::Stat
   }
   const auto empty = [](Group& group) {
     group.checkpoints.clear();
+    group.kafka.reset();
     group.declared = group.held = false;
   };
   catalog_.RemoveGroup((*place)->first, BeginChange(*place, empty, std::move(done)));

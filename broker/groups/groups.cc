@@ -16,6 +16,9 @@ absl::Status UnknownMember(const std::string& title, const std::string& member) 
                Quote(member));
 }
 
+// Kafka clients may commit a negative offset, which stands for none.
+bool IsPosition(const Checkpoint& checkpoint) { return checkpoint.sequence >= 0; }
+
 void Overlay(Checkpoints& kept, const Checkpoints& changed) {
   for (const auto& [partition, checkpoint] : changed) kept[partition] = checkpoint;
 }
@@ -44,6 +47,7 @@ Groups::Groups(Catalog& catalog, const Ownership& ownership, Options options)
 absl::Status Groups::Load(const Hubs& hubs) {
   BRAID_ASSIGN_OR_RETURN(auto stored, catalog_.LoadCheckpoints());
   BRAID_ASSIGN_OR_RETURN(const std::vector<GroupKey> declared, catalog_.LoadDeclaredGroups());
+  BRAID_ASSIGN_OR_RETURN(auto marks, catalog_.LoadKafkaMarks());
   for (const GroupKey& key : declared) stored[key];
   for (auto& entry : stored) {
     const GroupKey& key = entry.first;
@@ -53,25 +57,33 @@ absl::Status Groups::Load(const Hubs& hubs) {
           AwaitCallback<absl::Status>([&](auto done) { catalog_.RemoveGroup(key, std::move(done)); }));
       continue;
     }
-    Group& group = Add(**hub, key.name)->second;
-    group.checkpoints = std::move(entry.second);
-    Checkpoints pulled_back;
-    for (auto& [partition, checkpoint] : group.checkpoints) {
-      const Sequence next = (*hub)->log(partition).bounds().next;
-      if (checkpoint.sequence <= next) continue;
-      options_.warn(fmt::format("partition {} lost its tail, so the checkpoint of {} goes back from {} to {}",
-                                partition, group.title, checkpoint.sequence, next));
-      checkpoint.sequence = next;
-      pulled_back[partition] = checkpoint;
-    }
-    if (pulled_back.empty()) continue;
-    BRAID_RETURN_IF_ERROR(
-        AwaitCallback<absl::Status>([&](auto done) { catalog_.SaveCheckpoints(key, pulled_back, std::move(done)); }));
+    const auto place = Add(**hub, key.name);
+    place->second.checkpoints = std::move(entry.second);
+    if (auto mark = marks.extract(key)) place->second.kafka = std::move(mark.mapped());
+    BRAID_RETURN_IF_ERROR(PullBack(**hub, place));
   }
+  for (const auto& [key, mark] : marks) catalog_.RemoveKafkaMark(key);  // They outlived their checkpoints.
   for (const GroupKey& key : declared) {
     if (const auto group = groups_.find(key); group != groups_.end()) group->second.declared = true;
   }
   return absl::OkStatus();
+}
+
+absl::Status Groups::PullBack(const Hub& hub, GroupMap::iterator place) {
+  Group& group = place->second;
+  Checkpoints pulled_back;
+  for (auto& [partition, checkpoint] : group.checkpoints) {
+    const Sequence next = hub.log(partition).bounds().next;
+    if (checkpoint.sequence <= next) continue;
+    if (group.kafka && group.kafka->WasAhead(partition, checkpoint.sequence)) continue;
+    options_.warn(fmt::format("partition {} lost its tail, so the checkpoint of {} goes back from {} to {}", partition,
+                              group.title, checkpoint.sequence, next));
+    checkpoint.sequence = next;
+    pulled_back[partition] = checkpoint;
+  }
+  if (pulled_back.empty()) return absl::OkStatus();
+  return AwaitCallback<absl::Status>(
+      [&](auto done) { catalog_.SaveCheckpoints(place->first, pulled_back, std::move(done)); });
 }
 
 void Groups::Tick() {
@@ -103,6 +115,7 @@ void Groups::ForgetHub(HubId hub) {
   for (auto place = groups_.lower_bound({hub, ""}); place != groups_.end() && place->first.hub == hub;) {
     place->second.checkpoints.clear();
     place->second.membership.reset();
+    place->second.kafka_members = 0;
     place->second.declared = place->second.held = place->second.changing = false;
     AfterChange(locked, place++);
   }
@@ -117,7 +130,8 @@ void Groups::Answer(Locked& locked, const Group& group, const std::string& membe
   Assignment assignment{group.membership->members().at(member).version, group.membership->ShareOf(member)};
   for (const Membership::Held& held : assignment.share.held) {
     const auto checkpoint = group.checkpoints.find(held.grant.partition);
-    if (checkpoint != group.checkpoints.end()) assignment.checkpoints.insert(*checkpoint);
+    if (checkpoint != group.checkpoints.end() && IsPosition(checkpoint->second))
+      assignment.checkpoints.insert(*checkpoint);
   }
   locked.AnswerLater(std::exchange(contact.waiting, nullptr), std::move(assignment));
 }
@@ -134,7 +148,7 @@ void Groups::AfterChange(Locked& locked, GroupMap::iterator group) {
     }
     place = gone ? state.contacts.erase(place) : std::next(place);
   }
-  if (!state.contacts.empty()) return;
+  if (!state.contacts.empty() || state.kafka_members > 0) return;
   state.membership.reset();
   with_members_.erase(group->first);
   if (state.checkpoints.empty() && !state.declared && !state.held && !state.changing) Remove(group);
@@ -163,6 +177,7 @@ absl::StatusOr<std::string> Groups::Join(const Hub& hub, const std::string& name
   BRAID_ASSIGN_OR_RETURN(const auto place, FindOrAdd(hub, name, options_.auto_create));
   Group& group = place->second;
   if (group.changing) return GroupIsChanging(group.title);
+  if (group.kafka_members > 0) return GroupIsActive(group.title, group.kafka_members, "Kafka member");
   if (group.contacts.size() >= kMembersMax) {
     return Error(ErrorCode::kLimitExceeded, "{} is at the limit of {} members", group.title, kMembersMax);
   }
@@ -214,6 +229,7 @@ void Groups::Commit(const Hub& hub, const std::string& name, const CommitRequest
   Group& group = (*place)->second;
   if (request.number) group.contacts.at(request.member).last_commit = *request.number;
   Overlay(group.checkpoints, request.checkpoints);
+  DropKafkaMark((*place)->first, group);
   // Under the lock, so that the catalog gets checkpoints in the order that they took effect.
   catalog_.SaveCheckpoints((*place)->first, request.checkpoints, std::move(done));
 }
@@ -247,6 +263,7 @@ Callback<absl::Status> Groups::BeginChange(GroupMap::iterator group, absl::AnyIn
 
 absl::Status Groups::CheckIdle(const Group& group) {
   if (group.changing) return GroupIsChanging(group.title);
+  if (group.kafka_members > 0) return GroupIsActive(group.title, group.kafka_members, "Kafka member");
   if (group.contacts.empty()) return absl::OkStatus();
   return GroupIsActive(group.title, group.contacts.size(), "member");
 }
@@ -264,14 +281,21 @@ void Groups::Reset(const Hub& hub, const std::string& name, const Checkpoints& c
   catalog_.SaveCheckpoints((*place)->first, checkpoints, BeginChange(*place, overlay, std::move(done)));
 }
 
+GroupSource Groups::SourceOf(const Group& group) {
+  if (!group.contacts.empty()) return GroupSource::kNative;
+  if (group.kafka_members > 0) return GroupSource::kKafka;
+  if (group.checkpoints.empty()) return GroupSource::kNone;
+  return group.kafka ? GroupSource::kKafka : GroupSource::kNative;
+}
+
 std::optional<GroupPositions> Groups::Positions(const Hub& hub, const std::string& name) const {
   GroupPositions positions{.checkpoints = std::vector<Sequence>(hub.partition_count())};
   const std::lock_guard lock(mutex_);
   const auto place = groups_.find(KeyOf(hub.id(), name));
   if (place == groups_.end()) return std::nullopt;
-  positions.members = place->second.contacts.size();
+  positions.members = place->second.contacts.size() + place->second.kafka_members;
   positions.held = place->second.held;
-  if (positions.members > 0 || !place->second.checkpoints.empty()) positions.source = GroupSource::kNative;
+  positions.source = SourceOf(place->second);
   for (const auto& [id, checkpoint] : place->second.checkpoints) positions.checkpoints[id] = checkpoint.sequence;
   return positions;
 }
@@ -284,8 +308,10 @@ absl::StatusOr<GroupReport> Groups::Report(const Hub& hub, const std::string& na
   const Group unused;
   const Group& group = place == groups_.end() ? unused : place->second;
   GroupReport report{.name = key.name, .partitions = std::vector<GroupReport::Partition>(hub.partition_count())};
-  if (group.membership || !group.checkpoints.empty()) report.source = GroupSource::kNative;
-  for (const auto& [partition, checkpoint] : group.checkpoints) report.partitions[partition].checkpoint = checkpoint;
+  report.source = SourceOf(group);
+  for (const auto& [partition, checkpoint] : group.checkpoints) {
+    if (IsPosition(checkpoint)) report.partitions[partition].checkpoint = checkpoint;
+  }
   for (PartitionId id = 0; id < hub.partition_count(); ++id) {
     GroupReport::Partition& partition = report.partitions[id];
     partition.bounds = hub.log(id).bounds();

@@ -1,5 +1,5 @@
 // The consumer groups of a node: their names, their native members, which are not stored, and the checkpoints of
-// those, which are. GroupDirectory adds what Event Hubs clients have done.
+// those, which are. KafkaGroups has the members of Kafka's, and GroupDirectory adds what Event Hubs clients have done.
 #pragma once
 
 #include <algorithm>
@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "broker/groups/answers.h"
 #include "broker/groups/membership.h"
 #include "broker/hub/hubs.h"
 
@@ -50,14 +51,15 @@ struct Assignment {
   Checkpoints checkpoints;  // Of the partitions held.
 };
 
-// The retained events from the checkpoint on.
+// The retained events from the checkpoint on. A Kafka client may commit one that is past the end.
 inline std::int64_t LagOf(const LogBounds& bounds, Sequence checkpoint) {
-  return bounds.next - std::max(bounds.first, checkpoint);
+  return bounds.next - std::clamp(checkpoint, bounds.first, bounds.next);
 }
 
 // What a group's lag is counted from.
-enum class GroupSource : std::uint8_t { kNone, kNative, kBlob, kDelivered };
-inline constexpr auto kGroupSourceNames = std::to_array<std::string_view>({"none", "native", "blob", "delivered"});
+enum class GroupSource : std::uint8_t { kNone, kNative, kBlob, kDelivered, kKafka };
+inline constexpr auto kGroupSourceNames =
+    std::to_array<std::string_view>({"none", "native", "blob", "delivered", "kafka"});
 inline std::string_view NameOf(GroupSource source) { return kGroupSourceNames.at(static_cast<std::size_t>(source)); }
 
 struct GroupPositions {
@@ -80,6 +82,18 @@ struct GroupReport {
   std::map<std::string, std::string> clients;  // By member id.
   std::vector<Partition> partitions;
 };
+
+// A group of one hub that has checkpoints or members, or was declared.
+struct GroupUse {
+  HubId hub{};
+  std::string hub_name;
+  std::string name;
+  std::size_t native_members = 0;
+  std::optional<std::string> kafka;  // The protocol type, if a Kafka client made its latest commit.
+};
+
+using HubCheckpoints = std::map<std::shared_ptr<Hub>, Checkpoints>;
+using HubStatuses = std::map<HubId, absl::Status>;
 
 // A name matches in any case, and a group keeps the spelling that it was declared or first used with.
 // Safe to call from any thread, and only Load() waits for the disk.
@@ -126,6 +140,19 @@ class Groups {
   void Reset(const Hub& hub, const std::string& name, const Checkpoints& checkpoints, Callback<absl::Status> done);
   void Delete(const Hub& hub, const std::string& name, Callback<absl::Status> done);
 
+  // The rest are for KafkaGroups, and take a name only as it is spelled. Their callbacks never run inside them.
+  // Native members, resets and deletions are kept out from this call until the next.
+  absl::Status SetKafkaMembers(const Hub& hub, const std::string& name, std::size_t members);
+  void ClearKafkaMembers(const GroupKey& key);
+  // Stores those of all the hubs that accept them in one transaction. Returns whether any did.
+  bool CommitForKafka(const std::string& name, const std::string& protocol_type, const HubCheckpoints& offsets,
+                      Callback<HubStatuses> done);
+  void RemoveCheckpoints(const std::string& name, const HubCheckpoints& offsets, Callback<HubStatuses> done);
+  Checkpoints CheckpointsOf(const GroupKey& key) const;
+  // In every hub, and in any case.
+  std::vector<GroupUse> UsesOf(const std::string& name) const;
+  std::vector<GroupUse> AllUses() const;
+
  private:
   struct Contact {
     std::optional<CallerPresence> caller;
@@ -136,6 +163,7 @@ class Groups {
   };
   struct Group {
     std::string title;  // For messages.
+    std::string hub_name;
     std::uint32_t partitions = 0;
     bool changing = false;  // A declaration, reset or deletion is being stored.
     bool declared = false;
@@ -143,11 +171,11 @@ class Groups {
     Checkpoints checkpoints;
     std::optional<Membership> membership;  // While there are members.
     std::map<std::string, Contact> contacts;
+    std::size_t kafka_members = 0;   // Never beside native ones.
+    std::optional<KafkaMark> kafka;  // If a Kafka client made the latest commit.
   };
   using GroupMap = std::map<GroupKey, Group>;
-
-  // The lock, with the answers to give once it is released.
-  class Locked;
+  using Locked = AnsweringLock;
 
   GroupKey KeyOf(HubId hub, const std::string& name) const;
   absl::Status Unknown(const Hub& hub, const std::string& name) const;
@@ -155,6 +183,12 @@ class Groups {
   absl::StatusOr<GroupMap::iterator> FindMember(const Hub& hub, const std::string& name, const std::string& member);
   GroupMap::iterator Add(const Hub& hub, const std::string& name);
   void Remove(GroupMap::iterator group);
+  absl::StatusOr<GroupMap::iterator> FindOrAddForKafka(const Hub& hub, const std::string& name);
+  absl::Status PullBack(const Hub& hub, GroupMap::iterator place);
+  void DropKafkaMark(const GroupKey& key, Group& group);
+  static void AddUse(std::vector<GroupUse>& uses, const GroupMap::value_type& entry);
+  static GroupSource SourceOf(const Group& group);
+  static absl::Status CheckOpenToKafka(const Group& group);
   static absl::Status CheckCommitter(const Group& group, const CommitRequest& request);
   static absl::Status CheckIdle(const Group& group);
   static void Answer(Locked& locked, const Group& group, const std::string& member, Contact& contact);
@@ -172,6 +206,7 @@ class Groups {
   bool stopping_ = false;
   GroupMap groups_;
   std::map<GroupKey, std::string> spellings_;  // By the name in lower case.
+  std::set<std::pair<std::string, GroupKey>> by_lower_name_;
   std::size_t group_partitions_ = 0;
   std::set<GroupKey> with_members_;
   std::mt19937_64 random_{std::random_device()()};

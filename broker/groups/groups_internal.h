@@ -20,24 +20,4 @@ inline absl::Status GroupIsActive(const std::string& title, std::size_t count, s
                count == 1 ? fmt::format("a {}", kind) : fmt::format("{} {}s", count, kind));
 }
 
-class Groups::Locked {
- public:
-  explicit Locked(std::mutex& mutex) : lock_(mutex) {}
-  Locked(const Locked&) = delete;
-  Locked& operator=(const Locked&) = delete;
-  ~Locked() {
-    lock_.unlock();
-    for (Job& answer : answers_) answer();
-  }
-
-  template <typename T, typename Result>
-  void AnswerLater(Callback<T> done, Result result) {
-    answers_.emplace_back([done = std::move(done), result = std::move(result)]() mutable { done(std::move(result)); });
-  }
-
- private:
-  std::unique_lock<std::mutex> lock_;
-  std::vector<Job> answers_;
-};
-
 }  // namespace braid

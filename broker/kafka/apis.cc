@@ -20,7 +20,15 @@ constexpr auto kApis = std::to_array<Api>({
     {1, "Fetch", 4, 11, 12, AnswerFetch, Manner::kWaits},
     {2, "ListOffsets", 1, 5, 6, AnswerListOffsets},
     {3, "Metadata", 0, 8, 9, AnswerMetadata},
+    {8, "OffsetCommit", 2, 7, 8, AnswerOffsetCommit},
+    {9, "OffsetFetch", 1, 5, 6, AnswerOffsetFetch},
     {10, "FindCoordinator", 0, 2, 3, AnswerFindCoordinator},
+    {11, "JoinGroup", 0, 5, 6, AnswerJoinGroup, Manner::kWaits},
+    {12, "Heartbeat", 0, 3, 4, AnswerHeartbeat},
+    {13, "LeaveGroup", 0, 3, 4, AnswerLeaveGroup},
+    {14, "SyncGroup", 0, 3, 4, AnswerSyncGroup, Manner::kWaits},
+    {15, "DescribeGroups", 0, 4, 5, AnswerDescribeGroups},
+    {16, "ListGroups", 0, 4, 3, AnswerListGroups},
     {17, "SaslHandshake", 0, 1, kNeverFlexible, AnswerSaslHandshake, Manner::kBeforeLogin},
     {kApiVersionsKey, "ApiVersions", 0, 4, 3, AnswerApiVersions, Manner::kBeforeLogin},
     {19, "CreateTopics", 2, 4, 5, AnswerCreateTopics},
@@ -31,7 +39,9 @@ constexpr auto kApis = std::to_array<Api>({
     {33, "AlterConfigs", 0, 1, 2, AnswerAlterConfigs},
     {kSaslAuthenticateKey, "SaslAuthenticate", 0, 1, 2, AnswerSaslAuthenticate, Manner::kBeforeLogin},
     {37, "CreatePartitions", 0, 1, 2, AnswerCreatePartitions},
+    {42, "DeleteGroups", 0, 1, 2, AnswerDeleteGroups},
     {44, "IncrementalAlterConfigs", 0, 0, 1, AnswerIncrementalAlterConfigs},
+    {47, "OffsetDelete", 0, 0, kNeverFlexible, AnswerOffsetDelete},
 });
 
 void WriteRanges(Writer& out, std::span<const Api> apis) {

@@ -39,6 +39,9 @@ absl::Status AnswerBareSaslToken(const CallPtr& call);
 Handler AnswerMetadata, AnswerFindCoordinator, AnswerInitProducerId;
 Handler AnswerSaslHandshake, AnswerSaslAuthenticate;
 Handler AnswerProduce, AnswerFetch, AnswerListOffsets, AnswerDeleteRecords;
+Handler AnswerJoinGroup, AnswerSyncGroup, AnswerHeartbeat, AnswerLeaveGroup;
+Handler AnswerOffsetCommit, AnswerOffsetFetch, AnswerOffsetDelete;
+Handler AnswerDescribeGroups, AnswerListGroups, AnswerDeleteGroups;
 Handler AnswerCreateTopics, AnswerDeleteTopics, AnswerCreatePartitions;
 Handler AnswerDescribeConfigs, AnswerAlterConfigs, AnswerIncrementalAlterConfigs;
 

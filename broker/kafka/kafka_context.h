@@ -7,6 +7,10 @@
 #include "broker/net/budgets.h"
 #include "protocol/address.h"
 
+namespace braid {
+class KafkaGroups;
+}
+
 namespace braid::kafka {
 
 inline constexpr std::int32_t kNodeId = 1;
@@ -22,6 +26,7 @@ struct KafkaOptions {
 // What all Kafka sessions share.
 struct KafkaContext {
   Services services;
+  KafkaGroups& groups;
   Budgets& memory;
   KafkaOptions options;
 };

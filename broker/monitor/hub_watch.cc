@@ -10,12 +10,11 @@ GroupLag LookAtGroup(const GroupPositions& positions, std::span<const LogBounds>
                      SteadyTime now) {
   GroupLag group{.members = positions.members};
   // Without checkpoints, nothing says that anyone means to process the events.
-  const bool can_stall = positions.source == GroupSource::kNative || positions.source == GroupSource::kBlob;
+  const bool can_stall = positions.source != GroupSource::kNone && positions.source != GroupSource::kDelivered;
   backlogs.resize(bounds.size());
   for (PartitionId id = 0; id < bounds.size(); ++id) {
     const Sequence checkpoint = positions.checkpoints[id];
-    // The checkpoint was read after the bounds, and may have passed them.
-    const std::int64_t lag = std::max<std::int64_t>(LagOf(bounds[id], checkpoint), 0);
+    const std::int64_t lag = LagOf(bounds[id], checkpoint);
     group.events += lag;
     const SteadyClock::duration stalled =
         backlogs[id].Look(checkpoint, checkpoint + (can_stall && lag > 0 ? 1 : 0), now);

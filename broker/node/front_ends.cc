@@ -8,11 +8,11 @@
 
 namespace braid {
 
-FrontEnds::FrontEnds(const Services& services, CheckpointBlobs& blobs, Budgets& memory, const NodeConfig& config,
-                     Names names)
+FrontEnds::FrontEnds(const Services& services, CheckpointBlobs& blobs, KafkaGroups& kafka_groups, Budgets& memory,
+                     const NodeConfig& config, Names names)
     : memory_(memory),
       native_{services, memory, std::move(names.native_address)},
-      kafka_{services, memory, std::move(names.kafka)},
+      kafka_{services, kafka_groups, memory, std::move(names.kafka)},
       site_(services, memory, std::move(names.http)),
       blob_site_(blobs, services.access, std::move(names.blob)),
       event_hubs_{services, memory},

@@ -23,7 +23,8 @@ class FrontEnds {
     kafka::KafkaOptions kafka;
   };
 
-  FrontEnds(const Services& services, CheckpointBlobs& blobs, Budgets& memory, const NodeConfig& config, Names names);
+  FrontEnds(const Services& services, CheckpointBlobs& blobs, KafkaGroups& kafka_groups, Budgets& memory,
+            const NodeConfig& config, Names names);
 
   // With a `refusal`, the session only tells the client that.
   std::shared_ptr<Session> SessionFor(ListenerKind listener, Loop& loop, std::string client_host,

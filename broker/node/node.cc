@@ -170,9 +170,15 @@ class RunningNode final : public Node {
   absl::Status OpenGroups() {
     groups_ = std::make_unique<Groups>(*catalog_, ownership_,
                                        Groups::Options{.warn = LogWarning, .auto_create = config_.groups_auto_create});
+    kafka_groups_ = std::make_unique<KafkaGroups>(
+        *groups_,
+        KafkaGroups::HubSource{[this](std::string_view name) { return hubs_->Lookup(name); },
+                               [this] { return hubs_->List(); }},
+        KafkaGroups::Options{.warn = [this](const std::string& message) { client_warnings_.Warn(message); },
+                             .join_delay = config_.kafka_join_delay});
     receivers_ = std::make_unique<Receivers>(*groups_, LogWarning);
     blobs_ = std::make_unique<CheckpointBlobs>(*catalog_, *hubs_, *groups_);
-    group_directory_ = std::make_unique<GroupDirectory>(*groups_, *blobs_, *receivers_);
+    group_directory_ = std::make_unique<GroupDirectory>(*groups_, *kafka_groups_, *blobs_, *receivers_);
     BRAID_RETURN_IF_ERROR(groups_->Load(*hubs_));
     return blobs_->Load(LogWarning);
   }
@@ -236,7 +242,7 @@ class RunningNode final : public Node {
     StartMonitor();
     front_ends_.emplace(
         Services{*catalog_, *logs_, *hubs_, *groups_, *feeds_, *access_, *monitor_, *receivers_, *group_directory_},
-        *blobs_, memory_, config_,
+        *blobs_, *kafka_groups_, memory_, config_,
         FrontEnds::Names{FormatAddress(address(ListenerKind::kNative)),
                          HostRuleOf(ListenerKind::kHttp),
                          HostRuleOf(ListenerKind::kAmqp),
@@ -253,6 +259,7 @@ class RunningNode final : public Node {
       });
     }
     loops_[0]->Every(kGroupTickInterval, [this] { groups_->Tick(); });
+    loops_[0]->Every(kGroupTickInterval, [this] { kafka_groups_->Tick(); });
     loops_[0]->Every(kHeatTickInterval, [this] { heat_->Tick(); });
     loops_[0]->Every(kMemoryReleaseInterval, Buffer::ReleaseIdle);
   }
@@ -289,6 +296,7 @@ class RunningNode final : public Node {
   std::unique_ptr<Feeds> feeds_;
   std::unique_ptr<Hubs> hubs_;
   std::unique_ptr<Groups> groups_;
+  std::unique_ptr<KafkaGroups> kafka_groups_;
   std::unique_ptr<Receivers> receivers_;
   std::unique_ptr<CheckpointBlobs> blobs_;
   std::unique_ptr<GroupDirectory> group_directory_;

@@ -58,6 +58,7 @@ std::string DescribeOwner(const GroupInfo& group, const GroupPartition& partitio
 }
 
 std::string_view DescribeSource(const GroupInfo& group) {
+  if (group.source == "kafka") return " Its consumers are Kafka clients.";
   if (group.source == "blob") return " Its processors keep their checkpoints in blobs here.";
   if (group.source != "delivered") return "";
   return " It has no checkpoints here, so this is what was delivered, which may not have been processed.";

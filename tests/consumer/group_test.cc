@@ -81,7 +81,7 @@ TEST_CASE("manual checkpoints move only when asked, and carry metadata") {
     const Events events = Unwrap(member.consumer.Poll({.events_max = 4}));
     RequireOk(member.consumer.Checkpoint());
     CHECK(CheckpointsOf(broker) == OptionalSequences{4});
-    CheckError(member.consumer.Checkpoint(events[1], std::string(1025, 'x')), ErrorCode::kLimitExceeded, "1 KiB");
+    CheckError(member.consumer.Checkpoint(events[1], std::string(4097, 'x')), ErrorCode::kLimitExceeded, "4 KiB");
     RequireOk(member.consumer.Checkpoint(events[1], "note"));
     CHECK(NextBodies(member.consumer, 6) == Numbers(4, 10));
     CHECK(Unwrap(member.consumer.Poll({.timeout = Duration(20)})).empty());

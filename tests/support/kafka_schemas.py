@@ -42,6 +42,62 @@ APIS = {
         replicas:[i32] in_sync:[i32] offline@5:[i32] ] operations@8:i32 ] operations@8:i32""",
     ),
     "FindCoordinator": (10, 3, "key:str type@1:i8", "throttle@1:i32 error:i16 message@1:str id:i32 host:str port:i32"),
+    "OffsetCommit": (
+        8,
+        8,
+        """group:str generation=-1:i32 member:str instance@7=null:str retention@2-4=-1:i64
+        topics:[ name:str partitions:[ partition:i32 offset:i64 leader_epoch@6=-1:i32 metadata:str ] ]""",
+        "throttle@3:i32 topics:[ name:str partitions:[ partition:i32 error:i16 ] ]",
+    ),
+    "OffsetFetch": (
+        9,
+        6,
+        "group:str topics=null:[ name:str partitions:[i32] ]",
+        """throttle@3:i32
+        topics:[ name:str partitions:[ partition:i32 offset:i64 leader_epoch@5:i32 metadata:str error:i16 ] ]
+        error@2:i16""",
+    ),
+    "JoinGroup": (
+        11,
+        6,
+        """group:str session_timeout=30000:i32 rebalance_timeout@1=30000:i32 member:str instance@5=null:str
+        protocol_type:str protocols:[ name:str metadata:bytes ]""",
+        """throttle@2:i32 error:i16 generation:i32 protocol:str leader:str member:str
+        members:[ member:str instance@5:str metadata:bytes ]""",
+    ),
+    "Heartbeat": (12, 4, "group:str generation:i32 member:str instance@3=null:str", "throttle@1:i32 error:i16"),
+    "LeaveGroup": (
+        13,
+        4,
+        "group:str member@0-2:str members@3:[ member:str instance=null:str ]",
+        "throttle@1:i32 error:i16 members@3:[ member:str instance:str error:i16 ]",
+    ),
+    "SyncGroup": (
+        14,
+        4,
+        "group:str generation:i32 member:str instance@3=null:str assignments:[ member:str assignment:bytes ]",
+        "throttle@1:i32 error:i16 assignment:bytes",
+    ),
+    "DescribeGroups": (
+        15,
+        5,
+        "groups:[str] operations@3:bool",
+        """throttle@1:i32 groups:[ error:i16 group:str state:str protocol_type:str protocol:str
+        members:[ member:str instance@4:str client:str host:str metadata:bytes assignment:bytes ] operations@3:i32 ]""",
+    ),
+    "ListGroups": (
+        16,
+        3,
+        "states@4:[str]",
+        "throttle@1:i32 error:i16 groups:[ group:str protocol_type:str state@4:str ]",
+    ),
+    "DeleteGroups": (42, 2, "groups:[str]", "throttle:i32 groups:[ group:str error:i16 ]"),
+    "OffsetDelete": (
+        47,
+        NEVER,
+        "group:str topics:[ name:str partitions:[i32] ]",
+        "error:i16 throttle:i32 topics:[ name:str partitions:[ partition:i32 error:i16 ] ]",
+    ),
     "SaslHandshake": (17, NEVER, "mechanism:str", "error:i16 mechanisms:[str]"),
     "ApiVersions": (
         18,

@@ -183,7 +183,7 @@ class GroupConsumer {
   //
   // Covers everything that Poll() has given.
   absl::Status Checkpoint();
-  // Covers these events and all before them in their partitions. `metadata` is up to 1 KiB of text.
+  // Covers these events and all before them in their partitions. `metadata` is up to 4 KiB of text.
   absl::Status Checkpoint(std::span<const ReceivedEvent> events, std::string_view metadata = "");
   absl::Status Checkpoint(const ReceivedEvent& event, std::string_view metadata = "");
 

@@ -153,7 +153,7 @@ struct GroupPartition {
 
 struct GroupInfo {
   std::string name;
-  // What lag is counted from: "native" or "blob" checkpoints, what was "delivered" over AMQP, or "none" so far.
+  // What lag is counted from: "native", "kafka" or "blob" checkpoints, what was "delivered" over AMQP, or "none".
   std::string source;
   std::vector<GroupMember> members;
   std::vector<GroupPartition> partitions;

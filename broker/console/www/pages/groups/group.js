@@ -18,6 +18,7 @@ const PAGE_ROWS = 8;
 const SOURCE_WORDS = {
   native: "",
   none: "",
+  kafka: ". Its consumers are Kafka clients.",
   blob: ". Its processors keep their checkpoints in blobs here.",
   delivered: ". It has no checkpoints here, so lag is from what was delivered, which may not have been processed.",
 };

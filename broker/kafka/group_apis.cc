@@ -1,0 +1,98 @@
+// Listing, describing and deleting groups.
+#include <absl/strings/ascii.h>
+
+#include "broker/groups/group_directory.h"
+#include "broker/kafka/apis.h"
+#include "broker/kafka/group_fields.h"
+#include "protocol/error.h"
+#include "protocol/text.h"
+
+namespace braid::kafka {
+namespace {
+
+constexpr std::int32_t kGroupOperationsNotGiven = INT32_MIN;
+constexpr auto kGroupStateNames =
+    std::to_array<const char*>({"Empty", "PreparingRebalance", "CompletingRebalance", "Stable", "Dead"});
+
+const char* StateName(ClassicState state) { return kGroupStateNames.at(static_cast<std::size_t>(state)); }
+
+std::vector<std::string_view> ReadStrings(Reader& in) {
+  std::vector<std::string_view> strings(in.Count());
+  for (std::string_view& each : strings) each = in.String();
+  return strings;
+}
+
+void WriteDescription(Call& call, std::string_view name, const ClassicDescription& group) {
+  Writer& out = call.out;
+  out.Error(Conclude(call, name, group.outcome)).String(name).String(group.outcome.ok() ? StateName(group.state) : "");
+  out.String(group.protocol_type).String(group.protocol).Count(group.members.size());
+  for (const ClassicMember& member : group.members) {
+    out.String(member.name.id);
+    if (call.version >= 4) out.String(member.name.instance);
+    out.String(member.client).String(member.host.empty() ? "" : "/" + member.host);
+    out.Bytes(member.metadata).Bytes(member.assignment);
+  }
+  if (call.version >= 3) out.Int32(kGroupOperationsNotGiven);
+}
+
+}  // namespace
+
+absl::Status AnswerDescribeGroups(const CallPtr& call) {
+  const std::vector<std::string_view> names = ReadStrings(call->in);
+  if (call->version >= 3) call->in.Bool();  // Whether to say what the client may do.
+  BRAID_RETURN_IF_ERROR(call->in.Finish());
+  if (call->version >= 1) call->out.NoThrottle();
+  call->out.Count(names.size());
+  std::map<std::string_view, ClassicDescription> described;  // A name that is repeated costs only its bytes.
+  for (const std::string_view name : names) {
+    if (call->out.overflowed()) break;
+    const auto [place, added] = described.try_emplace(name);
+    if (added) place->second = call->context.groups.Describe(*call->principal, std::string(name));
+    WriteDescription(*call, name, place->second);
+  }
+  call->Reply();
+  return absl::OkStatus();
+}
+
+absl::Status AnswerListGroups(const CallPtr& call) {
+  std::set<std::string> states;
+  if (call->version >= 4) {
+    for (const std::string_view state : ReadStrings(call->in)) {
+      states.insert(absl::AsciiStrToLower(absl::StripAsciiWhitespace(ToAbsl(state))));
+    }
+  }
+  call->in.SkipTags();
+  BRAID_RETURN_IF_ERROR(call->in.Finish());
+  std::map<std::string, KafkaGroups::Listed> groups = call->context.groups.List(*call->principal);
+  std::erase_if(groups, [&](const auto& each) {
+    return !states.empty() && !states.contains(absl::AsciiStrToLower(StateName(each.second.state)));
+  });
+  Writer& out = call->out;
+  if (call->version >= 1) out.NoThrottle();
+  out.Error(Code::kNone).Count(groups.size());
+  for (const auto& [name, group] : groups) {
+    out.String(name).String(group.protocol_type);
+    if (call->version >= 4) out.String(StateName(group.state));
+    out.NoTags();
+  }
+  out.NoTags();
+  call->Reply();
+  return absl::OkStatus();
+}
+
+absl::Status AnswerDeleteGroups(const CallPtr& call) {
+  std::vector<std::string_view> names = ReadStrings(call->in);
+  BRAID_RETURN_IF_ERROR(call->in.Finish());
+  std::set<std::string_view> seen;
+  std::erase_if(names, [&](std::string_view name) { return !seen.insert(name).second; });
+  Gather<Fault> gather = ReplyForEachName(call, names, false);
+  for (const std::string_view name : names) {
+    call->services.group_directory.DeleteEverywhere(
+        *call->principal, std::string(name), [call, name, done = gather.Next()](const GroupOutcome& outcome) mutable {
+          done({Conclude(*call, name, outcome)});
+        });
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace braid::kafka
