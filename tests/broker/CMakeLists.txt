@@ -11,6 +11,6 @@ braid_test(log
           log/retention_test.cc log/table_model.cc log/threads_test.cc
   LINKS braid_log_rig)
 braid_test(broker
-  SOURCES catalog/catalog_test.cc groups/blob_table_test.cc groups/groups_test.cc groups/membership_test.cc
-          net/memory_budget_test.cc
+  SOURCES catalog/catalog_test.cc groups/blob_table_test.cc groups/groups_test.cc groups/kafka_groups_test.cc
+          groups/membership_test.cc net/memory_budget_test.cc
   LINKS braid::groups braid::session)

@@ -238,6 +238,7 @@ def test_a_group_is_reset_and_deleted_only_while_it_is_stopped(broker, connect):
         for call, arguments in (("group.reset", {"to": "latest"}), ("group.delete", {}), ("group.join", {})):
             with pytest.raises(WireError, match="has a (Kafka )?member running"):
                 wire.call(call, hub="orders", group="g", **arguments)
+    assert "has a Kafka member running" in broker.run("consume", "orders", "--group", "g", status=1).stderr
     assert (delete(kafka), delete_offset(kafka), delete_offset(kafka, "other")) == (NOT_EMPTY, SUBSCRIBED, 0)
     assert leave(kafka, claim) == 0
     broker.run("group", "reset", "orders", "g", "--to", "latest")
@@ -264,6 +265,15 @@ def test_native_and_kafka_members_take_turns_on_the_same_checkpoints(broker, con
         assert "has a native member running" in broker.log
         assert listed(kafka) == {"g": ("Stable", "")}
         run_alone(kafka, topic="other")
+
+
+def test_a_group_that_makes_no_progress_shows_in_the_metrics_and_warnings(start_broker, connect):
+    broker = start_broker(config=CONFIG + "monitor: {warn_after: 1s}")
+    broker.run("send", "orders", "--partition", 0, input="a\nb\nc\n")
+    kafka = connect(broker)
+    assert commit(kafka, 1, **run_alone(kafka)) == 0
+    wait_until(lambda: "stalled" in broker.request("GET", "/api/v1/node").body, "the warning")
+    assert 'braid_group_lag_events{hub="orders",group="g"} 2' in broker.request("GET", "/metrics").body
 
 
 def test_a_name_that_differs_only_in_case_is_refused(broker, connect):
