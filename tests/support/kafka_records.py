@@ -6,7 +6,6 @@ import io
 import struct
 
 from support.kafka import read_varint, varint
-from support.wire import crc32c
 
 HEADER = struct.Struct(">qiibIhiqqqhii")
 GZIP, ZSTD = 1, 4
@@ -20,6 +19,24 @@ class Record:
     headers: tuple = ()
     time: int = TIME
     offset: int | None = dataclasses.field(default=None, compare=False)
+
+
+def _crc_table():
+    for start in range(256):
+        bits = start
+        for _ in range(8):
+            bits = bits >> 1 ^ (0x82F63B78 if bits & 1 else 0)
+        yield bits
+
+
+CRC_TABLE = list(_crc_table())
+
+
+def crc32c(data):
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc = CRC_TABLE[(crc ^ byte) & 0xFF] ^ crc >> 8
+    return crc ^ 0xFFFFFFFF
 
 
 def signed(number):

@@ -1,11 +1,11 @@
 """A native client written from docs/protocol.md alone. It shares nothing with the SDKs, so it also tests that page."""
 
-import gzip
 import itertools
 import json
 import socket
 import struct
 
+from support import kafka_records
 from support.waiting import TIMEOUT
 
 HELLO, CONTROL, PRODUCE, FETCH, QUERY = 1, 2, 3, 4, 5
@@ -17,43 +17,9 @@ class WireError(Exception):
         self.error = error
 
 
-def _crc_table():
-    for start in range(256):
-        bits = start
-        for _ in range(8):
-            bits = bits >> 1 ^ (0x82F63B78 if bits & 1 else 0)
-        yield bits
-
-
-CRC_TABLE = list(_crc_table())
-
-
-def crc32c(data):
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc = CRC_TABLE[(crc ^ byte) & 0xFF] ^ crc >> 8
-    return crc ^ 0xFFFFFFFF
-
-
-def varint(number):
-    bits, out = number << 1 ^ number >> 63, bytearray()
-    while bits >= 0x80:
-        out.append(bits & 0x7F | 0x80)
-        bits >>= 7
-    return bytes([*out, bits])
-
-
-def sized(data):
-    return varint(-1) if data is None else varint(len(data)) + data
-
-
 def batch(*bodies, key=None, producer=(-1, -1, -1), gzipped=False, properties=None):
-    pairs = [sized(name) + sized(value) for name, value in (properties or {}).items()]
-    end = varint(len(pairs)) + b"".join(pairs)
-    records = b"".join(sized(b"\0\0" + varint(i) + sized(key) + sized(body) + end) for i, body in enumerate(bodies))
-    header = struct.pack(">hiqqqhii", gzipped, len(bodies) - 1, 0, 0, *producer, len(bodies))
-    covered = header + (gzip.compress(records) if gzipped else records)
-    return struct.pack(">qiibI", 0, len(covered) + 9, -1, 2, crc32c(covered)) + covered
+    records = (kafka_records.Record(body, key, tuple((properties or {}).items()), time=0) for body in bodies)
+    return kafka_records.batch(*records, producer=producer, attributes=kafka_records.GZIP if gzipped else 0)
 
 
 class Cursor:
