@@ -113,7 +113,7 @@ void Connection::Advance() {
     const std::string error = farewell_ ? farewell_->Encode() : std::string(Value().encoded());
     Write(MakeFrame(0, 0, Descriptor::kClose, Encoded{error}));
   }
-  if (!output_.empty()) transport_->Send(std::exchange(output_, {}), {});
+  if (!output_.empty()) transport_->Send(output_.Take(), {});
   advancing_ = false;
   if (done) {
     transport_->CloseAfterSending();

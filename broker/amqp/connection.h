@@ -9,6 +9,7 @@
 #include "broker/message/writer.h"
 #include "broker/net/budgets.h"
 #include "broker/net/input_buffer.h"
+#include "broker/net/output_buffer.h"
 #include "broker/net/session.h"
 #include "protocol/steady_time.h"
 
@@ -113,7 +114,7 @@ class Connection final : public Session, public std::enable_shared_from_this<Con
   std::size_t unsettled_bytes_ = 0;
 
   std::string frame_;
-  OutgoingBytes output_;
+  OutputBuffer output_;
   std::size_t held_bytes_ = 0;      // In the channels' queues.
   std::size_t unread_answers_ = 0;  // Bytes that frames have drawn since the client last kept up.
   bool advancing_ = false;
