@@ -1,6 +1,7 @@
 #include "protocol/compression.h"
 
 #define ZLIB_CONST
+#include <absl/functional/function_ref.h>
 #include <lz4frame.h>
 #include <snappy-c.h>
 #include <zlib.h>
@@ -10,6 +11,7 @@
 #include <memory>
 #include <span>
 
+#include "protocol/bytes.h"
 #include "protocol/copy_bytes.h"
 #include "protocol/error.h"
 #include "protocol/hub_settings.h"
@@ -103,16 +105,39 @@ absl::StatusOr<Buffer> InflateZstd(std::string_view bytes, std::size_t bytes_max
   return InflateBy(step, Compression::kZstd, bytes, bytes_max);
 }
 
+// Snappy comes as one raw block, or from Java as sized blocks behind a header, which may be repeated. Stops at the
+// first block that `visit` refuses.
+bool ForEachSnappyBlock(std::string_view bytes, absl::FunctionRef<bool(std::string_view)> visit) {
+  constexpr std::string_view kMagic{"\x82SNAPPY\0", 8};
+  constexpr std::size_t kHeaderBytes = 16;
+  if (!bytes.starts_with(kMagic)) return visit(bytes);
+  for (ByteReader reader(bytes); !reader.finished();) {
+    const bool header = reader.rest().starts_with(kMagic);
+    const std::string_view block = header ? reader.Bytes(kHeaderBytes) : reader.Sized();
+    if (!reader.ok() || (!header && !visit(block))) return false;
+  }
+  return true;
+}
+
 absl::StatusOr<Buffer> InflateSnappy(std::string_view bytes, std::size_t bytes_max) {
-  std::size_t size = 0;
-  if (snappy_uncompressed_length(bytes.data(), bytes.size(), &size) != SNAPPY_OK) {
-    return Undecodable(Compression::kSnappy);
-  }
-  if (size > bytes_max) return InflatesTooFar(bytes_max);
-  Buffer output = Buffer::Allocate(size);
-  if (snappy_uncompress(bytes.data(), bytes.size(), output.data(), &size) != SNAPPY_OK) {
-    return Undecodable(Compression::kSnappy);
-  }
+  std::size_t total = 0;
+  const auto measure = [&](std::string_view block) {
+    std::size_t size = 0;
+    const bool known = snappy_uncompressed_length(block.data(), block.size(), &size) == SNAPPY_OK;
+    total += size;
+    return known;
+  };
+  if (!ForEachSnappyBlock(bytes, measure)) return Undecodable(Compression::kSnappy);
+  if (total > bytes_max) return InflatesTooFar(bytes_max);
+  Buffer output = Buffer::Allocate(total);
+  std::size_t done = 0;
+  const auto inflate = [&](std::string_view block) {
+    std::size_t size = total - done;
+    const bool whole = snappy_uncompress(block.data(), block.size(), output.data() + done, &size) == SNAPPY_OK;
+    done += size;
+    return whole;
+  };
+  if (!ForEachSnappyBlock(bytes, inflate)) return Undecodable(Compression::kSnappy);
   return output;
 }
 

@@ -122,12 +122,12 @@ absl::Status AnswerFindCoordinator(const CallPtr& call) {
 }
 
 absl::Status AnswerInitProducerId(const CallPtr& call) {
-  const bool transactional = call->in.NullableString().has_value();
+  const std::optional<std::string_view> transactional = call->in.NullableString();
   call->in.Int32();  // The time limit of its transactions.
   BRAID_RETURN_IF_ERROR(call->in.Finish());
   const auto refuse = [call](Code code) { call->out.NoThrottle().Error(code).Int64(-1).Int16(-1); };
   if (transactional) {
-    refuse(NoTransactions(*call).code);
+    refuse(transactional->empty() ? Code::kInvalidRequest : NoTransactions(*call).code);
     call->Reply();
     return absl::OkStatus();
   }

@@ -7,6 +7,7 @@
 #include "broker/kafka/apis.h"
 #include "broker/kafka/topic_config.h"
 #include "protocol/error.h"
+#include "protocol/hub_settings.h"
 #include "protocol/text.h"
 
 namespace braid::kafka {
@@ -51,6 +52,8 @@ std::vector<ConfigEntry> DescribeBroker(const Call& call) {
 
 Fault FindConfigs(const Call& call, const Resource& resource, std::vector<ConfigEntry>& entries) {
   if (resource.type == kTopicResource) {
+    if (const absl::Status valid = CheckHubName(resource.name); !valid.ok())
+      return {Code::kInvalidTopic, MessageOf(valid)};
     const Topic topic = call.FindTopic(resource.name, Right::kAny);
     if (topic.hub) entries = DescribeTopic(topic.hub->record().settings, call.services.hubs.limits());
     return topic.fault;
@@ -62,7 +65,7 @@ Fault FindConfigs(const Call& call, const Resource& resource, std::vector<Config
   return {};
 }
 
-void WriteConfigs(Call& call, const Resource& resource) {
+void WriteConfigs(Call& call, const Resource& resource, bool with_synonyms) {
   std::vector<ConfigEntry> entries;
   const Fault fault = FindConfigs(call, resource, entries);
   std::erase_if(entries, [&](const ConfigEntry& entry) {
@@ -72,7 +75,10 @@ void WriteConfigs(Call& call, const Resource& resource) {
   out.Error(fault.code).String(fault.message).Int8(resource.type).String(resource.name).Count(entries.size());
   for (const ConfigEntry& entry : entries) {
     out.String(entry.name).String(entry.value).Bool(/*read only*/ resource.type == kBrokerResource);
-    out.Int8(entry.is_default ? kSetByDefault : kSetOnTopic).Bool(/*sensitive*/ false).Count(/*synonyms*/ 0);
+    out.Int8(entry.is_default ? kSetByDefault : kSetOnTopic).Bool(/*sensitive*/ false);
+    const bool own_synonym = with_synonyms && !entry.is_default;
+    out.Count(own_synonym ? 1 : 0);
+    if (own_synonym) out.String(entry.name).String(entry.value).Int8(kSetOnTopic);
     if (call.version >= 3) out.Int8(static_cast<std::int8_t>(entry.type)).String(std::nullopt);
   }
 }
@@ -82,9 +88,8 @@ absl::Status ApplyEdit(const ConfigEdit& edit, const std::vector<ConfigEntry>& b
     configs.erase(edit.name);
     return absl::OkStatus();
   }
-  if (!edit.value) return Error(ErrorCode::kInvalidArgument, "config {} needs a value", Quote(edit.name));
   if (edit.operation == ConfigOperation::kSet) {
-    configs[edit.name] = *edit.value;
+    configs[edit.name] = edit.value.value_or("");
     return absl::OkStatus();
   }
   const auto old = std::ranges::find(before, edit.name, &ConfigEntry::name);
@@ -93,7 +98,7 @@ absl::Status ApplyEdit(const ConfigEdit& edit, const std::vector<ConfigEntry>& b
                  Quote(edit.name));
   }
   std::vector<std::string> items = ItemsOf(old->value);
-  for (const std::string& item : ItemsOf(*edit.value)) {
+  for (const std::string& item : ItemsOf(edit.value.value_or(""))) {
     if (edit.operation == ConfigOperation::kSubtract) std::erase(items, item);
     if (edit.operation == ConfigOperation::kAppend && std::ranges::count(items, item) == 0) items.push_back(item);
   }
@@ -104,9 +109,6 @@ absl::Status ApplyEdit(const ConfigEdit& edit, const std::vector<ConfigEntry>& b
 // Unless the edits are `incremental`, what they leave out goes back to its default.
 absl::StatusOr<HubSettings> EditTopic(HubSettings hub, const std::vector<ConfigEdit>& edits, bool incremental) {
   const std::vector<ConfigEntry> before = DescribeTopic(hub, {});
-  if (edits.size() > before.size()) {
-    return Error(ErrorCode::kInvalidArgument, "{} changes are more than a topic has configs", edits.size());
-  }
   ConfigMap configs;
   for (const ConfigEntry& entry : before) {
     if (incremental && !entry.is_default) configs[std::string(entry.name)] = entry.value;
@@ -120,10 +122,29 @@ Fault ConfigFaultOf(const absl::Status& status) {
                                                        : FaultOf(status);
 }
 
+Fault CheckEdits(const std::vector<ConfigEdit>& edits) {
+  std::set<std::string_view> names;
+  for (const ConfigEdit& edit : edits) {
+    const auto refuse = [&](std::string_view cause) {
+      return Fault{Code::kInvalidRequest, fmt::format("config {} {}", Quote(edit.name), cause)};
+    };
+    if (!names.insert(edit.name).second) return refuse("is given twice");
+    if (edit.operation < ConfigOperation::kSet || edit.operation > ConfigOperation::kSubtract) {
+      return refuse("has an unknown operation");
+    }
+    if (!edit.value && edit.operation != ConfigOperation::kDelete) return refuse("needs a value");
+  }
+  return {};
+}
+
 void AlterResource(const Call& call, const Resource& resource, bool incremental, bool only_check,
                    Callback<Fault> done) {
   if (resource.type != kTopicResource) {
     done({Code::kInvalidRequest, "only a topic's configs can be changed; the broker's are in its configuration file"});
+    return;
+  }
+  if (Fault fault = CheckEdits(resource.edits); !fault.ok()) {
+    done(std::move(fault));
     return;
   }
   const Topic topic = call.FindTopic(resource.name, Right::kManage);
@@ -151,9 +172,6 @@ absl::Status AnswerAlter(const CallPtr& call, bool incremental) {
       edit.name = in.String();
       if (incremental) edit.operation = static_cast<ConfigOperation>(in.Int8());
       edit.value = in.NullableString();
-      if (edit.operation < ConfigOperation::kSet || edit.operation > ConfigOperation::kSubtract) {
-        return Error(ErrorCode::kMalformed, "there is no operation {} on a config", static_cast<int>(edit.operation));
-      }
     }
   }
   const bool only_check = in.Bool();
@@ -165,7 +183,15 @@ absl::Status AnswerAlter(const CallPtr& call, bool incremental) {
     }
     call->Reply();
   });
-  for (const Resource& resource : resources) AlterResource(*call, resource, incremental, only_check, gather.Next());
+  std::map<std::pair<std::int8_t, std::string_view>, int> mentions;
+  for (const Resource& resource : resources) ++mentions[{resource.type, resource.name}];
+  for (const Resource& resource : resources) {
+    if (mentions[{resource.type, resource.name}] > 1) {
+      gather.Next()({Code::kInvalidRequest, "the request names this resource more than once"});
+    } else {
+      AlterResource(*call, resource, incremental, only_check, gather.Next());
+    }
+  }
   return absl::OkStatus();
 }
 
@@ -179,10 +205,11 @@ absl::Status AnswerDescribeConfigs(const CallPtr& call) {
     resource.wanted.resize(in.NullableCount().value_or(0));
     for (std::string_view& name : resource.wanted) name = in.String();
   }
+  const bool with_synonyms = in.Bool();
   BRAID_RETURN_IF_ERROR(in.Finish());
   call->out.NoThrottle().Count(resources.size());
   for (const Resource& resource : resources) {
-    if (!call->out.overflowed()) WriteConfigs(*call, resource);
+    if (!call->out.overflowed()) WriteConfigs(*call, resource, with_synonyms);
   }
   call->Reply();
   return absl::OkStatus();

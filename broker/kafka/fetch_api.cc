@@ -20,12 +20,21 @@ constexpr Duration kThrottleReportedMax = std::chrono::seconds(1);
 struct Batches {
   std::vector<Buffer> pieces;
   Sequence next = 0;
+  std::size_t bytes = 0;
+  std::size_t events = 0;  // From the position that was asked for.
   bool has_zstd = false;
   bool has_wanted = false;  // It surely has a record from the position that was asked for.
 };
 
-// Leaves out braid's own headers. It may move batches within `stored`, each once.
-void TakeBatches(const Buffer& stored, Sequence from, Batches& taken) {
+// The size that the client allows a reply.
+struct ReplyRoom {
+  std::size_t allowed = 0;
+  std::size_t used = 0;
+};
+
+// Leaves out braid's own headers, and returns whether all fitted. It may move batches within `stored`, each once.
+bool TakeBatches(const Buffer& stored, Sequence from, ReplyRoom& room, Batches& taken) {
+  bool fitted = true;
   std::string_view rest = stored.view();
   std::span<char> piece;
   const auto end_piece = [&] {
@@ -33,6 +42,12 @@ void TakeBatches(const Buffer& stored, Sequence from, Batches& taken) {
   };
   while (const std::optional<StoredBatch> batch = StoredBatch::Take(rest)) {
     const BatchHeader header = batch->header();
+    // A reply goes past its limit until it has a record, so that a reader always advances.
+    fitted = room.used + header.size() <= room.allowed || (room.used == taken.bytes && !taken.has_wanted);
+    if (!fitted) break;
+    room.used += header.size();
+    taken.bytes += header.size();
+    taken.events += std::min<std::int64_t>(header.count(), header.next() - from);
     taken.next = header.next();
     taken.has_zstd |= header.compression() == Compression::kZstd;
     taken.has_wanted |= header.count() == header.span() || (header.count() > 0 && header.first() >= from);
@@ -46,6 +61,7 @@ void TakeBatches(const Buffer& stored, Sequence from, Batches& taken) {
     }
   }
   end_piece();
+  return fitted;
 }
 
 // Only for use on the loop. Its call keeps it alive, until that is answered or abandoned.
@@ -58,7 +74,8 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
     in.Int32();  // The replica that asks.
     const Duration wait = std::min(Duration(in.Int32()), kWaitMax);
     bytes_min_ = std::clamp<std::int64_t>(in.Int32(), 0, kFetchBytesMax);
-    bytes_max_ = std::clamp<std::int64_t>(in.Int32(), 1, kFetchBytesMax);
+    room_.allowed = std::max(in.Int32(), 1);
+    bytes_max_ = std::min(room_.allowed, kFetchBytesMax);
     read_committed_ = in.Int8() == 1;
     // Sessions are declined, so a client that goes on with one has it from another broker.
     if (call_->version >= 7) in.Int32();
@@ -203,6 +220,7 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
       const auto fetch =
           std::make_shared<Fetch>(topics_[part.topic].first.hub,
                                   std::vector<FetchEntry>{{static_cast<PartitionId>(part.partition), from}}, bytes);
+      fetch->LeaveCountingToCaller();
       read_pending_ = in_read_call_ = true;
       fetch->Read([self = shared_from_this()](FetchReply reply) mutable {
         Loop& loop = self->loop_;
@@ -220,9 +238,9 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
     const absl::StatusOr<Buffer> stored = reply.empty() ? Buffer() : reply.front().batches;
     if (stored.ok()) {
       bytes_ += stored->size();
-      TakeBatches(*stored, part.from, part.batches);
+      const bool fitted = TakeBatches(*stored, part.from, room_, part.batches);
       // Some clients never get past a reply that has only what compaction left behind their position.
-      in_gap_ = !stored->empty() && !part.batches.has_wanted && bytes_ <= bytes_max_ + kFetchBytesMax;
+      in_gap_ = fitted && !stored->empty() && !part.batches.has_wanted && bytes_ <= bytes_max_ + kFetchBytesMax;
       if (part.batches.has_zstd && call_->version < kFirstZstdFetch) part.error = Code::kUnsupportedCompressionType;
     } else if (const ErrorDetails details = DetailsOf(stored.status()); details.code == ErrorCode::kThrottled) {
       retry_after_ = std::min(retry_after_.value_or(kWaitMax), details.retry_after.value_or(kThrottleReportedMax));
@@ -253,9 +271,11 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
     const LogBounds bounds = ok ? part.log->bounds() : LogBounds{.first = -1, .next = -1};
     out.Int32(part.partition).Error(part.error).Int64(bounds.next).Int64(bounds.next);  // All of it is stable.
     if (call_->version >= 5) out.Int64(bounds.first);
-    out.Count(read_committed_ || !ok ? std::optional(0) : std::nullopt);  // Aborted transactions.
-    if (call_->version >= 11) out.Int32(-1);                              // No other replica is preferred.
+    const bool listed = ok ? read_committed_ : part.log == nullptr;
+    out.Count(listed ? std::optional(0) : std::nullopt);  // Aborted transactions.
+    if (call_->version >= 11) out.Int32(-1);              // No other replica is preferred.
     out.Records(ok ? part.batches.pieces : std::span<const Buffer>());
+    if (ok) CountDelivered(*topics_[part.topic].first.hub, part.partition, part.batches.events, part.batches.bytes);
   }
 
   void Answer() {
@@ -283,7 +303,8 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
   const CallPtr call_;
   Loop& loop_;
   std::size_t bytes_min_ = 0;
-  std::size_t bytes_max_ = 0;
+  std::size_t bytes_max_ = 0;  // To read.
+  ReplyRoom room_;
   bool read_committed_ = false;
   SteadyTime deadline_;
   std::vector<std::pair<Topic, std::size_t>> topics_;  // With how many of the parts each has.

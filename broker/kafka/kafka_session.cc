@@ -15,6 +15,8 @@ constexpr std::size_t kKeyBytes = 2;
 // For one connection. Past either, it is not read.
 constexpr std::size_t kProducesInFlightMax = 1024;
 constexpr std::size_t kUnsentReplyBytesMax = 256 * kKiB;
+// Some clients drop a reply if the end of the stream comes with it.
+constexpr Duration kLastWordsPause = std::chrono::milliseconds(100);
 // What a produce costs beyond its bytes.
 constexpr std::size_t kCallOverheadBytes = 1024;
 
@@ -70,6 +72,7 @@ void KafkaSession::Closed() {
   finishing_ = true;
   wants_bytes_ = false;
   admitted_.reset();
+  last_words_.reset();
   for (const CallPtr& call : std::exchange(calls_, {})) {
     if (Job abandoned = std::exchange(call->abandoned, nullptr)) abandoned();
   }
@@ -87,7 +90,7 @@ void KafkaSession::Advance() {
   advancing_ = false;
   const bool waiting = !calls_.empty() && calls_.front()->waits_;
   const bool no_more = finishing_ || (input_ended_ && (wants_bytes_ || waiting));
-  if (no_more && (calls_.empty() || waiting)) {
+  if (no_more && (calls_.empty() || waiting) && !last_words_) {
     transport_->CloseAfterSending();
     Closed();
   } else {
@@ -115,7 +118,12 @@ bool KafkaSession::SendReply() {
     frame.Append(std::move(body));
     transport_->Send(std::move(frame), std::move(call->reply_memory));
   }
-  if (!call->then_close.ok()) Fail(call->then_close);
+  if (call->then_close.ok()) return true;
+  Fail(call->then_close);
+  last_words_ = client_->loop.After(kLastWordsPause, [this] {
+    last_words_.reset();
+    Advance();
+  });
   return true;
 }
 

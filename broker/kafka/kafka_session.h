@@ -51,6 +51,7 @@ class KafkaSession final : public Session, public Call::Listener, public std::en
   absl::Status refusal_;
   bool finishing_ = false;
   bool advancing_ = false;
+  std::unique_ptr<Loop::Timer> last_words_;  // While it runs, the connection stays open.
 
   FrameInput input_;
   bool input_ended_ = false;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "broker/kafka/apis.h"
+#include "broker/kafka/topic_config.h"
 #include "protocol/error.h"
 #include "protocol/steady_time.h"
 
@@ -27,9 +28,11 @@ class Produce : public std::enable_shared_from_this<Produce> {
     patience_ends_ = SteadyClock::now() + std::min(Duration(in.Int32()), kThrottleWaitMax);
     for (std::size_t topics = in.Count(); topics > 0; --topics) {
       Topic topic = call_->FindTopic(in.String(), Right::kSend);
+      const std::size_t bytes_max = topic.hub ? BatchBytesMax(topic.hub->record().settings) : 0;
       const std::size_t count = in.Count();
       for (std::size_t i = 0; i < count; ++i) {
-        Part& part = parts_.emplace_back(Part{.topic = topics_.size(), .partition = in.Int32()});
+        Part& part =
+            parts_.emplace_back(Part{.topic = topics_.size(), .partition = in.Int32(), .bytes_max = bytes_max});
         if (const auto records = in.NullableBytes(); records && !records->empty())
           part.batch = call_->frame.Slice(*records);
       }
@@ -55,14 +58,16 @@ class Produce : public std::enable_shared_from_this<Produce> {
         return;
       }
     }
+    const bool may_overlap = call_->then_close.ok();
     CountAnswer();
-    call_->HandOver();
+    if (may_overlap) call_->HandOver();
   }
 
  private:
   struct Part {
     std::size_t topic = 0;
     std::int32_t partition = 0;
+    std::size_t bytes_max = 0;
     Buffer batch;
     Fault fault;
     absl::StatusOr<Appended> result = Appended();
@@ -79,7 +84,13 @@ class Produce : public std::enable_shared_from_this<Produce> {
     if (acks_ < -1 || acks_ > 1) return {Code::kInvalidRequiredAcks, "acks must be 0, 1 or all"};
     if (Fault fault = topics_[part.topic].first.Check(part.partition); !fault.ok()) return fault;
     if (!HasHeader(part)) return {Code::kInvalidRecord, "a partition needs one record batch of format 2"};
-    if (BatchHeader(part.batch.data()).compression() == Compression::kZstd && call_->version < kFirstZstdProduce) {
+    const BatchHeader header(part.batch.data());
+    if (header.first() != 0) return {Code::kInvalidRecord, "a batch is sent with a base offset of 0"};
+    if (part.batch.size() > part.bytes_max) {
+      return {Code::kMessageTooLarge, fmt::format("the batch is {} bytes, over the topic's max.message.bytes of {}",
+                                                  part.batch.size(), part.bytes_max)};
+    }
+    if (header.compression() == Compression::kZstd && call_->version < kFirstZstdProduce) {
       return {Code::kUnsupportedCompressionType, "zstd needs version 7 of Produce"};
     }
     return {};
@@ -109,6 +120,8 @@ class Produce : public std::enable_shared_from_this<Produce> {
     if (SteadyClock::now() < patience_ends_ && !call_->request_memory.contended()) {
       return std::clamp(wait, Duration(1), kThrottleStepMax);
     }
+    // The batches behind it must not be stored first, and only an idempotent producer's would be refused.
+    call_->then_close = part.result.status();
     throttled_ = std::max(throttled_, std::min(wait, kThrottleStepMax));
     return std::nullopt;
   }
@@ -118,7 +131,8 @@ class Produce : public std::enable_shared_from_this<Produce> {
     Fault fault = FaultOf(part.result.status());
     const BatchHeader header(part.batch.data());
     if (CodeOf(part.result.status()) == ErrorCode::kMalformed && header.magic() == 2 &&
-        header.size() == part.batch.size() && !VerifyBatch(part.batch.view()).ok()) {
+        header.size() == part.batch.size() && header.compression() <= Compression::kZstd &&
+        !VerifyBatch(part.batch.view()).ok()) {
       fault.code = Code::kCorruptMessage;
     }
     return fault;

@@ -163,10 +163,13 @@ absl::Status AnswerCreatePartitions(const CallPtr& call) {
     for (std::size_t count = call->in.NullableCount().value_or(0); count > 0; --count) SkipNodeIds(call->in);
   }
   BRAID_RETURN_IF_ERROR(call->in.Finish());
+  const std::set<std::string_view> repeated = DropRepeats(names);
   Gather<Fault> gather = ReplyForEachName(call, names, true);
   for (const std::string_view name : names) {
     Topic topic = call->FindTopic(name, Right::kManage);
-    if (topic.hub) {
+    if (repeated.contains(name)) {
+      topic.fault = NamedTwice();
+    } else if (topic.hub) {
       topic.fault = {Code::kInvalidPartitions,
                      fmt::format("hub '{}' has {} partitions, and the count never changes, because keys would move; "
                                  "make a new topic",

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
@@ -19,6 +20,7 @@ constexpr const char* kRetention = "retention.ms";
 constexpr const char* kRetentionBytes = "retention.bytes";
 constexpr const char* kCompactionLag = "min.compaction.lag.ms";
 constexpr const char* kTombstoneRetention = "delete.retention.ms";
+constexpr const char* kMessageBytes = "max.message.bytes";
 constexpr std::string_view kLongMax = "9223372036854775807";
 constexpr std::size_t kConfigValueBytesMax = 256;
 
@@ -27,10 +29,10 @@ struct KnownConfig {
   ConfigType type;
   std::string_view usual;
   std::int64_t min = 0;      // Of a number.
-  std::string_view choices;  // Of a string, or of a list's items, if it may not be just anything.
+  std::string_view choices;  // For it, or for a list's items, if it may not be just anything.
 };
 
-// Kafka 4's names and defaults. Only the five with names above have an effect.
+// Kafka 4's names and defaults. Only the six with names above have an effect.
 constexpr auto kKnownConfigs = std::to_array<KnownConfig>({
     {kPolicy, ConfigType::kList, "delete", 0, "compact,delete"},
     {"compression.gzip.level", ConfigType::kInt, "-1", -1},
@@ -47,7 +49,7 @@ constexpr auto kKnownConfigs = std::to_array<KnownConfig>({
     {"local.retention.bytes", ConfigType::kLong, "-2", -2},
     {"local.retention.ms", ConfigType::kLong, "-2", -2},
     {"max.compaction.lag.ms", ConfigType::kLong, kLongMax, 1},
-    {"max.message.bytes", ConfigType::kInt, ""},  // By default, the limit in force.
+    {kMessageBytes, ConfigType::kInt, ""},  // By default, the limit in force.
     {"message.timestamp.after.max.ms", ConfigType::kLong, kLongMax},
     {"message.timestamp.before.max.ms", ConfigType::kLong, kLongMax},
     {"message.timestamp.type", ConfigType::kString, "CreateTime", 0, "CreateTime"},
@@ -55,7 +57,7 @@ constexpr auto kKnownConfigs = std::to_array<KnownConfig>({
     {kCompactionLag, ConfigType::kLong, "0"},
     {"min.insync.replicas", ConfigType::kInt, "1", 1},
     {"preallocate", ConfigType::kBoolean, "false"},
-    {"remote.storage.enable", ConfigType::kBoolean, "false"},
+    {"remote.storage.enable", ConfigType::kBoolean, "false", 0, "false"},
     {kRetentionBytes, ConfigType::kLong, "-1", INT64_MIN},
     {kRetention, ConfigType::kLong, "604800000", -1},
     {"segment.bytes", ConfigType::kInt, "1073741824", 14},
@@ -89,6 +91,7 @@ std::string WantedOf(const KnownConfig& config, const std::string& value) {
   double fraction = 0;
   switch (config.type) {
     case ConfigType::kBoolean:
+      if (!config.choices.empty()) return chosen(absl::AsciiStrToLower(value)) ? "" : std::string(config.choices);
       return Lists("true,false", absl::AsciiStrToLower(value)) ? "" : "true or false";
     case ConfigType::kInt:
     case ConfigType::kLong: {
@@ -179,13 +182,17 @@ bool ExpiresEvents(const HubSettings& hub) {
   return Lists(policy, "delete") || !Lists(policy, "compact");
 }
 
+std::size_t BatchBytesMax(const HubSettings& hub) {
+  return hub.kafka_config.contains(kMessageBytes) ? NumberIn(hub.kafka_config, kMessageBytes) : SIZE_MAX;
+}
+
 std::vector<ConfigEntry> DescribeTopic(const HubSettings& hub, const Limits& limits) {
   const ConfigMap configs = ConfigsOf(hub);
   std::vector<ConfigEntry> entries;
   for (const KnownConfig& known : kKnownConfigs) {
     const std::string name(known.name);
     ConfigEntry& entry = entries.emplace_back(known.name, known.type, ValueIn(configs, name), !configs.contains(name));
-    if (entry.is_default && name == "max.message.bytes") entry.value = std::to_string(limits.batch_bytes_max);
+    if (entry.is_default && name == kMessageBytes) entry.value = std::to_string(limits.batch_bytes_max);
   }
   return entries;
 }
@@ -197,6 +204,9 @@ absl::StatusOr<HubSettings> ConfigureTopic(HubSettings hub, const ConfigMap& con
   for (const auto& [name, value] : configs) BRAID_RETURN_IF_ERROR(CheckConfig(name, value));
   ApplyConfigs(configs, hub);
   hub.kafka_config = configs;
+  for (auto& [name, value] : hub.kafka_config) {
+    if (FindKnownConfig(name)->type == ConfigType::kList) value = absl::StrJoin(ItemsOf(value), ",");
+  }
   return hub;
 }
 

@@ -28,6 +28,8 @@ using ConfigMap = std::map<std::string, std::string>;
 HubSettings NewTopic(std::string_view name);
 // Whether its cleanup.policy has "delete".
 bool ExpiresEvents(const HubSettings& hub);
+// Its max.message.bytes, which binds only Kafka's producers, and raises no limit of the node's.
+std::size_t BatchBytesMax(const HubSettings& hub);
 
 // All of them, in order of name.
 std::vector<ConfigEntry> DescribeTopic(const HubSettings& hub, const Limits& limits);

@@ -17,6 +17,7 @@ from load_test.console_experiments import CONSOLE_EXPERIMENTS
 from load_test.experiments import EXPERIMENTS, GB, Experiment, Samples
 from load_test.hot_key_experiments import HOT_KEY_EXPERIMENTS
 from load_test.http_experiments import HTTP_EXPERIMENTS
+from load_test.kafka_experiments import KAFKA_EXPERIMENTS
 from load_test.key_experiments import KEY_EXPERIMENTS
 from load_test.processes import LoadTestError, Setup
 from load_test.rows import ROWS, SCENARIOS
@@ -32,6 +33,7 @@ ALL_EXPERIMENTS = (
     + HTTP_EXPERIMENTS
     + CONSOLE_EXPERIMENTS
     + AMQP_EXPERIMENTS
+    + KAFKA_EXPERIMENTS
     + SDK_EXPERIMENTS
 )
 

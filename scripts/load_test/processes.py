@@ -95,6 +95,7 @@ class Broker:
         self.address = ""
         self.http_address = ""
         self.amqp_address = ""
+        self.kafka_address = ""
         self.connection_string = ""
         self.cleanup = contextlib.ExitStack()
 
@@ -130,7 +131,7 @@ class Broker:
         seconds = time.monotonic() - started
         addresses = json.loads(ready.read_text())
         self.address, self.http_address, self.amqp_address = addresses["native"], addresses["http"], addresses["amqp"]
-        self.connection_string = addresses["connection_string"]
+        self.kafka_address, self.connection_string = addresses["kafka"], addresses["connection_string"]
         return seconds
 
     def stop(self) -> None:

@@ -320,6 +320,19 @@ AMQP_ROWS = [
     ),
 ]
 
+KAFKA_ROWS = [
+    Row(
+        f"kafka-{way}",
+        f"The broker's processor time to {work} 1,000 records of 1 KiB over Kafka",
+        ("kafka_costs",),
+        f"kafka_{way}",
+        Unit.TIME,
+        median_of("native", f"native_{way}", "kafka_costs"),
+        1.2,
+    )
+    for way, work in [("produce", "take"), ("fetch", "give")]
+]
+
 SDK_ROWS = [
     Row(f"{name}-{way}-{figure}", work, (f"sdk_{name}",), f"{name}_{way}_{figure}", unit, fixed(1), None)
     for name, sdk in SDKS.items()
@@ -339,5 +352,6 @@ SCENARIOS = {
     "console": CONSOLE_ROWS,
     "amqp": AMQP_ROWS,
     "sdks": SDK_ROWS,
+    "kafka": KAFKA_ROWS,
 }
 ROWS = [row for rows in SCENARIOS.values() for row in rows]

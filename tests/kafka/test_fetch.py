@@ -107,7 +107,7 @@ def test_limits_bound_a_reply_but_a_reader_always_advances(kafka):
 
     assert counts(2**20, 2**20) == [10, 10]
     assert counts(2**20, 3500) == [3, 3]
-    assert counts(0, 0) == counts(10, 2**20) == [1, 0]
+    assert counts(0, 0) == counts(1500, 2**20) == counts(10, 2**20) == [1, 0]
 
 
 def test_zstd_is_not_given_to_a_client_that_cannot_read_it(broker, kafka):

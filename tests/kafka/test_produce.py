@@ -47,6 +47,7 @@ def test_filling_in_keys_keeps_times_and_null_headers(broker, kafka):
     assert stored == batch(*(Record(b'{"id": "k"}', b"k", headers, time) for time in [500, 100, 900]))
 
 
+JAVA_SNAPPY = b"\x82SNAPPY\0" + struct.pack(">ii", 1, 1)
 GOOD = batch(b"one", b"two")
 REFUSED = {
     "a wrong checksum": (GOOD[:-1] + b"\1", 2, "CRC"),
@@ -58,6 +59,14 @@ REFUSED = {
     "half a batch": (GOOD[:-4], 87, "says it is"),
     "two batches": (GOOD + GOOD, 87, "says it is"),
     "an old format": (GOOD[:16] + b"\1" + GOOD[17:], 87, "format 1"),
+    "an unknown codec": (batch(b"x", attributes=5), 87, "unknown codec"),
+    "a base offset": (struct.pack(">q", 7) + GOOD[8:], 87, "base offset"),
+    "snappy blocks that are cut short": (batch(b"x", attributes=2, payload=JAVA_SNAPPY + b"\0\0\1\0"), 87, "snappy"),
+    "snappy blocks that add up past the limit": (
+        batch(b"x", attributes=2, payload=JAVA_SNAPPY + b"\0\0\0\3\x80\x80\x40" * 9),
+        10,
+        "inflates",
+    ),
     "a control batch": (batch(b"x", attributes=0x20), 87, "attributes"),
     "a transaction's batch": (batch(b"x", attributes=0x10, producer=(1, 0, 0)), 87, "attributes"),
     "bytes that are not gzip": (batch(b"x", attributes=GZIP, payload=b"not gzip"), 87, "not valid gzip"),
@@ -78,6 +87,24 @@ def test_a_bad_batch_gets_kafkas_error_and_nothing_is_stored(kafka):
     assert kafka.produce("missing", GOOD)["error"] == 3
     assert kafka.produce("orders", batch(b"x", attributes=ZSTD), version=6)["error"] == 76
     assert kafka.produce("orders", GOOD)["offset"] == 0
+
+
+def test_snappy_is_read_raw_or_in_javas_blocks(broker, kafka):
+    def literal(content):
+        return bytes([len(content), len(content) - 1 << 2]) + content
+
+    def sized(block):
+        return struct.pack(">i", len(block)) + block
+
+    plain = GOOD[61:]
+    for payload in (literal(plain), JAVA_SNAPPY + sized(literal(plain[:5])) + JAVA_SNAPPY + sized(literal(plain[5:]))):
+        assert kafka.produce("orders", batch(b"one", b"two", attributes=2, payload=payload))["error"] == 0
+    assert broker.run("read", "orders").stdout.split() == ["one", "two"] * 2
+
+
+def test_a_topic_may_have_a_lower_limit_of_its_own(kafka):
+    kafka.create("small", configs={"max.message.bytes": "1000"})
+    assert [kafka.produce("small", batch(bytes(size)))["error"] for size in (900, 1000)] == [0, 10]
 
 
 def test_one_partitions_refusal_leaves_the_others_stored(kafka):
@@ -170,13 +197,18 @@ def test_a_new_producers_second_batch_cannot_overtake_its_first(kafka):
     assert values(kafka) == [b"0", b"1"]
 
 
-def test_a_throttled_producer_is_delayed_and_then_told(broker, kafka):
+def test_a_throttled_producer_is_delayed_and_then_told_and_nothing_overtakes(broker, kafka):
     broker.run("hub", "create", "slow", "--partitions", 1, "--throughput", 400)
     tickets = [kafka.start_produce("slow", batch(bytes([number]) * 20_000)) for number in range(8)]
     assert [only_partition(kafka.receive(ticket))["offset"] for ticket in tickets] == list(range(8))
     assert json.loads(broker.run("hub", "show", "slow", "--json").stdout)["shards"][0]["throttled"] > 0
-    reply = kafka.receive(kafka.start_produce("slow", batch(bytes(1_000_000), attributes=GZIP), timeout=0))
+    large = kafka.start_produce("slow", batch(bytes(1_000_000), attributes=GZIP), timeout=0)
+    behind = kafka.start_produce("slow", batch(b"small"))
+    reply = kafka.receive(large)
     assert (only_partition(reply)["error"], only_partition(reply)["offset"]) == (7, -1) and reply["throttle"] > 0
+    with pytest.raises(ConnectionClosedError):
+        kafka.receive(behind)
+    assert broker.events_written("slow") == 8
 
 
 def test_a_transactional_producer_is_refused_with_the_reason(broker, kafka):
