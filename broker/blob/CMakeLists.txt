@@ -1,1 +1,1 @@
-braid_library(blob SOURCES blob_reply.cc blob_request.cc blob_site.cc shared_key.cc LINKS braid::api braid::groups)
+braid_library(blob SOURCES blob_reply.cc blob_request.cc blob_site.cc shared_key.cc LINKS braid::groups braid::http)

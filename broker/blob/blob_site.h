@@ -1,7 +1,7 @@
 // What the Blob listener serves: the few calls of Azure's Blob service that checkpoint stores make.
 #pragma once
 
-#include "broker/http/api/guards.h"
+#include "broker/http/guards.h"
 #include "broker/http/http_exchange.h"
 
 namespace braid {

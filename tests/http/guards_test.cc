@@ -1,4 +1,4 @@
-#include "broker/http/api/guards.h"
+#include "broker/http/guards.h"
 
 #include "tests/support/testing.h"
 

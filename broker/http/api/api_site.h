@@ -2,7 +2,7 @@
 #pragma once
 
 #include "broker/http/api/api_call.h"
-#include "broker/http/api/guards.h"
+#include "broker/http/guards.h"
 
 namespace braid {
 

@@ -92,6 +92,18 @@ function connectionString(node, hub) {
     .join(";");
 }
 
+/** As the Java client's properties. @param {BrokerNode} node */
+function kafkaSettings(node) {
+  const protocol = [node.has_keys && "SASL", node.tls.kafka ? "SSL" : "PLAINTEXT"].filter(Boolean).join("_");
+  const login = `username="${credentials()?.name ?? "KEY_NAME"}" password="YOUR_SECRET"`;
+  return [
+    `bootstrap.servers=${node.addresses.kafka}`,
+    protocol !== "PLAINTEXT" && `security.protocol=${protocol}`,
+    node.has_keys && "sasl.mechanism=PLAIN",
+    node.has_keys && `sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required ${login};`,
+  ];
+}
+
 /** @param {BrokerNode} node @param {Hub | undefined} hub With none, the commands make one. */
 export function connectSnippets(node, hub) {
   /** @param {string} title @param {(string | false)[]} lines */
@@ -105,6 +117,7 @@ export function connectSnippets(node, hub) {
     { class: "snippets" },
     snippet("Command line", commandLine(node, hub)),
     snippet("HTTP", overHttp(node, hub)),
+    !hub?.feed && snippet("Kafka clients", kafkaSettings(node)),
     !hub?.feed && snippet("Event Hubs SDKs", [connectionString(node, hub)]),
     (node.tls.native || node.tls.http) &&
       h(

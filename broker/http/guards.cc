@@ -1,4 +1,4 @@
-#include "broker/http/api/guards.h"
+#include "broker/http/guards.h"
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
