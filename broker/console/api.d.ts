@@ -30,8 +30,8 @@ export interface Warning extends Keyed {
 
 export interface BrokerNode {
   version: string;
-  addresses: { native: string; http: string; amqp: string };
-  tls: { native: boolean; http: boolean; amqp: boolean };
+  addresses: { native: string; http: string; amqp: string; kafka: string };
+  tls: { native: boolean; http: boolean; amqp: boolean; kafka: boolean };
   has_keys: boolean;
   disk: { total: number; used: number; free: number } | null;
   warnings: Warning[];

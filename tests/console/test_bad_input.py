@@ -64,7 +64,7 @@ def test_the_commands_under_connect_run_as_pasted(console, broker, braid, create
     console.visit("hubs/-odd")
     console.button("Connect").click()
     snippets = console.page.get_by_role("dialog").locator("pre")
-    expect(snippets).to_have_count(3)
+    expect(snippets).to_have_count(4)
     for snippet in snippets.all_text_contents()[:2]:
         paste(snippet)
     bodies = [json.loads(event["body"]) for event in broker.api.get("/hubs/-odd/events")["events"]]
