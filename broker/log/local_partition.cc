@@ -102,7 +102,7 @@ absl::Status LocalPartition::CheckReadable(Sequence from) const {
   if (from < first) {
     return MakeError({.code = ErrorCode::kPositionExpired, .resume = first},
                      fmt::format("{} no longer has sequence {}: {} has removed everything before {}", Describe(), from,
-                                 first == start_ ? "a client" : "retention", first));
+                                 first > 0 && first == start_ ? "a client" : "retention", first));
   }
   if (from > next_) {
     return MakeError(

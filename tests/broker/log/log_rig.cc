@@ -44,6 +44,10 @@ Sequence SeekTo(PartitionLog& log, Timestamp time) {
   return AwaitCallback<absl::StatusOr<Sequence>>([&](auto done) { log.Seek(time, std::move(done)); }).value();
 }
 
+absl::Status TrimTo(PartitionLog& log, Sequence first) {
+  return AwaitCallback<absl::Status>([&](auto done) { log.Trim(first, std::move(done)); });
+}
+
 absl::StatusOr<Buffer> ReadOnce(PartitionLog& log, Sequence from, std::size_t bytes_max) {
   return AwaitCallback<absl::StatusOr<Buffer>>([&](auto done) { log.Read(from, bytes_max, std::move(done)); });
 }

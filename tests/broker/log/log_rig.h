@@ -29,6 +29,7 @@ Buffer BatchOf(const std::vector<std::string>& bodies, ProducerStamp producer = 
 std::vector<StoredEvent> EventsIn(const Buffer& stored_batches);
 Sequence SequenceAfter(const Buffer& stored_batches);
 Sequence SeekTo(PartitionLog& log, Timestamp time);
+absl::Status TrimTo(PartitionLog& log, Sequence first);
 absl::StatusOr<Buffer> ReadOnce(PartitionLog& log, Sequence from, std::size_t bytes_max = kMiB);
 // From `from` to the end.
 absl::StatusOr<std::vector<StoredEvent>> ReadAll(PartitionLog& log, Sequence from, std::size_t bytes_max = kMiB);

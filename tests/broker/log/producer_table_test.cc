@@ -37,7 +37,7 @@ TEST_CASE("a partition remembers a bounded number of producers, the latest") {
   ProducerTable table;
   const Buffer batch = BatchOf({"a"}, {0, 0, 0});
   const BatchHeader header(batch.data());
-  const auto known = [&](std::int64_t id) { return table.Get(id).Judge(header, false).ok(); };
+  const auto known = [&](std::int64_t id) { return table.Get(id).Judge(header, false, false).ok(); };
   constexpr auto kMade = static_cast<std::int64_t>(3 * kProducersMax);
   for (std::int64_t id = 0; id < kMade; ++id) {
     ProducerState state;
