@@ -110,23 +110,31 @@ class KafkaClient(Client):
         return batches_in(self.reply()[48 + len(HUB) :], 0)
 
 
+def make_batch(broker: Broker, kafka: KafkaClient) -> bytes:
+    """The broker encodes it, from events sent over HTTP."""
+    broker.run("hub", "create", HUB, "--partitions", 1)
+    events = [{"key": f"key-{number:04}", "body": "x" * KIB} for number in range(BATCH_EVENTS)]
+    broker.post(f"/hubs/{HUB}/events", {"events": events})
+    (batch,) = map(bytes, kafka.fetch(0, 0))
+    broker.run("hub", "delete", HUB, "--yes")
+    return batch
+
+
 def processor_costs(setup: Setup) -> Samples:
     """The protocols take short turns, each going first in half of them, so that a slow spell falls on both."""
     batches = setup.scaled(GB / (KIB * BATCH_EVENTS * TURNS), least=BATCHES_IN_FLIGHT)
     seconds = {f"{name}_{way}": 0.0 for name in ("native", "kafka") for way in ("produce", "fetch")}
     with Broker(setup) as broker, contextlib.ExitStack() as stack:
-        hub = broker.run("hub", "create", HUB, "--no-index", "--partitions", PARTITIONS)
-        events = [{"key": f"key-{number:04}", "partition": 0, "body": "x" * KIB} for number in range(BATCH_EVENTS)]
-        broker.post(f"/hubs/{HUB}/events", {"events": events})
-        native = stack.enter_context(contextlib.closing(NativeClient(broker.address, hub["id"])))
         kafka = stack.enter_context(contextlib.closing(KafkaClient(broker.kafka_address)))
-        (batch,) = map(bytes, kafka.fetch(0, 0))
+        batch = make_batch(broker, kafka)
+        hub = broker.run("hub", "create", HUB, "--no-index", "--partitions", PARTITIONS)
+        native = stack.enter_context(contextlib.closing(NativeClient(broker.address, hub["id"])))
         turns = [client for turn in range(TURNS) for client in ((native, kafka) if turn % 2 else (kafka, native))]
         for client in turns:
             before = broker.processor_seconds()
             client.send(batch, batches)
             seconds[f"{client.name}_produce"] += broker.processor_seconds() - before
-        if (stored := broker.events_stored(HUB)) != (len(turns) * batches + 1) * BATCH_EVENTS:
+        if (stored := broker.events_stored(HUB)) != len(turns) * batches * BATCH_EVENTS:
             raise LoadTestError(f"{len(turns) * batches} batches were sent, but {stored} events are stored")
         ends = [partition["next"] for partition in broker.partitions(HUB)]
         for number, client in enumerate(turns):

@@ -37,7 +37,7 @@ def test_every_version_that_is_advertised_is_answered_and_no_other(broker, kafka
         name = names[api["key"]]
         for version in range(api["highest"] + (name != "ApiVersions") + 1):
             with Kafka(broker.kafka) as connection:
-                ticket = connection.send(name, version)
+                ticket = connection.send(name, version, **({"topics": []} if name == "OffsetFetch" else {}))
                 if (3 if name == "Produce" else api["lowest"]) <= version <= api["highest"]:
                     connection.receive(ticket)
                 else:

@@ -99,7 +99,7 @@ def test_snappy_is_read_raw_or_in_javas_blocks(broker, kafka):
     plain = GOOD[61:]
     for payload in (literal(plain), JAVA_SNAPPY + sized(literal(plain[:5])) + JAVA_SNAPPY + sized(literal(plain[5:]))):
         assert kafka.produce("orders", batch(b"one", b"two", attributes=2, payload=payload))["error"] == 0
-    assert broker.run("read", "orders").stdout.split() == ["one", "two"] * 2
+    assert [event["body"] for event in broker.run("read", "orders", "--json").json_lines()] == ["one", "two"] * 2
 
 
 def test_a_topic_may_have_a_lower_limit_of_its_own(kafka):

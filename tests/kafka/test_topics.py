@@ -141,7 +141,7 @@ def test_deleted_records_stay_deleted(broker, kafka):
     broker.kill()
     with Kafka(broker.start().kafka) as again:
         assert (again.list_offset("orders", -2)["offset"], again.fetch("orders", 1)["error"]) == (2, 1)
-        assert broker.run("read", "orders").stdout == "c\n"
+        assert [event["body"] for event in broker.run("read", "orders", "--json").json_lines()] == ["c"]
         assert delete_records(again, "orders", -1) == (0, 3)
 
 
