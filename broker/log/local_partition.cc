@@ -154,7 +154,7 @@ absl::StatusOr<std::optional<CreatedEvent>> LocalPartition::SeekCreatedNow(Times
   for (std::size_t i = 0; i < segments.size(); ++i) {
     Segment& segment = *segments[i];
     const Sequence next = i + 1 == segments.size() ? before.next : segments[i + 1]->id().first;
-    const auto found = segment.SeekCreated(time, {std::max(before.first, segment.id().first), next});
+    auto found = segment.SeekCreated(time, {std::max(before.first, segment.id().first), next});
     if (!found.ok() && segment.removed()) return SeekCreatedNow(time);
     if (!found.ok() || found->has_value()) return found;
   }
