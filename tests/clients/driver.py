@@ -81,7 +81,8 @@ SDKS = sorted(path.parent.name for path in Path(__file__).parent.glob("*/sdk.py"
 
 
 def facts(name):
-    return importlib.import_module(f"clients.{name}.sdk")
+    """Of an SDK here, or of a client in tests/kafka_clients."""
+    return importlib.import_module(f"{'clients' if name in SDKS else 'kafka_clients'}.{name}.sdk")
 
 
 def without_proxies():

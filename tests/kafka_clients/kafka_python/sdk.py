@@ -1,0 +1,15 @@
+"""kafka-python. Its other codecs need packages of their own."""
+
+from kafka_clients.serving import python_command
+
+CODECS = {"gzip"}
+LACKS = {"null_headers", "null_records"}
+ERRORS = {
+    "wrong secret": "SaslAuthenticationFailed",
+    "transactions": "TransactionalIdAuthorizationFailed",
+    "more partitions": "never change",
+}
+
+
+def command():
+    return python_command(__file__)

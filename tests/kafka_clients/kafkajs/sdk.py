@@ -1,0 +1,15 @@
+"""kafkajs. Its other codecs need plug-ins."""
+
+from pathlib import Path
+
+CODECS = {"gzip"}
+LACKS = {"cooperative", "static", "places", "null_headers"}
+ERRORS = {
+    "wrong secret": "KafkaJSSASLAuthenticationError",
+    "transactions": "KafkaJSGroupCoordinatorNotFound",  # It hides the broker's error.
+    "more partitions": "Number of partitions is invalid",
+}
+
+
+def command():
+    return ["node", Path(__file__).with_name("program.js")]
