@@ -138,6 +138,8 @@ absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(MetaStore& store) {
   std::unique_ptr<Catalog> catalog(new Catalog(store));
   BRAID_RETURN_IF_ERROR(LoadCounter(store, kNextHubKey, catalog->next_hub_));
   BRAID_RETURN_IF_ERROR(LoadCounter(store, kNextProducerKey, catalog->next_producer_));
+  // A producer may outlive a data directory that is wiped or restored, and must not then share its id with a new one.
+  catalog->next_producer_ = std::max(catalog->next_producer_, Microseconds(Now()));
   catalog->producers_reserved_ = catalog->next_producer_;
   return catalog;
 }

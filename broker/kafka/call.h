@@ -68,9 +68,9 @@ class Call : public std::enable_shared_from_this<Call> {
   const Services& services;
   const std::shared_ptr<Client> client;
   const std::shared_ptr<const Principal> principal;  // As the client's was at the start.
-  Buffer frame;                                      // What `in` and `client_id` point into.
+  Buffer frame;                                      // What `in` points into.
   std::int16_t version = 0;
-  std::string_view client_id;
+  std::string client_id;
   Reader in{{}, false};
   Writer out;
   MemoryBudget::Lease request_memory;

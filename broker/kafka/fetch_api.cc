@@ -1,4 +1,6 @@
 // Fetch: a long poll over the partitions of several hubs, answered with their batches as they were stored.
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -14,6 +16,7 @@ namespace {
 constexpr std::int16_t kFirstZstdFetch = 10;
 // Smaller batches cost more to send one by one than to move together.
 constexpr std::size_t kOwnPieceBytesMin = 8 * kKiB;
+constexpr std::size_t kPartsPerMillisecond = 20;
 constexpr Duration kThrottleReportedMax = std::chrono::seconds(1);
 
 // What a read from a log came to.
@@ -75,7 +78,6 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
     const Duration wait = std::min(Duration(in.Int32()), kWaitMax);
     bytes_min_ = std::clamp<std::int64_t>(in.Int32(), 0, kFetchBytesMax);
     room_.allowed = std::max(in.Int32(), 1);
-    bytes_max_ = std::min(room_.allowed, kFetchBytesMax);
     read_committed_ = in.Int8() == 1;
     // Sessions are declined, so a client that goes on with one has it from another broker.
     if (call_->version >= 7) in.Int32();
@@ -87,6 +89,7 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
       call_->Reply();
       return absl::OkStatus();
     }
+    call_->frame = {};
     call_->abandoned = [self = shared_from_this()] { self->End(); };
     deadline_ = SteadyClock::now() + wait;
     Look();
@@ -103,6 +106,11 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
  private:
   enum class Stage : std::uint8_t { kWaiting, kPausing, kReading, kEnded };
 
+  struct Source {
+    std::string name;
+    std::shared_ptr<Hub> hub;
+    std::size_t parts = 0;
+  };
   struct Part {
     std::size_t topic = 0;
     std::int32_t partition = 0;
@@ -114,21 +122,24 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
     Batches batches;
   };
 
+  // A partition counts once, however often it is listed, so what a waiting call holds is bounded by the hubs.
   void ReadTopics() {
     Reader& in = call_->in;
+    absl::flat_hash_set<const PartitionLog*> listed;
     for (std::size_t topics = in.Count(); topics > 0; --topics) {
       Topic topic = call_->FindTopic(in.String(), Right::kListen);
-      const std::size_t count = in.Count();
-      for (std::size_t i = 0; i < count; ++i) {
-        Part& part = parts_.emplace_back(Part{.topic = topics_.size(), .partition = in.Int32()});
+      const std::size_t before = parts_.size();
+      for (std::size_t count = in.Count(); count > 0; --count) {
+        Part part{.topic = topics_.size(), .partition = in.Int32()};
         if (call_->version >= 9) in.Int32();  // The leader's epoch.
         part.from = in.Int64();
         if (call_->version >= 5) in.Int64();  // A replica's earliest offset.
         part.bytes_max = std::max(in.Int32(), 1);
         part.error = topic.Check(part.partition).code;
         if (part.error == Code::kNone) part.log = &topic.hub->log(part.partition);
+        if (part.log == nullptr || listed.insert(part.log).second) parts_.push_back(std::move(part));
       }
-      topics_.emplace_back(std::move(topic), count);
+      if (parts_.size() > before) topics_.push_back({std::string(topic.name), topic.hub, parts_.size() - before});
     }
   }
 
@@ -152,7 +163,9 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
       failed = failed || part.error != Code::kNone;
     }
     if (!failed && !parts_.empty() && bytes < static_cast<double>(bytes_min_) && SteadyClock::now() < deadline_) {
-      Wait();
+      // Looking costs a step for each partition, which a trickle of records must not cause at each of its appends.
+      const Duration pause(bytes == 0 ? 0 : parts_.size() / kPartsPerMillisecond);
+      pause.count() > 0 ? Pause(pause) : Wait();
     } else if (bytes == 0) {
       Answer();
     } else {
@@ -175,6 +188,11 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
     }
   }
 
+  void Pause(Duration time) {
+    stage_ = Stage::kPausing;
+    LookAgainBy(std::min(deadline_, SteadyClock::now() + time));
+  }
+
   void StopWaiting() {
     for (; waiting_on_ > 0; --waiting_on_) parts_[waiting_on_ - 1].log->StopWaiting(this);
   }
@@ -194,6 +212,7 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
     const auto granted_later = [self = shared_from_this()](MemoryBudget::Lease memory) {
       self->loop_.Post([self, memory = std::move(memory)]() mutable { self->BeginReading(std::move(memory)); });
     };
+    bytes_max_ = call_->context.memory.replies.Ration(std::min(room_.allowed, kFetchBytesMax));
     const std::size_t bytes = bytes_max_ + call_->services.hubs.limits().batch_bytes_max;
     if (auto memory = call_->context.memory.replies.Acquire(bytes, granted_later)) BeginReading(*std::move(memory));
   }
@@ -217,9 +236,8 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
         continue;
       }
       const std::size_t bytes = std::min(part.bytes_max, bytes_max_ - std::min(bytes_, bytes_max_));
-      const auto fetch =
-          std::make_shared<Fetch>(topics_[part.topic].first.hub,
-                                  std::vector<FetchEntry>{{static_cast<PartitionId>(part.partition), from}}, bytes);
+      const auto fetch = std::make_shared<Fetch>(
+          topics_[part.topic].hub, std::vector<FetchEntry>{{static_cast<PartitionId>(part.partition), from}}, bytes);
       fetch->LeaveCountingToCaller();
       read_pending_ = in_read_call_ = true;
       fetch->Read([self = shared_from_this()](FetchReply reply) mutable {
@@ -255,14 +273,12 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
   // A throttled reader is kept waiting, as Kafka's quotas do.
   void FinishReading() {
     call_->reply_memory.Resize(bytes_);
-    const SteadyTime now = SteadyClock::now();
     const bool failed = std::ranges::any_of(parts_, [](const Part& part) { return part.error != Code::kNone; });
-    if (bytes_ > 0 || failed || !retry_after_ || now >= deadline_) {
+    if (bytes_ > 0 || failed || !retry_after_ || SteadyClock::now() >= deadline_) {
       Answer();
       return;
     }
-    stage_ = Stage::kPausing;
-    LookAgainBy(std::min(deadline_, now + *retry_after_));
+    Pause(*retry_after_);
   }
 
   void Write(const Part& part) {
@@ -275,7 +291,7 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
     out.Count(listed ? std::optional(0) : std::nullopt);  // Aborted transactions.
     if (call_->version >= 11) out.Int32(-1);              // No other replica is preferred.
     out.Records(ok ? part.batches.pieces : std::span<const Buffer>());
-    if (ok) CountDelivered(*topics_[part.topic].first.hub, part.partition, part.batches.events, part.batches.bytes);
+    if (ok) CountDelivered(*topics_[part.topic].hub, part.partition, part.batches.events, part.batches.bytes);
   }
 
   void Answer() {
@@ -287,9 +303,9 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
     if (call_->version >= 7) call_->out.Error(Code::kNone).Int32(0);  // No session.
     call_->out.Count(topics_.size());
     auto part = parts_.begin();
-    for (const auto& [topic, count] : topics_) {
-      call_->out.String(topic.name).Count(count);
-      for (std::size_t i = 0; i < count; ++i) Write(*part++);
+    for (const Source& topic : topics_) {
+      call_->out.String(topic.name).Count(topic.parts);
+      for (std::size_t i = 0; i < topic.parts; ++i) Write(*part++);
     }
     call_->Reply();
   }
@@ -307,7 +323,7 @@ class LongPoll final : public LogWaiter, public std::enable_shared_from_this<Lon
   ReplyRoom room_;
   bool read_committed_ = false;
   SteadyTime deadline_;
-  std::vector<std::pair<Topic, std::size_t>> topics_;  // With how many of the parts each has.
+  std::vector<Source> topics_;
   std::vector<Part> parts_;
 
   Stage stage_ = Stage::kWaiting;

@@ -201,7 +201,7 @@ absl::Status KafkaSession::Start(const CallPtr& call) {
   const auto key = header.Read<std::int16_t>();
   call->version = header.Read<std::int16_t>();
   call->correlation_ = header.Read<std::int32_t>();
-  call->client_id = header.Bytes(std::max<std::int16_t>(header.Read<std::int16_t>(), 0));
+  call->client_id = header.Bytes(std::max<std::int16_t>(header.Read<std::int16_t>(), 0)).substr(0, kClientNameBytesMax);
   if (!header.ok()) return Error(ErrorCode::kMalformed, "a request ends in the middle of its header");
 
   const Api* api = FindApi(key);

@@ -4,6 +4,7 @@
 
 #include "broker/kafka/apis.h"
 #include "broker/kafka/topic_config.h"
+#include "broker/log/producer_table.h"
 #include "protocol/error.h"
 #include "protocol/steady_time.h"
 
@@ -80,11 +81,17 @@ class Produce : public std::enable_shared_from_this<Produce> {
     AppendOn();
   }
 
-  Fault Refusal(const Part& part) const {
+  Fault CheckAddress(const Topic& topic, const Part& part) const {
     if (acks_ < -1 || acks_ > 1) return {Code::kInvalidRequiredAcks, "acks must be 0, 1 or all"};
-    if (Fault fault = topics_[part.topic].first.Check(part.partition); !fault.ok()) return fault;
+    if (Fault fault = topic.Check(part.partition); !fault.ok()) return fault;
     if (!HasHeader(part)) return {Code::kInvalidRecord, "a partition needs one record batch of format 2"};
+    return {};
+  }
+
+  // The rules that are Kafka's alone.
+  Fault CheckHeader(const Part& part) const {
     const BatchHeader header(part.batch.data());
+    if (header.producer().id >= kOneOffIdMin) return {Code::kInvalidRecord, "no producer was given that id"};
     if (header.first() != 0) return {Code::kInvalidRecord, "a batch is sent with a base offset of 0"};
     if (part.batch.size() > part.bytes_max) {
       return {Code::kMessageTooLarge, fmt::format("the batch is {} bytes, over the topic's max.message.bytes of {}",
@@ -98,12 +105,15 @@ class Produce : public std::enable_shared_from_this<Produce> {
 
   // Kafka's clients expect a quota to delay them, and not to refuse. So this gives a pause, after which to try again.
   std::optional<Duration> Append(Part& part) {
-    part.fault = Refusal(part);
+    const Topic& topic = topics_[part.topic].first;
+    part.fault = CheckAddress(topic, part);
     if (!part.fault.ok()) return std::nullopt;
-    Hub& hub = *topics_[part.topic].first.hub;
+    Hub& hub = *topic.hub;
     const auto partition = static_cast<PartitionId>(part.partition);
-    StoreBigEndian<std::int32_t>(part.batch.data() + 12, -1);  // The leader's epoch, which is not the client's to give.
     const bool oldest = call_->client->order.Sending({hub.id(), partition}, BatchHeader(part.batch.data()).producer());
+    part.fault = CheckHeader(part);
+    if (!part.fault.ok()) return std::nullopt;
+    StoreBigEndian<std::int32_t>(part.batch.data() + 12, -1);  // The leader's epoch, which is not the client's to give.
     answered_at_once_ = nullptr;
     ++unanswered_;
     hub.Append({partition, oldest, part.batch, /*without_gaps=*/true},
@@ -139,17 +149,15 @@ class Produce : public std::enable_shared_from_this<Produce> {
   }
 
   void Settle(Part& part, const Topic& topic) {
+    if (part.fault.ok() && !part.result.ok()) part.fault = FaultOfResult(part);
     if (part.fault.ok()) {
-      if (!part.result.ok()) part.fault = FaultOfResult(part);
-      if (!IsRetriable(part.result.status()) && part.fault.code != Code::kCorruptMessage) {
-        call_->client->order.Settled({topic.hub->id(), part.partition}, BatchHeader(part.batch.data()).producer());
-      }
+      call_->client->order.Stored({topic.hub->id(), part.partition}, BatchHeader(part.batch.data()).producer());
+      return;
     }
-    if (part.fault.ok()) return;
     if (acks_ == 0) {  // Closing is the only way to tell this client.
       call_->then_close = Error(ErrorCode::kCancelled, "a produce with acks=0 failed: {}", part.fault.message);
-    } else if (call_->version < 8 && part.fault.code != Code::kRequestTimedOut) {
-      call_->Warn(part.fault.message);
+    } else if (call_->then_close.ok()) {
+      call_->Warn(part.fault.message);  // Few clients show the reply's own.
     }
   }
 

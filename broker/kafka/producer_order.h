@@ -8,8 +8,9 @@
 
 namespace braid::kafka {
 
-// Kafka lets a producer that a partition does not know start at any number. If its first batch were refused for now,
-// the one behind it could then be stored first. So a connection notes which of its batches is still owed an answer.
+// Kafka lets a producer that a partition does not know start at any number. If its first batch were refused, to be
+// sent again or in halves, the one behind it could be stored first. So a connection notes the batch that must come
+// first.
 class ProducerOrder {
  public:
   using Place = std::pair<HubId, PartitionId>;
@@ -22,10 +23,10 @@ class ProducerOrder {
     return oldest.first_number == stamp.first_number;
   }
 
-  // It was stored, or will not be sent again.
-  void Settled(Place place, const ProducerStamp& stamp) {
+  // From now on the log itself keeps the producer in order.
+  void Stored(Place place, const ProducerStamp& stamp) {
     const auto oldest = oldest_.find(place);
-    if (oldest != oldest_.end() && oldest->second == stamp) oldest_.erase(oldest);
+    if (oldest != oldest_.end() && oldest->second.id == stamp.id) oldest_.erase(oldest);
   }
 
  private:

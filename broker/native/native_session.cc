@@ -235,7 +235,8 @@ absl::Status NativeSession::StartFetch(Request request, const Buffer& body) {
     Reply(std::move(request), hub.status());
     return absl::OkStatus();
   }
-  const auto fetch = std::make_shared<Fetch>(*std::move(hub), std::move(wanted.entries), wanted.bytes_max);
+  const auto fetch = std::make_shared<Fetch>(*std::move(hub), std::move(wanted.entries),
+                                             context_.memory.replies.Ration(wanted.bytes_max));
   const auto make_reply = [fetch](Callback<absl::StatusOr<OutgoingBytes>> done) {
     fetch->Read([done = std::move(done)](const FetchReply& reply) mutable { done(Encode(reply)); });
   };

@@ -31,6 +31,12 @@ std::optional<MemoryBudget::Lease> MemoryBudget::Acquire(std::size_t bytes, Call
   return std::nullopt;
 }
 
+std::size_t MemoryBudget::Ration(std::size_t wanted) {
+  constexpr std::size_t kRationBytes = 512UL * 1024;
+  const std::lock_guard lock(mutex_);
+  return used_ > bytes_max_ / 2 ? std::min(wanted, kRationBytes) : wanted;
+}
+
 void MemoryBudget::Abandon() {
   std::deque<Request> abandoned;  // Destroyed after the lock is released.
   const std::lock_guard lock(mutex_);

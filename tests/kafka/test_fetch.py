@@ -1,5 +1,6 @@
 """Long polls, limits and errors of a fetch."""
 
+import contextlib
 import os
 import select
 
@@ -7,7 +8,8 @@ import pytest
 
 from support.kafka import ConnectionClosedError, Kafka, only_partition
 from support.kafka_records import Record, batch, records_in
-from support.waiting import wait_until
+from support.waiting import TIMEOUT, wait_until
+from support.wire import FETCH, Wire, fetch_body
 
 FOREVER = 600_000
 
@@ -108,6 +110,39 @@ def test_limits_bound_a_reply_but_a_reader_always_advances(kafka):
     assert counts(2**20, 2**20) == [10, 10]
     assert counts(2**20, 3500) == [3, 3]
     assert counts(0, 0) == counts(1500, 2**20) == counts(10, 2**20) == [1, 0]
+
+
+def test_a_partition_that_is_listed_twice_is_read_once(kafka):
+    kafka.produce("orders", batch(b"a"))
+    assert offsets(
+        only_partition(kafka.call("Fetch", 11, topics=[{"name": "orders", "partitions": [{}] * 3}] * 2))
+    ) == [0]
+
+
+def test_a_poll_of_many_partitions_waits_for_its_bytes_too(broker, kafka):
+    kafka.create("wide", 100)
+    with Kafka(broker.kafka) as reader:
+        topics = [{"name": "wide", "partitions": [{"partition": number} for number in range(100)]}]
+        ticket = reader.send("Fetch", 11, wait=FOREVER, min_bytes=2500, topics=topics)
+        for number in range(3):
+            assert unanswered(reader, kafka)
+            kafka.produce("wide", batch(bytes(1000)), partition=number)
+        assert sum(len(offsets(each)) for each in reader.receive(ticket)["topics"][0]["partitions"]) == 3
+
+
+@pytest.mark.parametrize("protocol", ["kafka", "native"])
+def test_clients_that_stop_reading_do_not_hold_up_another(start_broker, protocol):
+    broker = start_broker("--limits-stall-timeout", "1h")
+    broker.run("bench", "--hub", "large", "--partitions", 1, "--no-index", "--events", 200, "--size", "64KiB")
+    with contextlib.ExitStack() as stack:
+        for _ in range(30):
+            if protocol == "kafka":
+                stopped = stack.enter_context(Kafka(broker.kafka))
+                stopped.start_fetch("large", 0, partition_bytes=2**30)
+            else:
+                stopped = stack.enter_context(contextlib.closing(Wire(broker.address)))
+                stopped.send(FETCH, fetch_body(stopped.call("hub.show", hub="large")["id"], {0: 0}, bytes_max=2**30))
+            assert select.select([stopped.socket], [], [], TIMEOUT)[0]
 
 
 def test_zstd_is_not_given_to_a_client_that_cannot_read_it(broker, kafka):

@@ -59,6 +59,7 @@ REFUSED = {
     "half a batch": (GOOD[:-4], 87, "says it is"),
     "two batches": (GOOD + GOOD, 87, "says it is"),
     "an old format": (GOOD[:16] + b"\1" + GOOD[17:], 87, "format 1"),
+    "the id of an idempotency key": (batch(b"x", producer=(2**62, 0, 0)), 87, "no producer"),
     "an unknown codec": (batch(b"x", attributes=5), 87, "unknown codec"),
     "a base offset": (struct.pack(">q", 7) + GOOD[8:], 87, "base offset"),
     "snappy blocks that are cut short": (batch(b"x", attributes=2, payload=JAVA_SNAPPY + b"\0\0\1\0"), 87, "snappy"),
@@ -113,13 +114,12 @@ def test_one_partitions_refusal_leaves_the_others_stored(kafka):
     assert [(part["error"], part["offset"]) for part in topic["partitions"]] == [(87, -1), (0, 0)]
 
 
-def test_refused_records_are_listed_or_else_logged(broker, kafka):
+def test_refused_records_are_listed_and_logged(broker, kafka):
     broker.run("hub", "create", "keyed", "--partitions", 1, "--key-path", "/id")
     records = batch(b'{"id": "a"}', b"{}")
     reply = kafka.produce("keyed", records)
     assert (reply["error"], [each["index"] for each in reply["record_errors"]]) == (87, [1])
-    assert "/id" in reply["record_errors"][0]["message"] and "/id" not in broker.log
-    assert kafka.produce("keyed", records, version=7)["error"] == 87
+    assert "/id" in reply["record_errors"][0]["message"]
     wait_until(lambda: "/id" in broker.log, "the cause in the log")
 
 
@@ -190,11 +190,20 @@ def test_an_idempotent_producer_follows_kafkas_rules_across_a_crash(broker, kafk
         assert again.list_offset("orders", -1)["offset"] == 10
 
 
-def test_a_new_producers_second_batch_cannot_overtake_its_first(kafka):
+@pytest.mark.parametrize("code", [2, 10])
+def test_a_new_producers_second_batch_cannot_overtake_its_first(kafka, code):
+    kafka.create("small", configs={"max.message.bytes": "1000"})
     first, second = (batch(b"%d" % number, producer=(7, 0, number)) for number in range(2))
-    tickets = [kafka.start_produce("orders", records) for records in (first[:-1] + b"\1", second, first, second)]
-    assert [only_partition(kafka.receive(ticket))["error"] for ticket in tickets] == [2, 45, 0, 0]
-    assert values(kafka) == [b"0", b"1"]
+    refused = first[:-1] + b"\1" if code == 2 else batch(bytes(2000), producer=(7, 0, 0))
+    tickets = [kafka.start_produce("small", records) for records in (refused, second, first, second)]
+    assert [only_partition(kafka.receive(ticket))["error"] for ticket in tickets] == [code, 45, 0, 0]
+    assert values(kafka, "small") == [b"0", b"1"]
+
+
+def test_a_new_data_directory_gives_no_producer_an_id_that_an_older_one_gave(kafka, start_broker):
+    given = [kafka.call("InitProducerId", 1)["id"] for _ in range(3)]
+    with Kafka(start_broker().kafka) as later:
+        assert later.call("InitProducerId", 1)["id"] > max(given)
 
 
 def test_a_throttled_producer_is_delayed_and_then_told_and_nothing_overtakes(broker, kafka):
