@@ -37,8 +37,8 @@ ClassicDescription ClassicGroup::Describe() const {
   ClassicDescription description{{}, state_, protocol_type_, stable ? protocol_ : ""};
   for (const auto& [id, member] : members_) {
     const ClassicJoin& joined = member.joined;
-    description.members.push_back({joined.member, joined.client, joined.host,
-                                   stable ? MetadataFor(joined, protocol_) : "", stable ? member.assignment : ""});
+    description.members.push_back(
+        {joined.member, joined.client, joined.host, stable ? MetadataFor(joined, protocol_) : "", member.assignment});
   }
   return description;
 }

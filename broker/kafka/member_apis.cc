@@ -8,10 +8,7 @@ namespace braid::kafka {
 namespace {
 
 // No budget counts a request while it waits, and the group has its own copy.
-void DropRequestBytes(Call& call) {
-  call.client_id = {};
-  call.frame = {};
-}
+void DropRequestBytes(Call& call) { call.frame = {}; }
 
 void ReplyToJoin(Call& call, const std::string& group, const ClassicJoined& joined) {
   Writer& out = call.out;

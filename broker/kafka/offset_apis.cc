@@ -16,6 +16,7 @@ struct NumberedParts {
   struct Part {
     std::int32_t partition = 0;
     std::int64_t number = 0;
+    bool repeated = false;
   };
   Topic topic;
   std::vector<Part> parts;
@@ -31,29 +32,37 @@ using OffsetWork = void(const Call& call, const Hub& hub, PartitionId partition,
                         Callback<FoundOffset> done);
 using OffsetLayout = void(Call& call, const FoundOffset& found);
 
+// A partition that is listed twice is refused once, which also bounds the work of one request.
+void MarkRepeats(std::vector<NumberedParts>& topics) {
+  absl::flat_hash_map<std::pair<const Hub*, std::int32_t>, int> mentions;
+  for (auto& [topic, parts] : topics) {
+    const Hub* hub = topic.hub.get();
+    std::erase_if(parts, [&](const auto& part) { return hub != nullptr && ++mentions[{hub, part.partition}] > 1; });
+  }
+  for (auto& [topic, parts] : topics) {
+    for (auto& part : parts) part.repeated = mentions[{topic.hub.get(), part.partition}] > 1;
+  }
+}
+
 std::vector<NumberedParts> ReadNumberedParts(Call& call, Right right, bool with_epochs) {
   std::vector<NumberedParts> topics(call.in.Count());
   for (auto& [topic, parts] : topics) {
     topic = call.FindTopic(call.in.String(), right);
     parts.resize(call.in.Count());
-    for (auto& [partition, number] : parts) {
-      partition = call.in.Int32();
+    for (auto& part : parts) {
+      part.partition = call.in.Int32();
       if (with_epochs) call.in.Int32();
-      number = call.in.Int64();
+      part.number = call.in.Int64();
     }
   }
+  MarkRepeats(topics);
   return topics;
 }
 
-// A partition that is listed twice is refused, which also bounds the work of one request.
 void AnswerEachPart(const CallPtr& call, const std::vector<NumberedParts>& topics, OffsetWork* work,
                     OffsetLayout* write) {
   std::size_t count = 0;
-  absl::flat_hash_map<std::pair<const Hub*, std::int32_t>, int> mentions;
-  for (const auto& [topic, parts] : topics) {
-    count += parts.size();
-    for (const auto& part : parts) ++mentions[{topic.hub.get(), part.partition}];
-  }
+  for (const NumberedParts& topic : topics) count += topic.parts.size();
   Gather<FoundOffset> gather(count, [call, topics, write](const std::vector<FoundOffset>& results) {
     auto result = results.begin();
     call->out.Count(topics.size());
@@ -67,10 +76,10 @@ void AnswerEachPart(const CallPtr& call, const std::vector<NumberedParts>& topic
     call->Reply();
   });
   for (const auto& [topic, parts] : topics) {
-    for (const auto& [partition, number] : parts) {
+    for (const auto& [partition, number, repeated] : parts) {
       if (const Fault fault = topic.Check(partition); !fault.ok()) {
         gather.Next()({fault.code});
-      } else if (mentions[{topic.hub.get(), partition}] > 1) {
+      } else if (repeated) {
         gather.Next()({Code::kInvalidRequest});
       } else {
         work(*call, *topic.hub, static_cast<PartitionId>(partition), number, gather.Next());
