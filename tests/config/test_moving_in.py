@@ -71,7 +71,7 @@ def test_the_emulators_file_and_connection_strings_work_as_they_are(braid, serve
 def test_host_and_advertise_reach_every_listener_under_the_shipped_file(braid, serve):
     options = ["--host", "0.0.0.0", "--advertise", "127.0.0.9", "--insecure"]
     server, ready = serve("--config", ROOT / "conf/braid.yaml", *options)
-    ports = {"native": 7400, "http": 5300, "amqp": 5672, "blob": 10000}
+    ports = {"native": 7400, "http": 5300, "amqp": 5672, "kafka": 9092, "blob": 10000}
     assert {name: ready[name] for name in ports} == {name: f"127.0.0.9:{port}" for name, port in ports.items()}
     sockets = [line.split() for line in Path(f"/proc/{server.pid}/net/tcp").read_text().splitlines()[1:]]
     assert {fields[1] for fields in sockets} == {f"00000000:{port:04X}" for port in ports.values()}
