@@ -58,7 +58,7 @@ class BatchHeader {
     return static_cast<std::int64_t>(LoadBigEndian<std::uint64_t>(bytes_ + 27) +
                                      static_cast<std::uint64_t>(time_delta));
   }
-  // Of its records, as it was first stored.
+  // Of the records that it still holds.
   Timestamp latest_created() const { return FromMilliseconds(LoadBigEndian<std::int64_t>(bytes_ + 35)); }
   ProducerStamp producer() const {
     return {LoadBigEndian<std::int64_t>(bytes_ + 43), LoadBigEndian<std::int16_t>(bytes_ + 51),

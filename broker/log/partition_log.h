@@ -23,7 +23,7 @@ struct LogBounds {
   Sequence next = 0;   // What the next event will get. Everything before it is committed.
   std::uint64_t bytes = 0;
   // Everything before it may have been compacted; from it on, the log is as written. It never goes down, even at a
-  // restart, and rises before a reader can see what was compacted. 0 on a stream.
+  // restart, and rises before a reader can see what was compacted. 0 on a hub that is never compacted.
   Sequence compacted = 0;
   Timestamp last_enqueued;  // The start of 1970 if there has been no event.
 };
