@@ -13,6 +13,7 @@
 namespace braid {
 
 class Access;
+class Backups;
 class GroupDirectory;
 class Monitor;
 class Receivers;
@@ -27,6 +28,7 @@ struct Services {
   Monitor& monitor;
   Receivers& receivers;
   GroupDirectory& group_directory;
+  Backups* backups = nullptr;  // Null unless all of the data is on this machine.
 
   // How a front end gets a hub. One that is out of the principal's reach is refused alike whether it exists or not.
   Hubs::Result HubFor(const Principal& principal, Right right, std::string_view name) const;
