@@ -13,6 +13,7 @@ braid_library(client_commands
           receive/consume.cc receive/dead_letter.cc receive/event_text.cc receive/exec_handler.cc
           receive/live_rows.cc receive/member.cc receive/options.cc receive/read.cc receive/shell_command.cc
           send/event_routing.cc send/ledger.cc send/refusals.cc send/send.cc send/sender.cc
+          backup/backup.cc backup/backup_directory.cc
   LINKS braid::connection braid::consumer braid::input braid::producer)
 
 braid_program(braid

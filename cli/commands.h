@@ -19,6 +19,7 @@ Command KeysTestCommand();
 Command FeedCommand();
 Command AccessCommand();
 Command TlsCommand();
+Command BackupCommand();
 
 Command BenchCommand();
 

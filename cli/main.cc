@@ -27,6 +27,7 @@ int main(int argc, char** argv) {
               cli::FeedCommand(),
               cli::AccessCommand(),
               cli::TlsCommand(),
+              cli::BackupCommand(),
               cli::BenchCommand(),
           },
   };

@@ -67,5 +67,6 @@ std::vector<CallDefinition> KeyCalls();
 std::vector<CallDefinition> FeedCalls();
 std::vector<CallDefinition> NodeCalls();
 std::vector<CallDefinition> AccessCalls();
+std::vector<CallDefinition> BackupCalls();
 
 }  // namespace braid

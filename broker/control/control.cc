@@ -14,7 +14,7 @@ namespace {
 const std::vector<CallDefinition>& AllCalls() {
   static const std::vector<CallDefinition> kCalls = [] {
     std::vector<CallDefinition> calls;
-    for (const auto list : {HubCalls, GroupCalls, KeyCalls, FeedCalls, NodeCalls, AccessCalls}) {
+    for (const auto list : {HubCalls, GroupCalls, KeyCalls, FeedCalls, NodeCalls, AccessCalls, BackupCalls}) {
       std::ranges::move(list(), std::back_inserter(calls));
     }
     return calls;

@@ -55,7 +55,7 @@ class Disk {
   // These two succeed if there is nothing to do. Remove() takes a file or an empty directory.
   virtual absl::Status MakeDirectory(const std::string& path) = 0;
   virtual absl::Status Remove(const std::string& path) = 0;
-  // Within one directory, to a name that is not in use.
+  // To a name that is not in use. The log itself stays within one directory.
   virtual absl::Status Rename(const std::string& from, const std::string& to) = 0;
   virtual absl::Status SyncDirectory(const std::string& path) = 0;
   virtual absl::StatusOr<Space> Measure() = 0;

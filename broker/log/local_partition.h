@@ -16,6 +16,7 @@
 
 #include "broker/log/compaction_pass.h"
 #include "broker/log/journal.h"
+#include "broker/log/partition_cut.h"
 #include "broker/log/partition_log.h"
 #include "broker/log/producer_table.h"
 #include "broker/log/segment_files.h"
@@ -71,6 +72,7 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   void StopWaiting(const LogWaiter* waiter) override;
 
   HubId hub() const { return hub_; }
+  PartitionCut Cut() const;
   void Configure(std::shared_ptr<const HubSettings> settings);
   // Answers everything with `reason` from now on.
   void Close(const absl::Status& reason);

@@ -40,6 +40,7 @@ absl::StatusOr<std::vector<std::shared_ptr<PartitionLog>>> LocalStore::OpenHub(H
     partitions.push_back(std::make_shared<LocalPartition>(context_, schedule, hub, id, shared_settings));
     BRAID_RETURN_IF_ERROR(partitions.back()->Recover(found[id], journal_contents_));
   }
+  const std::lock_guard adding(hub_set_mutex_);
   const std::lock_guard lock(mutex_);
   hubs_[hub] = partitions;
   return std::vector<std::shared_ptr<PartitionLog>>(partitions.begin(), partitions.end());
@@ -82,6 +83,7 @@ void LocalStore::UpdateHub(HubId hub, const HubSettings& settings) {
 absl::Status LocalStore::RemoveHub(HubId hub) {
   Partitions partitions;
   {
+    const std::lock_guard removing(hub_set_mutex_);
     const std::scoped_lock lock(upkeep_mutex_, mutex_);
     if (auto node = hubs_.extract(hub)) partitions = std::move(node.mapped());
   }
@@ -103,6 +105,30 @@ LocalStore::Partitions LocalStore::AllPartitions() {
   Partitions all;
   for (const auto& [hub, partitions] : hubs_) all.insert(all.end(), partitions.begin(), partitions.end());
   return all;
+}
+
+absl::Status LocalStore::HoldHubsDuring(absl::FunctionRef<absl::Status()> use) {
+  const std::lock_guard hold(hub_set_mutex_);
+  return use();
+}
+
+std::vector<PartitionCut> LocalStore::Cut() {
+  const Partitions partitions = AllPartitions();
+  std::vector<PartitionCut> cuts;
+  cuts.reserve(partitions.size());
+  for (const auto& partition : partitions) cuts.push_back(partition->Cut());
+  // Ends only grow, so if a pass finds that none has moved, they all held as it began. Only a round that is already
+  // under way can move them, so such a pass soon comes, and no sync is waited for.
+  committer_->HoldDuring([&] {
+    for (bool moved = true; std::exchange(moved, false);) {
+      for (std::size_t i = 0; i < partitions.size(); ++i) {
+        if (partitions[i]->bounds().next == cuts[i].next) continue;
+        cuts[i] = partitions[i]->Cut();
+        moved = true;
+      }
+    }
+  });
+  return cuts;
 }
 
 absl::Status LocalStore::MarkAll() {

@@ -39,6 +39,11 @@ class LocalStore final : public LogStore {
   absl::Status health() const { return context_.health(); }
   std::uint64_t ReserveOf(const Disk::Space& space) const { return context_.ReserveOf(space); }
 
+  // For a backup. No hub is opened or removed while `use` runs, so a cut has the hubs of a catalog read just before it.
+  absl::Status HoldHubsDuring(absl::FunctionRef<absl::Status()> use);
+  // Every partition, as they all ended at one moment. Rounds wait while the ends are compared.
+  std::vector<PartitionCut> Cut();
+
   // The steps that the threads take, for a store without threads.
   bool CommitRound() { return committer_->CommitRound(); }
   void Maintain();
@@ -64,6 +69,8 @@ class LocalStore final : public LogStore {
   JournalContents journal_contents_;
   std::unique_ptr<Journal> journal_;
   std::unique_ptr<Committer> committer_;
+
+  std::mutex hub_set_mutex_;  // Taken before the others, to add to hubs_ or take from it.
 
   std::mutex upkeep_mutex_;  // Held through MarkAndExpire().
   Timestamp last_marks_;

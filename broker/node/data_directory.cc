@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "broker/log/log_context.h"
+#include "protocol/backup_marker.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
 
@@ -45,6 +46,8 @@ absl::StatusOr<std::unique_ptr<DataDirectory>> DataDirectory::Open(const std::fi
   return directory;
 }
 
+std::string DataDirectory::format_line() { return std::string(kFormatLine); }
+
 DataDirectory::~DataDirectory() { close(descriptor_); }
 
 // A broker that was just killed keeps its lock until its last sync returns, so this tries for a moment.
@@ -60,11 +63,13 @@ absl::Status DataDirectory::Lock() const {
 
 absl::Status DataDirectory::Prepare() const {
   const std::unique_ptr<Disk> disk = OpenPosixDisk(path_);
-  BRAID_ASSIGN_OR_RETURN(const auto file, disk->Open("braid-format", Disk::IfMissing::kCreate));
+  BRAID_ASSIGN_OR_RETURN(const auto file, disk->Open(kFormatFileName, Disk::IfMissing::kCreate));
   BRAID_ASSIGN_OR_RETURN(const Buffer format, ReadWholeFile(*file));
   if (format.view().find_first_not_of('\0') == std::string_view::npos) {
     BRAID_RETURN_IF_ERROR(WriteBytes(*file, 0, kFormatLine));
     BRAID_RETURN_IF_ERROR(file->Sync());
+  } else if (format.view() == kUnfinishedBackupLine) {
+    return Error(ErrorCode::kDamaged, "it is an unfinished backup, which may lack anything; use another, or take one");
   } else if (format.view() != kFormatLine) {
     return Error(ErrorCode::kUnsupported, "its braid-format file says {}, and this braid reads {}",
                  Quote(format.view()), Quote(kFormatLine));

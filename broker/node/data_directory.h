@@ -16,6 +16,8 @@ class DataDirectory {
   DataDirectory& operator=(const DataDirectory&) = delete;
   ~DataDirectory();
 
+  // What its format file says.
+  static std::string format_line();
   std::filesystem::path catalog() const { return path_ / "catalog.db"; }
   std::filesystem::path log() const { return path_ / "log"; }
   std::filesystem::path keys() const { return path_ / "keys"; }

@@ -7,8 +7,10 @@
 #include <future>
 
 #include "broker/auth/access.h"
+#include "broker/control/backups.h"
 #include "broker/groups/group_directory.h"
 #include "broker/log/local_store.h"
+#include "broker/log/pinning_disk.h"
 #include "broker/monitor/monitor.h"
 #include "broker/node/data_directory.h"
 #include "broker/node/doors.h"
@@ -24,6 +26,8 @@ constexpr Duration kGroupTickInterval = std::chrono::milliseconds(50);
 constexpr Duration kHeatTickInterval = std::chrono::seconds(1);
 constexpr Duration kMonitorTickInterval = std::chrono::seconds(1);
 constexpr Duration kMemoryReleaseInterval = std::chrono::seconds(2);
+constexpr Duration kBackupTickInterval = std::chrono::seconds(1);
+constexpr int kStallsPerBackupPause = 4;  // Its client also has a disk to wait for.
 constexpr Duration kDrainTimeout = std::chrono::seconds(10);
 
 void LogWarning(const std::string& message) { spdlog::warn("{}", message); }
@@ -106,6 +110,7 @@ class RunningNode final : public Node {
     if (front_ends_) DrainConnections();
     for (const auto& loop : loops_) loop->Stop();
     if (monitor_) monitor_->Stop();
+    if (backups_) backups_->Stop();
     if (access_) access_->Stop();
     if (feeds_) feeds_->Stop();
     if (hubs_) hubs_->Stop();
@@ -138,7 +143,8 @@ class RunningNode final : public Node {
   absl::Status OpenStores(const DescriptorPlan& descriptors) {
     BRAID_ASSIGN_OR_RETURN(catalog_, Catalog::Open(*meta_store_));
     BRAID_ASSIGN_OR_RETURN(cluster_id_, catalog_->LoadClusterId());
-    disk_ = OpenPosixDisk(directory_->log());
+    disk_ = std::make_unique<PinningDisk>(OpenPosixDisk(directory_->log()));
+    BRAID_RETURN_IF_ERROR(disk_->ReleaseAll());
     BRAID_ASSIGN_OR_RETURN(logs_, LocalStore::Open(*disk_, {.segment_bytes = config_.segment_bytes,
                                                             .journal_bytes = config_.journal_bytes,
                                                             .disk_reserve = config_.disk_reserve,
@@ -238,17 +244,26 @@ class RunningNode final : public Node {
     loops_[0]->Every(kMonitorTickInterval, [this] { monitor_->Tick(); });
   }
 
+  void StartBackups() {
+    backups_ =
+        std::make_unique<Backups>(BackupStores{*meta_store_, *logs_, *disk_},
+                                  Backups::Options{DataDirectory::format_line(),
+                                                   kStallsPerBackupPause * config_.stall_timeout, LogWarning, LogNews});
+    loops_[0]->Every(kBackupTickInterval, [this] { backups_->Tick(); });
+  }
+
   void Serve() {
     StartMonitor();
-    front_ends_.emplace(
-        Services{*catalog_, *logs_, *hubs_, *groups_, *feeds_, *access_, *monitor_, *receivers_, *group_directory_},
-        *blobs_, *kafka_groups_, memory_, config_,
-        FrontEnds::Names{FormatAddress(address(ListenerKind::kNative)),
-                         HostRuleOf(ListenerKind::kHttp),
-                         HostRuleOf(ListenerKind::kAmqp),
-                         HostRuleOf(ListenerKind::kBlob),
-                         {address(ListenerKind::kKafka), cluster_id_, config_.kafka_auto_create,
-                          [this](const std::string& message) { client_warnings_.Warn(message); }}});
+    StartBackups();
+    front_ends_.emplace(Services{*catalog_, *logs_, *hubs_, *groups_, *feeds_, *access_, *monitor_, *receivers_,
+                                 *group_directory_, backups_.get()},
+                        *blobs_, *kafka_groups_, memory_, config_,
+                        FrontEnds::Names{FormatAddress(address(ListenerKind::kNative)),
+                                         HostRuleOf(ListenerKind::kHttp),
+                                         HostRuleOf(ListenerKind::kAmqp),
+                                         HostRuleOf(ListenerKind::kBlob),
+                                         {address(ListenerKind::kKafka), cluster_id_, config_.kafka_auto_create,
+                                          [this](const std::string& message) { client_warnings_.Warn(message); }}});
     for (const Door& each : doors_) {
       each.listener->Start(*slots_, [&each, &front_ends = *front_ends_](IoLoop& loop, asio::ip::tcp::socket socket,
                                                                         ConnectionSlots::Slot slot) {
@@ -288,7 +303,7 @@ class RunningNode final : public Node {
   std::unique_ptr<MetaStore> meta_store_;
   std::unique_ptr<Catalog> catalog_;
   std::unique_ptr<Access> access_;
-  std::unique_ptr<Disk> disk_;
+  std::unique_ptr<PinningDisk> disk_;
   std::unique_ptr<LocalStore> logs_;
   std::unique_ptr<KeyStore> keys_;
   std::unique_ptr<Heat> heat_;
@@ -301,6 +316,7 @@ class RunningNode final : public Node {
   std::unique_ptr<CheckpointBlobs> blobs_;
   std::unique_ptr<GroupDirectory> group_directory_;
   std::unique_ptr<Monitor> monitor_;
+  std::unique_ptr<Backups> backups_;
   std::optional<FrontEnds> front_ends_;
   std::optional<ConnectionSlots> slots_;
   std::vector<std::unique_ptr<IoLoop>> loops_;

@@ -26,7 +26,7 @@ NEEDS = {
     "manage on hub": "hub.update hub.delete group.create group.reset group.delete",
     "listen on node": "metrics",
     "manage on node": "hub.create",
-    "access on node": "access.create access.list access.show access.rotate access.delete",
+    "access on node": "access.create access.list access.show access.rotate access.delete backup.begin backup.read",
 }
 TABLE = {operation: need for need, operations in NEEDS.items() for operation in operations.split()}
 FRAMES = {
