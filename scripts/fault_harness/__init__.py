@@ -1,0 +1,1 @@
+"""Real clients against the real binary under faults, and a checker of what they saw (docs/faults.md)."""

@@ -1,0 +1,2 @@
+class HarnessError(Exception):
+    """The run cannot go on."""

@@ -1,0 +1,56 @@
+"""Findings, as a page of text."""
+
+from collections import Counter
+
+from fault_harness.checker import Findings
+from fault_harness.checker.anomaly import Kind
+from fault_harness.checker.growth import JUDGED_SECONDS_MIN
+from fault_harness.faults import KINDS
+
+PROTOCOLS = ("native", "amqp", "kafka", "http")
+COLUMNS = ("acknowledged", "refused", "unknown", "read", "checkpoints", "queries")
+SHOWN_MAX = 5  # Anomalies of one kind.
+GROWTH_PARTS = 9
+
+
+def report(findings: Findings) -> str:
+    return "\n\n".join("\n".join(part(findings)) for part in (_events, _faults, _growth, _anomalies))
+
+
+def _events(findings: Findings) -> list[str]:
+    rows = {protocol: [findings.counts[protocol, column] for column in COLUMNS] for protocol in PROTOCOLS}
+    rows["all"] = [sum(column) for column in zip(*rows.values(), strict=True)]
+    lines = [f"{name:<8}" + "".join(f"{count:>14,}" for count in row) for name, row in rows.items()]
+    return ["Events  " + "".join(f"{column:>14}" for column in COLUMNS), *lines]
+
+
+def _faults(findings: Findings) -> list[str]:
+    kinds = Counter(kind for faults in findings.faults for kind in faults.kinds)
+    seconds, whose = findings.progress.slowest
+    each = ", ".join(f"{kinds[kind]} {kind}" for kind in KINDS)
+    lines = [f"Faults: {kinds.total()}, on {len(findings.faults)} occasions: {each}"]
+    return [*lines, f"Slowest recovery: {seconds:.1f} s ({whose})"] if whose else lines
+
+
+def _growth(findings: Findings) -> list[str]:
+    growth = findings.growth
+    life, levels = growth.longest(), growth.levels(GROWTH_PARTS)
+    if not life:
+        return ["The broker was never measured"]
+    faults = sum(len(each.kinds) for each in findings.faults if life[0].end < each.start and each.end < life[-1].end)
+    verdict = "GROWTH" if any(each.kind == Kind.GROWTH for each in findings.anomalies) else "no growth"
+    peak = max(sample.memory for samples in growth.lives.values() for sample in samples)
+    return [
+        f"The broker's longest life, of {growth.seconds():.0f} s and {faults} faults, in equal parts:",
+        "Memory, MiB" + "".join(f"{level.memory >> 20:>6}" for level in levels) + f"   (peak of all: {peak >> 20})",
+        "Open files " + "".join(f"{level.files:>6}" for level in levels),
+        f"Verdict: {verdict}" if growth.judged() else f"Verdict: none, which takes a life of {JUDGED_SECONDS_MIN} s",
+    ]
+
+
+def _anomalies(findings: Findings) -> list[str]:
+    lines = [f"Anomalies: {len(findings.anomalies) or 'none'}"]
+    for kind in Kind:
+        if details := [each.detail for each in findings.anomalies if each.kind == kind]:
+            lines += [f"  {kind}: {len(details)}", *(f"    {detail}" for detail in details[:SHOWN_MAX])]
+    return lines

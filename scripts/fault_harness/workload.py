@@ -1,0 +1,45 @@
+"""The hubs of a run, and the clients that use them. native/ has the same names."""
+
+from fault_harness.history import Plan
+
+PARTITIONS = 4
+TABLE = "rows"
+HOT_ROWS = 4
+ROWS = 200
+HISTORY_LIMIT = 50
+
+# `bulk` has only native clients, for speed. Every protocol writes to `mixed`, and reads all of it.
+GROUPS = {"bulk": ["native"], "mixed": ["native", "amqp", "kafka", "http"]}
+RETENTION_BYTES = {"bulk": 64 << 20, "mixed": 4 << 20}  # For each partition.
+STORED_EVENT_BYTES_MAX = 200  # With its share of its batch's headers.
+DISK_BYTES = 1 << 30
+
+# Small, so that files turn over and caches fill early in a run.
+SETTINGS = {
+    "storage": {"journal_bytes": "8MiB"},
+    "keys": {"memory": "32MiB"},
+    "heat": {"hot_reads": 1},
+    "hubs": [
+        {"name": hub, "partitions": PARTITIONS, "retention_bytes": f"{size}B", "groups": GROUPS[hub]}
+        for hub, size in RETENTION_BYTES.items()
+    ]
+    + [{"name": TABLE, "partitions": PARTITIONS, "table": True, "retention": "30s"}],
+}
+
+
+def plan(deadline: float) -> Plan:
+    native = [f"native-{hub}{role}" for hub in GROUPS for role in ("", "-query", "-member-1", "-member-2")]
+    members = {"amqp": PARTITIONS, "kafka": 2, "http": 2}
+    others = [f"{protocol}-{role}" for protocol in members for role in ("mixed", "query")]
+    others += [f"{protocol}-member-{each + 1}" for protocol, count in members.items() for each in range(count)]
+    return Plan(
+        partitions=PARTITIONS,
+        kept={hub: size // STORED_EVENT_BYTES_MAX for hub, size in RETENTION_BYTES.items()},
+        readers={
+            "bulk": [*GROUPS["bulk"], "native-bulk-reader"],
+            "mixed": [*GROUPS["mixed"], "native-mixed-reader", "http-reader"],
+        },
+        resending=["amqp-mixed"],
+        callers=[*native, *others, "native-rows", "http-rows", "http-checkpoints"],
+        deadline=deadline,
+    )
