@@ -125,9 +125,10 @@ def check_table(wire, load, acknowledged, checkpoint):
 
 
 def check_feed(copy, acknowledged):
+    wait_until(lambda: copy.api.request("GET", "/hubs/social/home", viewer="ann").status == 200, "the feed to recover")
     newest = set()
     for viewer in FOLLOWERS:
-        posts = wait_until(lambda viewer=viewer: home(copy, viewer), "the feed")
+        posts = home(copy, viewer)
         newest.add(posts[0])
         assert posts == list(range(posts[0], -1, -1))[:20]
     (post,) = newest
