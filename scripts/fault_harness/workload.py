@@ -10,7 +10,8 @@ HISTORY_LIMIT = 50
 
 # `bulk` has only native clients, for speed. Every protocol writes to `mixed`, and reads all of it.
 GROUPS = {"bulk": ["native"], "mixed": ["native", "amqp", "kafka", "http"]}
-RETENTION_BYTES = {"bulk": 64 << 20, "mixed": 4 << 20}  # For each partition.
+# For each partition. The second holds about 3 minutes: more than a reader may lag, and less than growth's warm-up.
+RETENTION_BYTES = {"bulk": 64 << 20, "mixed": 2 << 20}
 STORED_EVENT_BYTES_MAX = 200  # With its share of its batch's headers.
 DISK_BYTES = 1 << 30
 
