@@ -21,10 +21,15 @@ def padded(number):
     return b"%-2000d" % number
 
 
+def home_of(number):
+    """In strides, since a chain in the order that partitions are cut in would look whole however slow the cut."""
+    return number * 97 % CHAIN_PARTITIONS
+
+
 def link(producer, number):
     """The chain goes round the partitions in batches of three, each sent once the one before is acknowledged."""
     stamp = (producer, 0, number // CHAIN_PARTITIONS * 3)
-    return number % CHAIN_PARTITIONS, batch(*[b"%d" % number] * 3, producer=stamp), OLDEST_UNANSWERED
+    return home_of(number), batch(*[b"%d" % number] * 3, producer=stamp), OLDEST_UNANSWERED
 
 
 def change(number):
@@ -98,7 +103,7 @@ def check_chain(copy, wire, load, acknowledged):
     assert links >= acknowledged
     # A link without the one before it would mean that the partitions were cut at different moments.
     assert sorted((int(event["body"]), event["partition"], event["sequence"]) for event in events) == [
-        (number, number % CHAIN_PARTITIONS, number // CHAIN_PARTITIONS * 3 + place)
+        (number, home_of(number), number // CHAIN_PARTITIONS * 3 + place)
         for number in range(links)
         for place in range(3)
     ]
