@@ -141,7 +141,9 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
                           absl::FunctionRef<Segment::Answer(Segment*, const Segment::Lookup&)> read);
   absl::StatusOr<Sequence> SeekNow(Timestamp time);
   absl::StatusOr<std::optional<CreatedEvent>> SeekCreatedNow(Timestamp time);
-  absl::Status TrimNow(Sequence first);
+  // Returns whether the start has to move.
+  absl::StatusOr<bool> BeginTrim(Sequence first);
+  absl::Status FinishTrim(Sequence first);
   std::shared_ptr<const HubSettings> settings() const;
   std::string Describe() const;
 
@@ -170,7 +172,7 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   std::mutex compaction_mutex_;  // Taken before the others, and held by whatever takes segments away.
   CompactionProgress compaction_;
 
-  std::mutex trim_mutex_;  // Taken before mark_mutex_, and held through a trim.
+  std::mutex trim_mutex_;  // Taken before mark_mutex_, and held through each step of a trim.
 
   std::mutex mark_mutex_;  // Taken before mutex_, and held across syncs.
   MarkCursor mark_cursor_;

@@ -15,6 +15,12 @@ constexpr Duration kRetentionInterval = std::chrono::milliseconds(250);
 constexpr Duration kMarkInterval = std::chrono::seconds(5);
 constexpr std::uint64_t kUnmarkedBytesMax = 256 * kMiB;
 
+// Retention and compaction look at every partition, so with thousands they look less often.
+Duration SweepInterval(std::size_t partitions) {
+  constexpr std::size_t kSweptPerMillisecond = 10;
+  return std::clamp(Duration(partitions / kSweptPerMillisecond), kRetentionInterval, kMarkInterval);
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<LocalStore>> LocalStore::Open(Disk& disk, LogOptions options) {
@@ -38,8 +44,9 @@ absl::StatusOr<std::vector<std::shared_ptr<PartitionLog>>> LocalStore::OpenHub(H
   Partitions partitions;
   for (PartitionId id = 0; id < settings.partitions; ++id) {
     partitions.push_back(std::make_shared<LocalPartition>(context_, schedule, hub, id, shared_settings));
-    BRAID_RETURN_IF_ERROR(partitions.back()->Recover(found[id], journal_contents_));
   }
+  BRAID_RETURN_IF_ERROR(context_.SideBySide(
+      partitions.size(), [&](std::size_t id) { return partitions[id]->Recover(found[id], journal_contents_); }));
   const std::lock_guard adding(hub_set_mutex_);
   const std::lock_guard lock(mutex_);
   hubs_[hub] = partitions;
@@ -133,7 +140,8 @@ std::vector<PartitionCut> LocalStore::Cut() {
 
 absl::Status LocalStore::MarkAll() {
   bytes_written_at_marks_ = committer_->bytes_written();
-  for (const auto& partition : AllPartitions()) BRAID_RETURN_IF_ERROR(partition->Mark());
+  const Partitions all = AllPartitions();
+  BRAID_RETURN_IF_ERROR(context_.SideBySide(all.size(), [&](std::size_t i) { return all[i]->Mark(); }));
   return context_.health();
 }
 
@@ -160,10 +168,12 @@ void LocalStore::Maintain() {
 void LocalStore::MarkAndExpire() {
   const std::lock_guard upkeep(upkeep_mutex_);
   const Timestamp now = context_.options().clock();
-  if (!MarkIfDue().ok() || !Elapsed(kRetentionInterval, last_retention_, now)) return;
+  if (!MarkIfDue().ok() || !Elapsed(sweep_interval_, last_retention_, now)) return;
   last_retention_ = now;
   absl::Status failure;
-  for (const auto& partition : AllPartitions()) {
+  const Partitions all = AllPartitions();
+  sweep_interval_ = SweepInterval(all.size());
+  for (const auto& partition : all) {
     const absl::StatusOr<std::size_t> removed = partition->ApplyRetention();
     failure.Update(removed.status());
     if (removed.value_or(0) > 0 && !MarkIfDue().ok()) return;
@@ -205,7 +215,7 @@ void LocalStore::RunCompaction(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     CompactAll(stop);
     std::unique_lock lock(mutex_);
-    stopped.wait_for(lock, stop, kRetentionInterval, [] { return false; });
+    stopped.wait_for(lock, stop, std::max(sweep_interval_.load(), kRetentionInterval), [] { return false; });
   }
 }
 

@@ -75,6 +75,7 @@ class LocalStore final : public LogStore {
   std::mutex upkeep_mutex_;  // Held through MarkAndExpire().
   Timestamp last_marks_;
   Timestamp last_retention_;
+  std::atomic<Duration> sweep_interval_{};
   std::string last_retention_warning_;
   std::atomic<std::uint64_t> bytes_written_at_marks_ = 0;
 

@@ -1,6 +1,8 @@
 #include "broker/log/log_context.h"
 
 #include <algorithm>
+#include <thread>
+#include <vector>
 
 #include "protocol/error.h"
 
@@ -9,6 +11,8 @@ namespace {
 
 constexpr std::size_t kLoadedIndexesMax = 512;  // Of sealed segments. Each is up to 64 KiB for a 128 MiB segment.
 constexpr unsigned kReaderThreads = 4;
+constexpr std::size_t kSideBySideThreads = 8;
+constexpr std::size_t kSerialStepsMax = 4;
 
 }  // namespace
 
@@ -44,6 +48,35 @@ absl::Status LogContext::Sync(File& file) {
 absl::Status LogContext::SyncDirectory(const std::string& path) {
   BRAID_RETURN_IF_ERROR(health());
   return HaltOnError(disk_.SyncDirectory(path));
+}
+
+void LogContext::NoteChanged(const std::string& directory) {
+  const std::lock_guard lock(changed_mutex_);
+  changed_directories_.insert(directory);
+}
+
+absl::Status LogContext::SettleChange(const std::string& directory) {
+  const std::lock_guard lock(changed_mutex_);
+  return changed_directories_.erase(directory) > 0 ? SyncDirectory(directory) : health();
+}
+
+absl::Status LogContext::SideBySide(std::size_t count, absl::FunctionRef<absl::Status(std::size_t)> step) const {
+  std::vector<absl::Status> results(options_.threads && count > kSerialStepsMax ? std::min(count, kSideBySideThreads)
+                                                                                : 1);
+  std::atomic<std::size_t> taken = 0;
+  const auto work = [&](absl::Status& result) {
+    for (std::size_t next = taken++; next < count; next = taken++) {
+      result = step(next);
+      if (!result.ok()) taken = count;
+    }
+  };
+  std::vector<std::jthread> helpers;
+  helpers.reserve(results.size());
+  for (std::size_t i = 1; i < results.size(); ++i) helpers.emplace_back(work, std::ref(results[i]));
+  work(results.front());
+  helpers.clear();
+  for (const absl::Status& result : results) BRAID_RETURN_IF_ERROR(result);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Buffer> ReadWholeFile(File& file) {

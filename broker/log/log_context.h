@@ -1,6 +1,8 @@
 // What all the parts of one LocalStore share.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include <atomic>
@@ -37,6 +39,12 @@ class LogContext {
   // These halt at a failure, and do nothing once halted.
   absl::Status Sync(File& file);
   absl::Status SyncDirectory(const std::string& path);
+  // So that several changes to a directory share a sync: note each, and later settle each.
+  void NoteChanged(const std::string& directory);
+  absl::Status SettleChange(const std::string& directory);
+  // Runs `step` for each index below `count`, until one fails. A sync is mostly waiting, and the disk merges those that
+  // arrive together, so many steps are shared among several threads.
+  absl::Status SideBySide(std::size_t count, absl::FunctionRef<absl::Status(std::size_t)> step) const;
 
  private:
   Disk& disk_;
@@ -47,6 +55,9 @@ class LogContext {
   std::once_flag halting_;
   absl::Status halt_;
   std::atomic<bool> halted_ = false;
+
+  std::mutex changed_mutex_;  // Held across the sync.
+  absl::flat_hash_set<std::string> changed_directories_;
 
   WorkerPool readers_;
   WorkerPool trimmer_;
