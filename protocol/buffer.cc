@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "protocol/block_size.h"
+#include "protocol/buffer_pool.h"
 #include "protocol/copy_bytes.h"
 #include "protocol/units.h"
 
@@ -20,7 +21,6 @@ constexpr std::size_t kPooledBytesMin = SIZE_MAX;  // Sanitizers only see what c
 #else
 constexpr std::size_t kPooledBytesMin = 64 * kKiB;
 #endif
-constexpr std::size_t kPoolBytesMax = 128 * kMiB;
 
 class BlockPool {
  public:
@@ -48,12 +48,17 @@ class BlockPool {
     const std::lock_guard lock(mutex_);
     shelves_[size].blocks.push_back(block);
     bytes_ += size;
-    while (bytes_ > kPoolBytesMax) {
+    while (bytes_ > bytes_max_) {
       auto& [stale_size, stale] = *std::ranges::min_element(shelves_, {}, [](const auto& each) {
         return each.second.blocks.empty() ? UINT64_MAX : each.second.last_wanted;
       });
       released.emplace_back(Pop(stale, stale_size), Unmap{stale_size});
     }
+  }
+
+  void Limit(std::size_t bytes_max) {
+    const std::lock_guard lock(mutex_);
+    bytes_max_ = bytes_max;
   }
 
   void ReleaseIdle() {
@@ -88,6 +93,7 @@ class BlockPool {
   std::mutex mutex_;
   absl::flat_hash_map<std::size_t, Shelf> shelves_;
   std::size_t bytes_ = 0;
+  std::size_t bytes_max_ = kPoolBytesMax;
   std::uint64_t takes_ = 0;
 };
 
@@ -111,5 +117,7 @@ Buffer Buffer::CopyOf(std::string_view bytes) {
 }
 
 void Buffer::ReleaseIdle() { BlockPool::Instance().ReleaseIdle(); }
+
+void LimitBufferPool(std::size_t bytes_max) { BlockPool::Instance().Limit(bytes_max); }
 
 }  // namespace braid

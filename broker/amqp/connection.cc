@@ -60,6 +60,7 @@ void Connection::Received(std::size_t size) {
 std::optional<std::uint64_t> Connection::AwaitedProgress() const {
   if (transport_ == nullptr) return std::nullopt;
   if (stage_ != Stage::kOpen || !service_->trusts_client()) return 0;
+  if (held_memory_.contended()) return held_bytes_;  // It must open its windows, since others wait for this memory.
   if (!wants_bytes_ || (input_.bytes().empty() && arrivals_ == 0)) return std::nullopt;
   // While others wait for the memory that it holds, only finishing a message counts as headway.
   const bool contended = (reserved_ && reserved_->contended()) || (upload_share_ && upload_share_->contended());
@@ -84,6 +85,7 @@ void Connection::Closed() {
   admitted_.reset();
   reserved_.reset();
   upload_share_.reset();
+  held_memory_ = {};
   keep_alive_.reset();
   idle_watch_.reset();
   retired_.clear();
@@ -113,7 +115,11 @@ void Connection::Advance() {
     const std::string error = farewell_ ? farewell_->Encode() : std::string(Value().encoded());
     Write(MakeFrame(0, 0, Descriptor::kClose, Encoded{error}));
   }
-  if (!output_.empty()) transport_->Send(output_.Take(), {});
+  held_memory_ = CoverOutput(held_bytes_, kFrameBytesMax);
+  if (!output_.empty()) {
+    Lease memory = CoverOutput(output_.size(), kOutputBytesMax + kFrameBytesMax);
+    transport_->Send(output_.Take(), std::move(memory));
+  }
   advancing_ = false;
   if (done) {
     transport_->CloseAfterSending();
@@ -121,6 +127,11 @@ void Connection::Advance() {
   } else {
     transport_->ResumeReading();
   }
+}
+
+// A message is copied out whole, and its read's memory goes back long before a slow client has taken the copy.
+Connection::Lease Connection::CoverOutput(std::size_t bytes, std::size_t own_max) const {
+  return bytes > own_max && service_->trusts_client() ? options_.memory.replies.Overdraw(bytes) : Lease();
 }
 
 bool Connection::TakeInput() {

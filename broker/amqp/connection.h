@@ -63,6 +63,8 @@ class Connection final : public Session, public std::enable_shared_from_this<Con
   bool HaveMemory(std::optional<std::size_t> finished_bytes, std::size_t payload_bytes);
   // Whether `lease` is there. If not, it will be, and Advance() is called then.
   bool Obtain(std::optional<Lease> Connection::* lease, MemoryBudget& budget, std::size_t bytes);
+  // For bytes that wait to be sent, if they are more than a connection may have of its own.
+  Lease CoverOutput(std::size_t bytes, std::size_t own_max) const;
   void SendOpen();
   void KeepAlive(Duration interval);
   void WatchIdleness();
@@ -115,7 +117,8 @@ class Connection final : public Session, public std::enable_shared_from_this<Con
 
   std::string frame_;
   OutputBuffer output_;
-  std::size_t held_bytes_ = 0;      // In the channels' queues.
+  std::size_t held_bytes_ = 0;  // In the channels' queues.
+  Lease held_memory_;
   std::size_t unread_answers_ = 0;  // Bytes that frames have drawn since the client last kept up.
   bool advancing_ = false;
   bool advance_posted_ = false;

@@ -25,8 +25,7 @@ std::size_t AddFault(SendReport& report, ErrorCode code, std::string message) {
   return report.faults.size() - 1;
 }
 
-absl::Status FaultOfEvent(const SendReport& report, std::size_t event) {
-  const SendReport::Fault& fault = report.faults[report.events[event].fault];
+absl::Status FaultOfEvent(std::size_t event, const SendReport::Fault& fault) {
   return Error(fault.code, "events[{}]: {}", event, fault.message);
 }
 
@@ -56,9 +55,27 @@ void ReportBatch(SendReport& report, std::span<const std::size_t> events, const 
     for (RefusedEvent& each : details.events) {
       report.events[events[each.index]].fault = AddFault(report, each.code, std::move(each.message));
     }
-    failure = FaultOfEvent(report, events[details.events.front().index]);
+    const std::size_t first = events[details.events.front().index];
+    failure = FaultOfEvent(first, report.faults[report.events[first].fault]);
   }
   if (Outranks(failure, report.status)) report.status = std::move(failure);
+}
+
+void ReportWholeSend(SendReport& report, std::size_t events, const absl::StatusOr<Appended>& result) {
+  if (result.ok()) {
+    report.stored = events;
+    report.charge = result->charge;
+    return;
+  }
+  const ErrorDetails details = DetailsOf(result.status());
+  if (details.events.empty()) {
+    AddFault(report, details.code, MessageOf(result.status()));
+    report.status = result.status();
+  } else {
+    const RefusedEvent& first = details.events.front();
+    AddFault(report, first.code, first.message);
+    report.status = FaultOfEvent(first.index, report.faults.back());
+  }
 }
 
 // `results` are in order of partition.
@@ -100,16 +117,18 @@ void RoutedSend::KeepInOneBatch(std::optional<PartitionId> partition) {
 }
 
 absl::Status RoutedSend::Add(const GivenEvent& event) {
-  if (report_.events.size() == kSendEventsMax && !one_batch_) {
+  if (events_ == kSendEventsMax && !one_batch_) {
     return Error(ErrorCode::kLimitExceeded, "over the limit of {} events in one send", kSendEventsMax);
   }
-  SendReport::Fate& fate = report_.events.emplace_back();
+  ++events_;
+  SendReport::Fate unlisted;
+  SendReport::Fate& fate = one_batch_ ? unlisted : report_.events.emplace_back();
   if (report_.faults.size() > kRefusedEventsListedMax) return absl::OkStatus();
   if (const absl::StatusOr<PartitionId> partition = Place(event); partition.ok()) {
     fate.partition = *partition;
   } else {
     fate.fault = AddFault(report_, CodeOf(partition.status()), MessageOf(partition.status()));
-    report_.status.Update(FaultOfEvent(report_, report_.events.size() - 1));
+    report_.status.Update(FaultOfEvent(events_ - 1, report_.faults.back()));
   }
   return absl::OkStatus();
 }
@@ -217,8 +236,13 @@ void RoutedSend::Finish(Callback<SendReport> done) {
     return;
   }
   Gather<absl::StatusOr<Appended>> gather(
-      batches_.size(), [report = std::move(report_), done = std::move(done)](const ProduceReply& results) mutable {
-        ReportBatches(report, results);
+      batches_.size(),
+      [report = std::move(report_), events = events_, done = std::move(done)](const ProduceReply& results) mutable {
+        if (report.events.size() == events) {
+          ReportBatches(report, results);
+        } else {
+          ReportWholeSend(report, events, results.front());
+        }
         done(std::move(report));
       });
   const Timestamp now = Now();

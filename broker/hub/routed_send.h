@@ -29,8 +29,8 @@ struct SendReport {
     std::size_t fault = 0;                 // If not, why. The first fault is that of events which others held back.
   };
 
-  absl::Status status;  // OK if all are stored. Retriable only if that is so of every batch that failed.
-  std::vector<Fate> events;
+  absl::Status status;       // OK if all are stored. Retriable only if that is so of every batch that failed.
+  std::vector<Fate> events;  // Empty for a send that is kept in one batch, which may have a million.
   std::vector<Fault> faults;
   std::size_t stored = 0;
   std::uint64_t charge = 0;  // In request units. Nothing for what an earlier attempt stored.
@@ -76,6 +76,7 @@ class RoutedSend {
 
   std::optional<std::int64_t> one_off_id_;
   std::uint64_t fingerprint_ = 0;
+  std::size_t events_ = 0;
   bool one_batch_ = false;
   std::optional<PartitionId> only_partition_;
   std::optional<PartitionId> keyless_partition_;

@@ -14,6 +14,7 @@ inline constexpr std::int16_t kSaslAuthenticateKey = 36;
 
 enum class Manner : std::uint8_t {
   kPlain,
+  kDescribes,    // It is harmless to repeat, so a large reply can be dropped until there is memory for it.
   kBeforeLogin,  // It needs no credentials.
   kWaits,        // It may wait for others, so a closing connection does not wait for it.
 };

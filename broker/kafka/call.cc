@@ -38,7 +38,7 @@ void Call::Warn(std::string_view message) const {
 void Call::Reply() {
   client->loop.Dispatch([self = shared_from_this()] {
     self->abandoned = nullptr;
-    self->request_memory = {};
+    if (!self->may_repeat_) self->request_memory = {};
     if (const std::shared_ptr<Listener> listener = self->listener_.lock()) listener->Answered(*self);
   });
 }

@@ -85,6 +85,7 @@ class Call : public std::enable_shared_from_this<Call> {
   std::optional<std::int32_t> correlation_;  // A bare SASL token has none.
   bool tagged_header_ = false;
   bool waits_ = false;
+  bool may_repeat_ = false;
   bool handed_over_ = false;
   bool answered_ = false;
   bool silent_ = false;

@@ -100,13 +100,15 @@ void KafkaSession::Advance() {
 
 bool KafkaSession::SendReply() {
   if (calls_.empty() || !calls_.front()->answered_) return false;
-  const CallPtr call = std::move(calls_.front());
-  calls_.pop_front();
+  const CallPtr call = calls_.front();
   if (call->out.overflowed()) {
     Fail(Error(ErrorCode::kLimitExceeded, "a reply would be over the limit of {}", FormatSize(kReplyBytesMax)));
     calls_.clear();
     return true;
   }
+  std::optional<MemoryBudget::Lease> memory = CoverReply(*call);
+  if (!memory) return false;
+  calls_.pop_front();
   if (!call->silent_) {
     OutgoingBytes body = call->out.Take();
     std::string header(kSizeBytes, 0);
@@ -116,7 +118,7 @@ bool KafkaSession::SendReply() {
     OutgoingBytes frame;
     frame.Append(header);
     frame.Append(std::move(body));
-    transport_->Send(std::move(frame), std::move(call->reply_memory));
+    transport_->Send(std::move(frame), *std::move(memory));
   }
   if (call->then_close.ok()) return true;
   Fail(call->then_close);
@@ -125,6 +127,38 @@ bool KafkaSession::SendReply() {
     Advance();
   });
   return true;
+}
+
+std::optional<MemoryBudget::Lease> KafkaSession::CoverReply(Call& call) {
+  if (call.out.has_records()) return std::move(call.reply_memory);
+  Callback<MemoryBudget::Lease> again;
+  if (call.may_repeat_) {
+    again = [self = shared_from_this()](MemoryBudget::Lease room) {
+      self->client_->loop.Post([self, room = std::move(room)]() mutable { self->Repeat(std::move(room)); });
+    };
+  }
+  std::optional<MemoryBudget::Lease> memory = context_.memory.CoverAnswer(call.out.size(), std::move(again));
+  if (!memory) {
+    call.out.Take();
+    call.answered_ = false;
+  }
+  return memory;
+}
+
+// Such a call is alone on its connection.
+void KafkaSession::Repeat(MemoryBudget::Lease room) {
+  if (calls_.empty()) return;
+  const CallPtr call = calls_.front();
+  call->reply_memory = std::move(room);
+  advancing_ = true;
+  const absl::Status understood = Start(call);
+  advancing_ = false;
+  call->may_repeat_ = false;
+  if (!understood.ok()) {
+    calls_.clear();
+    Fail(understood);
+  }
+  Advance();
 }
 
 bool KafkaSession::TakeRequest() {
@@ -224,6 +258,7 @@ absl::Status KafkaSession::Start(const CallPtr& call) {
   call->out = Writer(flexible);
   call->tagged_header_ = flexible && key != kApiVersionsKey;
   call->waits_ = api->manner == Manner::kWaits;
+  call->may_repeat_ = api->manner == Manner::kDescribes;
   return about(api->handle(call));
 }
 

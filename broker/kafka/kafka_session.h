@@ -37,6 +37,9 @@ class KafkaSession final : public Session, public Call::Listener, public std::en
   bool SendReply();
   bool TakeRequest();
 
+  // Memory for the call's reply. Without it the reply is dropped, and Repeat() comes later.
+  std::optional<MemoryBudget::Lease> CoverReply(Call& call);
+  void Repeat(MemoryBudget::Lease room);
   bool BeginFrame();
   absl::Status CheckSize(std::int32_t size) const;
   bool Admit(std::size_t size, bool produce);

@@ -39,6 +39,7 @@ class Produce : public std::enable_shared_from_this<Produce> {
       }
       topics_.emplace_back(std::move(topic), count);
     }
+    if (parts_.size() > 1) call_->request_memory.Resize(call_->frame.size() + (parts_.size() * kBatchOverheadBytes));
     return in.Finish();
   }
 

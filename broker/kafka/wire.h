@@ -84,6 +84,9 @@ class Writer {
   // At the end of each structure. It does nothing unless the version is flexible.
   Writer& NoTags() { return flexible_ ? Int8(0) : *this; }
 
+  // Without records.
+  std::size_t size() const { return written_; }
+  bool has_records() const { return !bytes_.empty(); }
   // Past kReplyBytesMax. It then keeps no more, and the reply cannot be sent.
   bool overflowed() const { return written_ > kReplyBytesMax; }
   OutgoingBytes Take();

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "broker/control/budgeted_call.h"
 #include "broker/hub/fetch.h"
 #include "broker/hub/query.h"
 #include "protocol/error.h"
@@ -16,8 +17,6 @@ constexpr std::size_t kUnansweredControlsMax = 64;
 constexpr std::size_t kReadEntriesMax = 256 * kKiB;
 // Above this, the session starts nothing that would add to it.
 constexpr std::size_t kUnsentBytesMax = 256 * kKiB;
-// What a produce request costs beyond its bytes.
-constexpr std::size_t kRequestOverheadBytes = 512;
 
 absl::StatusOr<OutgoingBytes> JsonBody(const ControlReply& reply) {
   BRAID_RETURN_IF_ERROR(reply.status());
@@ -131,7 +130,8 @@ absl::Status NativeSession::CheckHeader(const FrameHeader& header) const {
 bool NativeSession::Admit(const FrameHeader& header) {
   if (awaiting_memory_ || unanswered_.total() >= kUnansweredRequestsMax ||
       transport_->unsent_bytes() > kUnsentBytesMax ||
-      (header.type == FrameType::kControl && unanswered_[FrameType::kControl] >= kUnansweredControlsMax) ||
+      (header.type == FrameType::kControl &&
+       (unanswered_[FrameType::kControl] >= kUnansweredControlsMax || controls_awaiting_memory_ > 0)) ||
       ((header.type == FrameType::kFetch || header.type == FrameType::kQuery) && read_entries_ >= kReadEntriesMax)) {
     return false;
   }
@@ -146,7 +146,7 @@ bool NativeSession::Admit(const FrameHeader& header) {
       self->Advance();
     });
   };
-  admitted_ = context_.memory.requests.Acquire(header.body_bytes + kRequestOverheadBytes, granted_later);
+  admitted_ = context_.memory.requests.Acquire(header.body_bytes + kBatchOverheadBytes, granted_later);
   awaiting_memory_ = !admitted_;
   return admitted_.has_value();
 }
@@ -173,19 +173,27 @@ absl::Status NativeSession::Start(Request request, const Buffer& body) {
 }
 
 absl::Status NativeSession::StartControl(Request request, const Buffer& body) {
-  BRAID_ASSIGN_OR_RETURN(const json::object object, ParseJsonObject(body.view()));
+  BRAID_ASSIGN_OR_RETURN(json::object object, ParseJsonObject(body.view()));
   JsonFields fields(object);
-  const std::string name = fields.String("call");
-  const json::object none;
-  const json::object& arguments = fields.Has("arguments") ? fields.Object("arguments").object() : none;
+  std::string name = fields.String("call");
+  const bool has_arguments = fields.Has("arguments");
+  if (has_arguments) fields.Object("arguments");
   if (!fields.status().ok()) {
     Reply(std::move(request), fields.status());
     return absl::OkStatus();
   }
-  RunControlCall(context_.services, name, arguments, {principal_, presence_},
-                 [self = shared_from_this(), request = std::move(request)](const ControlReply& reply) mutable {
-                   self->Reply(std::move(request), JsonBody(reply));
-                 });
+  auto done = [self = shared_from_this(), request = std::move(request)](absl::StatusOr<OutgoingBytes> text,
+                                                                        Lease memory) mutable {
+    self->Reply(std::move(request), std::move(text), std::move(memory));
+  };
+  RunBudgetedCall({context_.services,
+                   context_.memory,
+                   loop_,
+                   std::move(name),
+                   {principal_, presence_},
+                   std::move(done),
+                   &controls_awaiting_memory_},
+                  has_arguments ? std::move(object["arguments"].as_object()) : json::object());
   return absl::OkStatus();
 }
 
@@ -196,6 +204,7 @@ absl::Status NativeSession::StartProduce(Request request, const Buffer& body) {
     Reply(std::move(request), hub.status());
     return absl::OkStatus();
   }
+  request.memory.Resize(body.size() + (produce.entries.size() * kBatchOverheadBytes));
   Gather<absl::StatusOr<Appended>> gather(
       produce.entries.size(),
       [self = shared_from_this(), request = std::move(request)](const ProduceReply& reply) mutable {

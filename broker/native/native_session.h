@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <deque>
 #include <map>
 #include <memory>
@@ -99,6 +100,8 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   std::uint64_t frames_taken_ = 0;
 
   CountByType unanswered_;
+  std::atomic<std::size_t> controls_awaiting_memory_ = 0;
+
   bool producing_ = false;                        // Part of a produce request is waiting for its turn on the loop.
   std::size_t read_entries_ = 0;                  // Of the reads below.
   std::map<std::uint64_t, PendingRead> waiting_;  // Long polls, by frames_taken_.

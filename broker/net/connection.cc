@@ -64,7 +64,7 @@ void Connection::Write() {
   ++writes_;
   stream_->Write(writing_.bytes.Pieces(),
                  [this, self = shared_from_this()](boost::system::error_code error, std::size_t /*size*/) {
-                   writing_ = {};
+                   std::ignore = std::exchange(writing_, {});  // Assigning would keep the room of the largest reply.
                    if (error) Close();
                    Write();
                    if (state_ == State::kOpen) session_->Sent();

@@ -31,6 +31,12 @@ std::optional<MemoryBudget::Lease> MemoryBudget::Acquire(std::size_t bytes, Call
   return std::nullopt;
 }
 
+MemoryBudget::Lease MemoryBudget::Overdraw(std::size_t bytes) {
+  Lease lease(this, 0);
+  lease.Resize(bytes);
+  return lease;
+}
+
 std::size_t MemoryBudget::Ration(std::size_t wanted) {
   constexpr std::size_t kRationBytes = 512UL * 1024;
   const std::lock_guard lock(mutex_);

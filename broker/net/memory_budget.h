@@ -38,6 +38,8 @@ class MemoryBudget {
   // The lease, if it can be had now. Otherwise nothing, and `later` gets it. More than the whole budget is granted once
   // nothing else is out.
   std::optional<Lease> Acquire(std::size_t bytes, Callback<Lease> later);
+  // For memory that is in use already. Those who ask later wait for it.
+  Lease Overdraw(std::size_t bytes);
   // How much of `wanted` a reply should take. Once half of the budget is out, that is little enough to leave for the
   // socket's buffers at once, so that clients that have stopped reading cannot hold the other half too.
   std::size_t Ration(std::size_t wanted);

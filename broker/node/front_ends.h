@@ -29,6 +29,8 @@ class FrontEnds {
   // With a `refusal`, the session only tells the client that.
   std::shared_ptr<Session> SessionFor(ListenerKind listener, Loop& loop, std::string client_host,
                                       const absl::Status& refusal) const;
+  // After the loops have stopped, and before the hubs do.
+  void Stop() { site_.Stop(); }
 
  private:
   std::shared_ptr<Session> AmqpPortSession(char first_byte, Loop& loop, const absl::Status& refusal) const;
@@ -36,7 +38,7 @@ class FrontEnds {
   Budgets& memory_;
   const NativeContext native_;
   const kafka::KafkaContext kafka_;
-  const ApiSite site_;
+  ApiSite site_;
   const BlobSite blob_site_;
   const amqp::EventHubsContext event_hubs_;
   const amqp::EngineOptions engine_;

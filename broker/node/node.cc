@@ -2,7 +2,6 @@
 
 #include <sched.h>
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 
 #include <future>
 
@@ -13,9 +12,11 @@
 #include "broker/log/pinning_disk.h"
 #include "broker/monitor/monitor.h"
 #include "broker/node/data_directory.h"
+#include "broker/node/descriptor_plan.h"
 #include "broker/node/doors.h"
 #include "broker/node/front_ends.h"
 #include "broker/node/warning_gate.h"
+#include "protocol/buffer_pool.h"
 #include "protocol/error.h"
 #include "protocol/hub_settings.h"
 
@@ -38,29 +39,6 @@ unsigned UsableCores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-// Connections must never take the descriptors that the log and the key store need.
-struct DescriptorPlan {
-  std::size_t segments;
-  std::size_t key_files;
-  std::size_t connections;
-};
-
-DescriptorPlan PlanDescriptors(std::size_t connections_wanted, unsigned threads) {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  const std::size_t fixed = 48 + ConnectionSlots::kRefusalsMax + std::size_t{4} * threads;
-  const std::size_t spare = limit.rlim_cur - std::min<std::size_t>(limit.rlim_cur, fixed);
-  const std::size_t segments = std::clamp<std::size_t>(spare / 3, 4, 2048);
-  const std::size_t key_files = std::clamp<std::size_t>(spare / 8, 20, 1024);  // RocksDB takes no fewer.
-  const std::size_t connections =
-      std::clamp<std::size_t>(spare - std::min(spare, segments + key_files), 1, connections_wanted);
-  if (connections < connections_wanted) {
-    spdlog::warn("the limit of {} open files allows {} connections, not the {} of limits.connections_max",
-                 limit.rlim_cur, connections, connections_wanted);
-  }
-  return {segments, key_files, connections};
-}
-
 std::string SettingsInWords(const HubSettings& settings) {
   return fmt::format(
       "{} partitions, retention {}, retention_bytes {}, {}, {} partitioner, {}, index {}, key_bytes_max {}, "
@@ -79,12 +57,14 @@ class RunningNode final : public Node {
   explicit RunningNode(NodeConfig config)
       : config_(std::move(config)),
         memory_{MemoryBudget(config_.request_memory), MemoryBudget(config_.reply_memory),
-                MemoryBudget(config_.reply_memory / 2), MemoryBudget(config_.request_memory / 2)} {}
+                MemoryBudget(config_.reply_memory / 2), MemoryBudget(config_.request_memory / 2),
+                MemoryBudget(config_.reply_memory / 2)} {}
   ~RunningNode() override { Stop().IgnoreError(); }
 
   absl::Status Start() {
     const unsigned threads = config_.threads == 0 ? UsableCores() : config_.threads;
-    const DescriptorPlan descriptors = PlanDescriptors(config_.connections_max, threads);
+    BRAID_ASSIGN_OR_RETURN(const DescriptorPlan descriptors, PlanDescriptors(config_.connections_max, threads));
+    LimitBufferPool(std::min(kPoolBytesMax, config_.request_memory));
     slots_.emplace(descriptors.connections);
     for (unsigned i = 0; i < threads; ++i) loops_.push_back(std::make_unique<IoLoop>(config_.stall_timeout));
     BRAID_ASSIGN_OR_RETURN(directory_, DataDirectory::Open(config_.data));
@@ -109,6 +89,7 @@ class RunningNode final : public Node {
     if (std::exchange(stopped_, true)) return absl::OkStatus();
     if (front_ends_) DrainConnections();
     for (const auto& loop : loops_) loop->Stop();
+    if (front_ends_) front_ends_->Stop();
     if (monitor_) monitor_->Stop();
     if (backups_) backups_->Stop();
     if (access_) access_->Stop();
@@ -118,7 +99,8 @@ class RunningNode final : public Node {
     if (keys_) keys_->Close();
     absl::Status closed = recovered_ ? logs_->Close() : absl::OkStatus();
     meta_store_.reset();
-    for (MemoryBudget* budget : {&memory_.uploads, &memory_.requests, &memory_.replies, &memory_.queries})
+    for (MemoryBudget* budget :
+         {&memory_.uploads, &memory_.requests, &memory_.replies, &memory_.queries, &memory_.answers})
       budget->Abandon();
     return closed;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/control/budgeted_call.h"
 #include "broker/control/call.h"
 #include "broker/http/api/console_files.h"
 #include "broker/http/api/rest_send.h"
@@ -30,10 +31,19 @@ absl::Status CarryControlCall(const Route& route, const ApiCall& call) {
       return Error(ErrorCode::kInvalidArgument, "'{}' belongs in the URL, not in the body", std::string_view(name));
     }
   }
-  RunControlCall(call.services, route.operation, arguments, {call.principal},
-                 [exchange = call.exchange, success = route.success](const ControlReply& reply) {
-                   exchange->Reply(reply.ok() ? JsonReply(success, *reply) : ProblemReply(reply.status()));
-                 });
+  auto done = [exchange = call.exchange, success = route.success](absl::StatusOr<OutgoingBytes> text,
+                                                                  MemoryBudget::Lease memory) {
+    if (text.ok()) text->Append("\n");
+    exchange->Reply(text.ok() ? TypedReply(success, "application/json", *std::move(text)) : ProblemReply(text.status()),
+                    std::move(memory));
+  };
+  RunBudgetedCall({call.services,
+                   call.memory,
+                   call.exchange->loop(),
+                   std::string(route.operation),
+                   {call.principal},
+                   std::move(done)},
+                  std::move(arguments));
   return absl::OkStatus();
 }
 
@@ -80,7 +90,7 @@ std::variant<HttpReply, HttpPlan> ApiSite::Admit(const HttpRequest& request, con
   for (const Route& route : Routes()) {
     if (!route.HasPath(request.Path())) continue;
     if (route.method == method) {
-      if (route.of_event_hubs) return AdmitRestSend(services_, route, request, busy);
+      if (route.of_event_hubs) return AdmitRestSend(services_, parser_, route, request, busy);
       absl::StatusOr<HttpPlan> plan = Plan(route, request, busy);
       if (!plan.ok()) return ProblemReply(plan.status());
       if (auto refusal = route.has_body ? RefuseEncoding(request) : std::nullopt) return *std::move(refusal);

@@ -3,6 +3,7 @@
 
 #include "broker/http/api/api_call.h"
 #include "broker/http/guards.h"
+#include "broker/log/worker_pool.h"
 
 namespace braid {
 
@@ -14,6 +15,8 @@ class ApiSite final : public HttpSite {
 
   // HEAD is answered as GET is.
   std::variant<HttpReply, HttpPlan> Admit(const HttpRequest& request, const absl::Status& busy) const override;
+  // Finishes the work that it has taken off the loops. Before the hubs stop.
+  void Stop() { parser_.Stop(); }
 
  private:
   absl::StatusOr<HttpPlan> Plan(const Route& route, const HttpRequest& request, const absl::Status& busy) const;
@@ -22,6 +25,8 @@ class ApiSite final : public HttpSite {
   Budgets& memory_;
   const HostRule hosts_;
   std::vector<ApiHandler> handlers_;
+  // One thread, since parsing takes several times a body's size.
+  mutable WorkerPool parser_{"braid-parse", 1};
 };
 
 }  // namespace braid

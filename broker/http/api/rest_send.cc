@@ -10,6 +10,7 @@
 #include "broker/http/guards.h"
 #include "broker/http/xml_text.h"
 #include "broker/hub/routed_send.h"
+#include "broker/log/worker_pool.h"
 #include "broker/message/publisher.h"
 #include "protocol/error.h"
 #include "protocol/percent.h"
@@ -20,6 +21,8 @@ namespace {
 
 constexpr std::string_view kRestBatchType = "application/vnd.microsoft.servicebus.json";
 constexpr std::string_view kRestReplyType = "application/xml; charset=utf-8";
+// A larger batch may have so many events that it would hold up its loop's other connections.
+constexpr std::size_t kLoopBatchBytesMax = kMiB;
 
 struct RestTarget {
   std::shared_ptr<const Principal> principal;
@@ -138,14 +141,22 @@ absl::Status ServeRestSend(const Services& services, const RestTarget& target,
 
 }  // namespace
 
-std::variant<HttpReply, HttpPlan> AdmitRestSend(const Services& services, const Route& route,
+std::variant<HttpReply, HttpPlan> AdmitRestSend(const Services& services, WorkerPool& parser, const Route& route,
                                                 const HttpRequest& request, const absl::Status& busy) {
   if (!busy.ok()) return RestErrorReply(busy);
   absl::StatusOr<RestTarget> target = RestTargetOf(services, route, request);
   if (!target.ok()) return RestErrorReply(target.status());
-  auto serve = [&services, target = *std::move(target)](const std::shared_ptr<HttpExchange>& exchange) {
-    const absl::Status refusal = ServeRestSend(services, target, exchange);
-    if (!refusal.ok()) exchange->Reply(RestErrorReply(refusal));
+  auto serve = [&services, &parser,
+                target = *std::move(target)](const std::shared_ptr<HttpExchange>& exchange) mutable {
+    auto run = [&services, target = std::move(target), exchange] {
+      const absl::Status refusal = ServeRestSend(services, target, exchange);
+      if (!refusal.ok()) exchange->Reply(RestErrorReply(refusal));
+    };
+    if (exchange->body().size() > kLoopBatchBytesMax && exchange->request().MediaType() == kRestBatchType) {
+      parser.Post(std::move(run));
+    } else {
+      run();
+    }
   };
   return HttpPlan{services.hubs.limits().frame_bytes_max, std::move(serve), RestErrorReply};
 }

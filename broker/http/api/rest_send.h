@@ -7,9 +7,10 @@
 namespace braid {
 
 struct Route;
+class WorkerPool;
 
-// As HttpSite::Admit. `services` must outlive the plan.
-std::variant<HttpReply, HttpPlan> AdmitRestSend(const Services& services, const Route& route,
+// As HttpSite::Admit. `services`, and `parser` which takes the large batches, must outlive the plan.
+std::variant<HttpReply, HttpPlan> AdmitRestSend(const Services& services, WorkerPool& parser, const Route& route,
                                                 const HttpRequest& request, const absl::Status& busy);
 
 }  // namespace braid
