@@ -1,0 +1,37 @@
+"""Far more data and keys than memory."""
+
+import pytest
+
+from scale.memory import KIB, SMALL, budget, check_memory
+from support.wire import Wire
+
+pytestmark = pytest.mark.slow
+PARTITIONS = 8
+
+
+def test_ten_times_the_memory_budget_is_written_read_and_queried_within_it(start_small, keep, rng):
+    events, broker = 2_400_000, start_small()
+    allowed = budget(SMALL, hubs=1, partitions=PARTITIONS, connections=8, busy=4, stored=events * KIB, clients=16)
+    assert events * KIB >= 10 * allowed
+    load = "--events", events, "--size", KIB, "--keys", events, "--producers", 2, "--partitions", PARTITIONS
+    report = broker.run("bench", "--hub", "big", *load, "--json", timeout=600).json()
+    assert [report[fault] for fault in ("lost", "duplicated", "reordered", "damaged")] == [0] * 4
+    assert report["index"]["events"] == events
+
+    def query_at_random():
+        link = keep(Wire(broker.address))
+        hub = link.call("hub.show", hub="big")
+        for _ in range(300):
+            partition = rng.choice(hub["partitions"])
+            position = {partition["id"]: rng.randrange(partition["next"])}
+            sequence, key, body = rng.choice(link.fetch(hub["id"], position, bytes_max=1)[partition["id"]])
+            assert (sequence, body, {}) in link.query(hub["id"], key)
+        return sum(shard["keys"] for shard in link.call("hub.shards", hub="big", measure=True)["shards"])
+
+    keys = query_at_random()
+    assert keys > events / 2
+    check_memory(broker, allowed)
+    broker.kill()
+    broker.start()
+    assert query_at_random() == keys
+    check_memory(broker, allowed)
