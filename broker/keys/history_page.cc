@@ -90,7 +90,8 @@ class HistoryReader {
     ByteReader reader(position);
     const HistoryPlace place{FromMicroseconds(reader.Read<std::int64_t>()), reader.Read<PartitionId>(),
                              reader.Read<Sequence>()};
-    if (!reader.finished() || place.partition >= work_.keys.partitions().size() || place.sequence == INT64_MAX) {
+    if (!reader.finished() || place.partition >= work_.keys.partitions().size() || place.sequence < 0 ||
+        place.sequence == INT64_MAX) {
       return Error(ErrorCode::kBadToken, "the continuation token names no place in hub '{}'", work_.keys.hub().name);
     }
     if (place.sequence < work_.keys.partition(place.partition).log().bounds().first) {
