@@ -3,6 +3,7 @@ project(braid VERSION 0.1.0 LANGUAGES CXX)
 
 option(BRAID_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(BRAID_PRECOMPILE "Use precompiled headers" ON)
+option(BRAID_FUZZ "Build for libFuzzer, which needs Clang" OFF)
 set(BRAID_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 include(scripts/cmake/toolchain.cmake)

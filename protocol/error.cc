@@ -96,7 +96,9 @@ ErrorDetails DetailsFromJson(const json::object& object) {
 
 absl::Status StatusFrom(const ErrorDetails& details, std::string_view message) {
   absl::Status status(TraitsOf(details.code).canonical, absl::string_view(message.data(), message.size()));
-  status.SetPayload(kDetailsPayload, absl::Cord(json::serialize(DetailsToJson(details))));
+  // Not moved in: Clang and GCC name that constructor differently, and Abseil was built by GCC.
+  const std::string payload = json::serialize(DetailsToJson(details));
+  status.SetPayload(kDetailsPayload, absl::Cord(payload));
   return status;
 }
 

@@ -14,6 +14,9 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports overlaps inside std::string that cannot happen (GCC bug 105329).
   add_compile_options(-Wno-restrict)
+else()
+  # Clang reports a deprecated call inside GCC 12's std::stable_sort.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 
 if(BRAID_SANITIZE)
@@ -22,6 +25,12 @@ if(BRAID_SANITIZE)
   if(BRAID_SANITIZE STREQUAL "thread" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     add_compile_options(-Wno-tsan) # Asio has fences, which GCC says it cannot model.
   endif()
+endif()
+
+if(BRAID_FUZZ)
+  add_compile_options(-O1 -fsanitize=fuzzer-no-link)
+  # The first sees a view overrun within a larger buffer. The second is GCC's, and turns off the pool in buffer.cc.
+  add_compile_definitions(_GLIBCXX_ASSERTIONS __SANITIZE_ADDRESS__)
 endif()
 
 find_program(BRAID_CCACHE ccache)

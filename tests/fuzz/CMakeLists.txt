@@ -1,0 +1,13 @@
+file(GLOB targets CONFIGURE_DEPENDS targets/*.cc)
+set(sources ${targets} ../broker/log/fake_disk.cc conversation.cc memory_broker.cc memory_log.cc mending.cc targets.cc)
+set(libraries braid::front_ends braid::input)
+
+if(BRAID_FUZZ)
+  braid_program(braid-fuzz SOURCES ${sources} libfuzzer.cc LINKS ${libraries})
+  target_link_options(braid-fuzz PRIVATE -fsanitize=fuzzer)
+  set_target_properties(braid-fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD_BATCH_SIZE 0)
+else()
+  braid_test(fuzz SOURCES ${sources} replay_test.cc LINKS ${libraries})
+  target_compile_definitions(fuzz_test PRIVATE BRAID_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/corpus")
+  set_target_properties(fuzz_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
