@@ -1,1 +1,3 @@
-braid_library(catalog SOURCES catalog.cc sqlite_store.cc LINKS braid::protocol SQLite::SQLite3)
+braid_library(catalog
+  SOURCES catalog.cc catalog_check.cc catalog_files.cc entry_table.cc sqlite_database.cc sqlite_store.cc
+  LINKS braid::protocol SQLite::SQLite3)

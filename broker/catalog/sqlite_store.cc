@@ -1,14 +1,14 @@
 #include <fcntl.h>
-#include <sqlite3.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <condition_variable>
-#include <initializer_list>
 #include <mutex>
 #include <thread>
 #include <utility>
 
+#include "broker/catalog/catalog_files.h"
+#include "broker/catalog/entry_table.h"
 #include "broker/catalog/meta_store.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
@@ -17,8 +17,6 @@
 
 namespace braid {
 namespace {
-
-constexpr std::string_view kSchemaVersion = "1";
 
 // Space held in a file of its own, and given up when something else has filled the disk, so that checkpoints and the
 // deletions that would free space can still be recorded.
@@ -48,70 +46,21 @@ class Ballast {
   bool held_ = false;
 };
 
-// One connection, for one thread at a time.
-class Database {
- public:
-  using Row = std::vector<std::string>;
-
-  explicit Database(std::filesystem::path path) : path_(std::move(path)) {}
-  Database(const Database&) = delete;
-  Database& operator=(const Database&) = delete;
-  ~Database() {
-    for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
-    sqlite3_close(connection_);
-  }
-
-  absl::Status Open() { return sqlite3_open(path_.c_str(), &connection_) == SQLITE_OK ? absl::OkStatus() : Failure(); }
-
-  // `sql` must be a literal: its prepared form is kept.
-  absl::StatusOr<std::vector<Row>> Query(const char* sql, std::initializer_list<std::string_view> blobs = {}) {
-    sqlite3_stmt*& statement = statements_[sql];
-    if (statement == nullptr && sqlite3_prepare_v2(connection_, sql, -1, &statement, nullptr) != SQLITE_OK) {
-      return Failure();
-    }
-    for (int parameter = 1; const std::string_view blob : blobs) {
-      sqlite3_bind_blob64(statement, parameter++, blob.empty() ? "" : blob.data(), blob.size(), nullptr);
-    }
-    std::vector<Row> rows;
-    int result = 0;
-    while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
-      Row& row = rows.emplace_back();
-      for (int column = 0; column < sqlite3_column_count(statement); ++column) {
-        const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
-        row.emplace_back(bytes, bytes + sqlite3_column_bytes(statement, column));
-      }
-    }
-    const absl::Status status = result == SQLITE_DONE ? absl::OkStatus() : Failure();
-    sqlite3_reset(statement);
-    BRAID_RETURN_IF_ERROR(status);
-    return rows;
-  }
-
-  absl::Status Run(const char* sql, std::initializer_list<std::string_view> blobs = {}) {
-    return Query(sql, blobs).status();
-  }
-
- private:
-  absl::Status Failure() const {
-    const int result = sqlite3_errcode(connection_);
-    ErrorCode code = ErrorCode::kStorageFailed;
-    if (result == SQLITE_FULL) code = ErrorCode::kDiskFull;
-    if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) code = ErrorCode::kDamaged;
-    return Error(code, "cannot use the catalog {}: {}", path_.string(), sqlite3_errmsg(connection_));
-  }
-
-  std::filesystem::path path_;
-  sqlite3* connection_ = nullptr;
-  std::map<const char*, sqlite3_stmt*> statements_;
-};
-
-// Sorts after every key that starts with `prefix`, since keys are UTF-8.
-std::string PrefixEnd(const std::string& prefix) { return prefix + '\xff'; }
+// Damage in the WAL takes every later commit with it. A checkpoint can be made again, but a hub or the withdrawal of a
+// key cannot, so these go on to the file itself, where there are two copies.
+bool MustLeaveTheWal(const MetaTransaction& transaction) {
+  const auto precious = [](const std::string& key) { return key.starts_with("hub/") || key.starts_with("access/"); };
+  return std::ranges::any_of(transaction.erase_prefixes, precious) ||
+         std::ranges::any_of(transaction.put, precious, &MetaEntry::key);
+}
 
 class SqliteStore final : public MetaStore {
  public:
   explicit SqliteStore(const std::filesystem::path& file)
-      : file_(file), database_(file), ballast_(std::filesystem::absolute(file).replace_extension("reserve")) {}
+      : file_(file),
+        database_(file),
+        commit_count_(file),
+        ballast_(std::filesystem::absolute(file).replace_extension("reserve")) {}
 
   ~SqliteStore() override {
     {
@@ -122,25 +71,8 @@ class SqliteStore final : public MetaStore {
   }
 
   absl::Status Open() {
-    BRAID_RETURN_IF_ERROR(database_.Open());
-    chmod(file_.c_str(), S_IRUSR | S_IWUSR);  // It holds secrets. SQLite gives its WAL the same mode.
-    // Exclusive, so that there is no shared-memory file to map on a full disk.
-    BRAID_RETURN_IF_ERROR(database_.Run("PRAGMA locking_mode = EXCLUSIVE"));
-    BRAID_ASSIGN_OR_RETURN(const auto version, database_.Query("PRAGMA user_version"));
-    if (version[0][0] != "0" && version[0][0] != kSchemaVersion) {
-      return Error(ErrorCode::kUnsupported, "{} has format {}, and this braid reads format {}", file_.string(),
-                   version[0][0], kSchemaVersion);
-    }
-    for (const char* sql :
-         {"PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL", "PRAGMA wal_autocheckpoint = 128"}) {
-      BRAID_RETURN_IF_ERROR(database_.Run(sql));
-    }
-    if (version[0][0] == "0") {
-      for (const char* sql : {"BEGIN", "CREATE TABLE entries (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID",
-                              "PRAGMA user_version = 1", "COMMIT"}) {
-        BRAID_RETURN_IF_ERROR(database_.Run(sql));
-      }
-    }
+    BRAID_RETURN_IF_ERROR(InstallSalvagedCatalog(file_));
+    BRAID_RETURN_IF_ERROR(NameDamage(OpenAndVerify()));
     ballast_.Restore();
     writer_ = std::jthread([this] { WriteLoop(); });
     return absl::OkStatus();
@@ -148,12 +80,8 @@ class SqliteStore final : public MetaStore {
 
   absl::StatusOr<std::vector<MetaEntry>> Range(const std::string& prefix) override {
     const std::lock_guard lock(database_mutex_);
-    BRAID_ASSIGN_OR_RETURN(auto rows, database_.Query("SELECT key, value FROM entries WHERE key >= ? AND key < ? "
-                                                      "ORDER BY key",
-                                                      {prefix, PrefixEnd(prefix)}));
-    std::vector<MetaEntry> entries;
-    entries.reserve(rows.size());
-    for (Database::Row& row : rows) entries.push_back({std::move(row[0]), std::move(row[1])});
+    absl::StatusOr<std::vector<MetaEntry>> entries = EntryTable(database_, kEntryTables[0]).Range(prefix);
+    BRAID_RETURN_IF_ERROR(NameDamage(entries.status()));
     return entries;
   }
 
@@ -177,6 +105,29 @@ class SqliteStore final : public MetaStore {
     absl::Status conflict;
   };
 
+  absl::Status NameDamage(const absl::Status& status) const {
+    if (CodeOf(status) != ErrorCode::kDamaged) return status;
+    return Error(ErrorCode::kDamaged, "the catalog {} is damaged: {}; `braid check` says what can be salvaged",
+                 file_.string(), MessageOf(status));
+  }
+
+  // Nothing is written until all of it has been read, so a damaged catalog is refused as it is.
+  absl::Status OpenAndVerify() {
+    const std::uint64_t counted = commit_count_.Read().value_or(0);
+    if (counted > 0 && IsMissingOrEmpty(file_)) return Error(ErrorCode::kDamaged, "it is missing or empty");
+    BRAID_RETURN_IF_ERROR(database_.Open());
+    BRAID_ASSIGN_OR_RETURN(const std::optional<std::uint64_t> commits, VerifyEntryTables(database_));
+    if (commits.value_or(0) < counted) {
+      return Error(ErrorCode::kDamaged, "it has only {} of its {} commits", commits.value_or(0), counted);
+    }
+    for (const char* sql : {"PRAGMA journal_mode = WAL", "PRAGMA synchronous = FULL", "PRAGMA wal_autocheckpoint = 128",
+                            "BEGIN IMMEDIATE", "ROLLBACK"}) {
+      BRAID_RETURN_IF_ERROR(database_.Run(sql));
+    }
+    database_.Trust();
+    return commits ? absl::OkStatus() : CreateEntryTables(database_, {});
+  }
+
   void WriteLoop() {
     NameThisThread("braid-catalog");
     for (;;) {
@@ -199,40 +150,58 @@ class SqliteStore final : public MetaStore {
 
   absl::Status WriteGroup(std::vector<Waiting>& group) {
     const std::lock_guard lock(database_mutex_);
-    absl::Status status = database_.Run("BEGIN");
-    for (auto waiting = group.begin(); waiting != group.end() && status.ok(); ++waiting) status = Apply(*waiting);
-    if (status.ok()) status = database_.Run("COMMIT");
-    if (!status.ok()) database_.Run("ROLLBACK").IgnoreError();  // SQLite may have done it already.
-    return status;
+    const absl::StatusOr<std::uint64_t> commits = Transact(group);
+    if (!commits.ok()) {
+      database_.Run("ROLLBACK").IgnoreError();  // SQLite may have done it already.
+      return NameDamage(commits.status());
+    }
+    commit_count_.Write(*commits);
+    if (std::ranges::any_of(group, MustLeaveTheWal, &Waiting::transaction)) {
+      database_.Run("PRAGMA wal_checkpoint(TRUNCATE)").IgnoreError();  // They are durable either way.
+    }
+    return absl::OkStatus();
   }
 
-  absl::Status Apply(Waiting& waiting) {
-    waiting.conflict = absl::OkStatus();
-    for (const auto& [key, value] : waiting.transaction.expect) {
-      BRAID_ASSIGN_OR_RETURN(const auto rows, database_.Query("SELECT value FROM entries WHERE key = ?", {key}));
-      if (rows.empty() ? !value : value == rows[0][0]) continue;
-      waiting.conflict = Error(ErrorCode::kConflict, "catalog entry {} was changed meanwhile", Quote(key));
-      return absl::OkStatus();
+  // Returns the count of commits.
+  absl::StatusOr<std::uint64_t> Transact(std::vector<Waiting>& group) {
+    EntryTable entries(database_, kEntryTables[0]);
+    EntryTable copies(database_, kEntryTables[1]);
+    BRAID_RETURN_IF_ERROR(database_.Run("BEGIN"));
+    for (Waiting& waiting : group) {
+      waiting.conflict = Judge(entries, waiting.transaction);
+      if (CodeOf(waiting.conflict) == ErrorCode::kConflict) continue;
+      BRAID_RETURN_IF_ERROR(waiting.conflict);
+      BRAID_RETURN_IF_ERROR(Apply(entries, waiting.transaction));
+      BRAID_RETURN_IF_ERROR(Apply(copies, waiting.transaction));
     }
-    for (const std::string& key : waiting.transaction.expect_present) {
-      BRAID_ASSIGN_OR_RETURN(const auto rows, database_.Query("SELECT 1 FROM entries WHERE key = ?", {key}));
-      if (!rows.empty()) continue;
-      waiting.conflict = Error(ErrorCode::kConflict, "catalog entry {} was removed meanwhile", Quote(key));
-      return absl::OkStatus();
+    BRAID_RETURN_IF_ERROR(copies.Total(group.size()).status());
+    BRAID_ASSIGN_OR_RETURN(const std::uint64_t commits, entries.Total(group.size()));
+    BRAID_RETURN_IF_ERROR(database_.Run("COMMIT"));
+    return commits;
+  }
+
+  static absl::Status Judge(EntryTable& table, const MetaTransaction& transaction) {
+    for (const auto& [key, expected] : transaction.expect) {
+      BRAID_ASSIGN_OR_RETURN(const std::optional<std::string> value, table.Get(key));
+      if (value != expected) return Error(ErrorCode::kConflict, "catalog entry {} was changed meanwhile", Quote(key));
     }
-    for (const std::string& prefix : waiting.transaction.erase_prefixes) {
-      BRAID_RETURN_IF_ERROR(
-          database_.Run("DELETE FROM entries WHERE key >= ? AND key < ?", {prefix, PrefixEnd(prefix)}));
+    for (const std::string& key : transaction.expect_present) {
+      BRAID_ASSIGN_OR_RETURN(const std::optional<std::string> value, table.Get(key));
+      if (!value) return Error(ErrorCode::kConflict, "catalog entry {} was removed meanwhile", Quote(key));
     }
-    for (const auto& [key, value] : waiting.transaction.put) {
-      BRAID_RETURN_IF_ERROR(database_.Run("INSERT OR REPLACE INTO entries VALUES (?, ?)", {key, value}));
-    }
+    return absl::OkStatus();
+  }
+
+  static absl::Status Apply(EntryTable& table, const MetaTransaction& transaction) {
+    for (const std::string& prefix : transaction.erase_prefixes) BRAID_RETURN_IF_ERROR(table.Erase(prefix));
+    for (const auto& [key, value] : transaction.put) BRAID_RETURN_IF_ERROR(table.Put(key, value));
     return absl::OkStatus();
   }
 
   const std::filesystem::path file_;
   std::mutex database_mutex_;
-  Database database_;
+  SqliteDatabase database_;
+  CommitCount commit_count_;
   Ballast ballast_;
 
   mutable std::mutex queue_mutex_;

@@ -108,7 +108,9 @@ def test_a_table_whose_key_store_meets_a_full_disk_comes_back_whole(broker, disk
     broker.run("hub", "create", "rows", "--table")
     broker.run("send", "rows", "--key", "k", input="row")
     disk.fill()
-    broker.restart()
+    broker.stop()
+    disk.fill()  # The catalog's WAL has gone.
+    broker.start()
     assert broker.request("GET", "/health").status == 503
     assert "key store" in broker.run("query", "rows", "--key", "k", "--broker-timeout", "1s", status=1).stderr
     assert bodies(broker, "rows") == ["row"]

@@ -1,11 +1,9 @@
 """Groups whose checkpoints and owners are in blobs."""
 
-import contextlib
-import sqlite3
-
 import pytest
 
 from groups.helpers import CONFIG, listed, send, shown, stalled
+from support import catalog
 from support.blobs import Store, container, request
 from support.prometheus import Metrics
 from support.waiting import wait_until
@@ -68,11 +66,9 @@ def test_a_claim_that_is_not_renewed_lapses(broker):
     Store(broker).claim(0, "killed")
     Store(broker).checkpoint(0, 1)
     broker.stop()
-    (catalog,) = [path for path in broker.data.glob("catalog*") if path.read_bytes().startswith(b"SQLite format")]
-    with contextlib.closing(sqlite3.connect(catalog)) as database, database:
-        ((key, value),) = [row for row in database.execute("SELECT * FROM entries") if b"/ownership/" in row[0]]
-        earlier = (int.from_bytes(value[9:17]) - 61_000_000).to_bytes(8)
-        database.execute("UPDATE entries SET value = ? WHERE key = ?", (value[:9] + earlier + value[17:], key))
+    ((key, value),) = [entry for entry in catalog.entries(broker.data).items() if b"/ownership/" in entry[0]]
+    earlier = (int.from_bytes(value[9:17]) - 61_000_000).to_bytes(8)
+    catalog.replace(broker.data, key, value[:9] + earlier + value[17:])
     assert listed(broker.start()) == {"billing": ("blob", 0, 11)}
     broker.run("group", "delete", "orders", "billing")
 

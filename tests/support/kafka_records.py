@@ -32,8 +32,8 @@ def _crc_table():
 CRC_TABLE = list(_crc_table())
 
 
-def crc32c(data):
-    crc = 0xFFFFFFFF
+def crc32c(data, earlier=0):
+    crc = earlier ^ 0xFFFFFFFF
     for byte in data:
         crc = CRC_TABLE[(crc ^ byte) & 0xFF] ^ crc >> 8
     return crc ^ 0xFFFFFFFF
