@@ -124,6 +124,7 @@ absl::StatusOr<CompactionPass::Group> CompactionPass::Survey(const SealedSegment
 SegmentId CompactionPass::NameFor(const Group& group) const {
   SegmentId id = group.members.front().segment->id();
   id.next = group.members.back().next;
+  id.salvaged = false;
   if (job_.whole) id.clean = std::max(id.clean, std::min(id.next, noted_to_));
   for (const SealedSegment& member : group.members) {
     id.generation = std::max(id.generation, member.segment->id().generation + 1);

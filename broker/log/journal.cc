@@ -108,7 +108,7 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(LogContext& context, Jour
 absl::Status Journal::Load(Half& half, JournalContents& found) {
   BRAID_ASSIGN_OR_RETURN(half.file, context_.disk().Open(half.name, Disk::IfMissing::kCreate));
   BRAID_ASSIGN_OR_RETURN(half.file_bytes, half.file->Size());
-  if (half.file_bytes <= kFirstEntryAt) return absl::OkStatus();
+  if (half.file_bytes < kJournalHeaderBytes) return absl::OkStatus();
 
   std::array<char, kJournalHeaderBytes> start{};
   BRAID_RETURN_IF_ERROR(half.file->Read(0, start).status());
@@ -119,6 +119,8 @@ absl::Status Journal::Load(Half& half, JournalContents& found) {
                  kJournalVersion);
   }
   if (header && header->closed) return absl::OkStatus();
+  found.crashed = true;
+  if (half.file_bytes <= kFirstEntryAt) return absl::OkStatus();
 
   BRAID_ASSIGN_OR_RETURN(const Buffer bytes, ReadWholeFile(*half.file));
   found.files.push_back(bytes);
@@ -127,6 +129,7 @@ absl::Status Journal::Load(Half& half, JournalContents& found) {
   std::vector<std::size_t> damaged = FindEntries(bytes.view(), generation, found);
   if (!header) damaged.insert(damaged.begin(), 0);
   for (const std::size_t position : damaged) {
+    found.damaged.emplace_back(half.name, position);
     context_.options().warn(fmt::format("{} is damaged at byte {}; its other entries are replayed", path, position));
   }
   return absl::OkStatus();

@@ -33,7 +33,9 @@ struct JournalContents {
     std::string_view bytes;
   };
   std::map<SegmentId, std::vector<Entry>> entries;
-  std::vector<Buffer> files;  // What the entries point into.
+  std::vector<Buffer> files;                                 // What the entries point into.
+  std::vector<std::pair<std::string, std::size_t>> damaged;  // Files and positions.
+  bool crashed = false;                                      // Whether the broker last stopped in any way but cleanly.
 };
 
 // One thread writes. Another may call sealed() and RetireSealed() meanwhile.

@@ -122,6 +122,7 @@ bool LocalPartition::ReplaceSegments(std::shared_ptr<Segment> segment, Sequence 
 }
 
 void LocalPartition::NoteCompacted(const SegmentId& id) {
+  if (!id.compacted()) return;
   compacted_ = std::max(compacted_, id.next);
   compaction_.clean = std::max(compaction_.clean, id.clean);
   compaction_.seen = std::max(compaction_.seen, id.next);

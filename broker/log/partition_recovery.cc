@@ -23,21 +23,61 @@ absl::Status Replay(File& file, std::vector<JournalContents::Entry> entries, std
   return absl::OkStatus();
 }
 
+// After a failed sync, Linux keeps the bytes in its cache as if they were on the disk. A later sync covers them only if
+// they are written again.
+absl::Status WriteAgain(File& file, std::uint64_t from, std::uint64_t to) {
+  const Buffer chunk = Buffer::Allocate(std::min<std::uint64_t>(to - std::min(from, to), kMiB));
+  for (; from < to; from += chunk.size()) {
+    BRAID_ASSIGN_OR_RETURN(const std::size_t size,
+                           file.Read(from, {chunk.data(), std::min<std::uint64_t>(chunk.size(), to - from)}));
+    BRAID_RETURN_IF_ERROR(WriteBytes(file, from, chunk.view().substr(0, size)));
+  }
+  return absl::OkStatus();
+}
+
+// The segments, and after them the newest that the journal has entries for, if its files have been lost.
+absl::StatusOr<std::vector<std::shared_ptr<Segment>>> WithJournalled(LogContext& context,
+                                                                     const SegmentId& last_possible,
+                                                                     std::vector<std::shared_ptr<Segment>> segments,
+                                                                     const JournalContents& journal) {
+  const auto after = journal.entries.upper_bound(last_possible);
+  if (after == journal.entries.begin()) return segments;
+  const SegmentId& id = std::prev(after)->first;
+  if (id.hub != last_possible.hub || id.partition != last_possible.partition) return segments;
+  if (!segments.empty() && id.first <= segments.back()->id().first) return segments;
+  segments.push_back(std::make_shared<Segment>(context, id, 0));
+  context.options().warn(
+      fmt::format("{} is missing; what the journal has of it is put back", segments.back()->Describe()));
+  BRAID_RETURN_IF_ERROR(segments.back()->Open(Disk::IfMissing::kCreate).status());
+  BRAID_RETURN_IF_ERROR(context.SyncDirectory(HubDirectory(id.hub)));
+  return segments;
+}
+
 }  // namespace
 
 absl::Status LocalPartition::Recover(const FoundPartition& found, const JournalContents& journal) {
-  if (!found.segments.empty()) BRAID_RETURN_IF_ERROR(RecoverSegments(found.segments, journal));
+  BRAID_ASSIGN_OR_RETURN(const auto segments,
+                         WithJournalled(context_, {hub_, id_, INT64_MAX}, found.segments, journal));
+  if (!segments.empty()) BRAID_RETURN_IF_ERROR(RecoverSegments(segments, journal));
   // When the compacted part's tombstones did their work is not stored, so their time begins again.
   if (!table_ && compaction_.clean > 0) compaction_.tombstones = {compaction_.clean, context_.options().clock()};
   start_ = found.start;
-  if (start_ <= next_) return absl::OkStatus();
 
+  const auto roll_at = [this](Sequence next) {
+    next_ = next;
+    auto segment = std::make_shared<Segment>(context_, SegmentId{hub_, id_, next_}, 0);
+    BRAID_RETURN_IF_ERROR(segment->Open(Disk::IfMissing::kCreate).status());
+    FinishRoll(std::move(segment));
+    return context_.SyncDirectory(HubDirectory(hub_));
+  };
   // A trim syncs the log first, so files have been lost. Their sequences must not be given out again.
-  next_ = start_;
-  auto segment = std::make_shared<Segment>(context_, SegmentId{hub_, id_, next_}, 0);
-  BRAID_RETURN_IF_ERROR(segment->Open(Disk::IfMissing::kCreate).status());
-  FinishRoll(std::move(segment));
-  return context_.SyncDirectory(HubDirectory(hub_));
+  if (start_ > next_) BRAID_RETURN_IF_ERROR(roll_at(start_));
+  if (!found.seal_at) return absl::OkStatus();
+
+  if (segments_.empty()) BRAID_RETURN_IF_ERROR(roll_at(0));
+  const Sequence end = std::max(next_, *found.seal_at);
+  if (end > segments_.back()->id().first) BRAID_RETURN_IF_ERROR(roll_at(end));
+  return SaveProducers();  // The indexes that have them may be about to go.
 }
 
 absl::Status LocalPartition::RecoverSegments(std::span<const std::shared_ptr<Segment>> segments,
@@ -49,7 +89,13 @@ absl::Status LocalPartition::RecoverSegments(std::span<const std::shared_ptr<Seg
   while (!saved && start > 0) {
     index_file = segments[--start]->ReadIndexFile();
     saved = DecodeMarks(segments[start]->salt(), index_file.view());
+    if (!saved && !index_file.empty()) {
+      context_.options().warn(fmt::format("the index of {} is not whole; rebuilding it", segments[start]->Describe()));
+    }
     if (saved && saved->producers.empty()) saved.reset();
+  }
+  if (saved && journal.crashed) {  // As for WriteAgain(). A failure leaves a chain that is shorter, but true.
+    segments[start]->WriteIndexFile(0, index_file.view().substr(0, saved->cursor.file_bytes), false).IgnoreError();
   }
 
   // Earlier segments were synced before the last was made.
@@ -81,7 +127,9 @@ absl::Status LocalPartition::RecoverSegment(const std::shared_ptr<Segment>& segm
   mark_cursor_ = saved->cursor;
   marked_bytes_ = durable_bytes_ = index.bytes;
 
+  FilePosition durable = index.bytes;
   const auto add = [&](FilePosition position, StoredBatch batch) {
+    durable = std::max(durable, batch.durable_bytes());
     const BatchHeader header = batch.header();
     index.Add({header.first(), batch.enqueued(), position}, header, context_.options().index_interval_bytes);
     if (header.producer().id < 0) return;
@@ -95,6 +143,7 @@ absl::Status LocalPartition::RecoverSegment(const std::shared_ptr<Segment>& segm
   index.Cover(scan);
   for (const FilePosition position : scan.damaged) segment->ReportDamage(position);
   if (file_bytes < scan.end) segment->ReportDamage(static_cast<FilePosition>(file_bytes));
+  if (last) BRAID_RETURN_IF_ERROR(WriteAgain(*file, durable, std::min<std::uint64_t>(file_bytes, scan.end)));
   if (file_bytes > scan.end) {
     context_.options().warn(fmt::format("{} had an unfinished write from byte {}; trimmed {} bytes",
                                         segment->Describe(), scan.end, file_bytes - scan.end));

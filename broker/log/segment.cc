@@ -173,6 +173,7 @@ absl::StatusOr<SegmentIndex> Segment::LoadIndex() {
   SegmentIndex& index = saved.index;
   if (index.bytes >= bytes()) return std::move(index);
 
+  context_.options().warn(fmt::format("the index of {} is missing or not whole; rebuilding it", Describe()));
   BRAID_ASSIGN_OR_RETURN(const auto file, Open());
   const auto add = [&](FilePosition position, StoredBatch batch) {
     index.Add({batch.header().first(), batch.enqueued(), position}, batch.header(),

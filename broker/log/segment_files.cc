@@ -37,7 +37,7 @@ absl::StatusOr<std::vector<PartitionFiles>> SortFiles(const Disk& disk, HubId hu
   return sorted;
 }
 
-// Those that lie within a compacted segment of a later generation.
+// Those that lie within a rewritten segment of a later generation.
 std::vector<SegmentId> FindReplaced(const PartitionFiles& files) {
   std::vector<SegmentId> replaced;
   std::optional<SegmentId> kept;
@@ -59,11 +59,11 @@ std::vector<SegmentId> FindLost(const PartitionFiles& files, bool table) {
   for (const auto& [id, size] : files.segments) known.insert(id);
   // An index without its segment is left over from a removal, unless nothing follows it.
   for (const SegmentId& id : files.indexes) {
-    if (!id.compacted() && files.segments.upper_bound(id) == files.segments.end()) known.insert(id);
+    if (!id.rewritten() && files.segments.upper_bound(id) == files.segments.end()) known.insert(id);
   }
   if (known.empty()) return {};
   const SegmentId last = *known.rbegin();
-  if (last.compacted()) known.insert({last.hub, last.partition, last.next});  // Appends need a plain one.
+  if (last.rewritten()) known.insert({last.hub, last.partition, last.next});  // Appends need a plain one.
   if (table && known.begin()->first > 0) known.insert({last.hub, last.partition, 0});
   std::erase_if(known, [&](const SegmentId& id) { return files.segments.contains(id); });
   return {known.begin(), known.end()};

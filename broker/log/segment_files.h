@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "broker/log/segment.h"
@@ -11,6 +12,8 @@ namespace braid {
 struct FoundPartition {
   std::vector<std::shared_ptr<Segment>> segments;  // In order.
   Sequence start = 0;                              // Of the last trim.
+  // For a salvage: recovery then leaves all of the events in sealed segments, and the log's end at least here.
+  std::optional<Sequence> seal_at;
 };
 
 // What each partition has. First removes what retention or compaction was about to, and puts an empty file

@@ -92,13 +92,15 @@ std::optional<SegmentId> SegmentId::Parse(HubId hub, std::string_view name, std:
   take(id.first);
   take(id.generation);
   take(id.next);
+  id.salvaged = id.rewritten() && (at == end || *at != '-');
   take(id.clean);
   if (id.Path(suffix) != fmt::format("{}/{}", HubDirectory(hub), name)) return std::nullopt;
   return id;
 }
 
 std::string SegmentId::Path(std::string_view suffix) const {
-  const std::string origin = compacted() ? fmt::format("-{}-{}-{}", generation, next, clean) : "";
+  std::string origin = rewritten() ? fmt::format("-{}-{}", generation, next) : "";
+  if (compacted()) origin += fmt::format("-{}", clean);
   return fmt::format("{}/{:05}-{:019}{}{}", HubDirectory(hub), partition, first, origin, suffix);
 }
 

@@ -21,6 +21,7 @@ inline constexpr std::string_view kSegmentSuffix = ".segment";
 inline constexpr std::string_view kIndexSuffix = ".index";
 inline constexpr std::string_view kPartialSuffix = ".partial";  // A segment that compaction is still writing.
 inline constexpr std::string_view kStartSuffix = ".start";      // An empty file, named for where a trim left the log.
+inline constexpr std::string_view kDamagedSuffix = ".damaged";  // A segment as it was before a salvage.
 
 std::string HubDirectory(HubId hub);
 
@@ -28,12 +29,14 @@ struct SegmentId {
   HubId hub{};
   PartitionId partition = 0;
   Sequence first = 0;
-  // The rest are 0 unless compaction made it.
+  // The rest are 0 unless compaction or a salvage made it.
   std::uint64_t generation = 0;  // Higher than that of any segment that it replaces.
   Sequence next = 0;             // It replaces those from `first` up to here.
   Sequence clean = 0;            // Each record before this has been compared with all earlier ones in the partition.
+  bool salvaged = false;         // It has all that was written but for what was lost, and no `clean`.
 
-  bool compacted() const { return generation > 0; }
+  bool rewritten() const { return generation > 0; }
+  bool compacted() const { return rewritten() && !salvaged; }
 
   // From a file's name, if it is a segment's with that suffix.
   static std::optional<SegmentId> Parse(HubId hub, std::string_view name, std::string_view suffix);

@@ -268,5 +268,61 @@ TEST_CASE("a failed write or sync at any step loses nothing that was acknowledge
   }
 }
 
+// The page cache outlives the process, and still has what the failed sync did not write.
+TEST_CASE("what a restart finds after a failed sync survives a later power cut") {
+  std::vector<int> syncs;
+  Workload whole(Seed(), 0);
+  whole.rig.disk.before_sync = [&](const std::string&) { syncs.push_back(whole.rig.disk.steps()); };
+  REQUIRE(whole.Run(kRounds / 2));
+  for (std::size_t sync = SweepStart(); sync < syncs.size(); sync += kSweepStride) {
+    const int step = syncs[sync];
+    CAPTURE(step);
+    Workload workload(Seed(), Seed() + step);
+    workload.rig.disk.FailAfter(step, ErrorCode::kStorageFailed);
+    workload.Run(kRounds);
+    workload.rig.Crash(Loss::kNone);
+    REQUIRE(workload.Run(3));
+    workload.rig.Crash(Loss::kAll);
+    REQUIRE(workload.Run(0));
+    RequireNone(workload.faults);
+  }
+}
+
+// False if the start has no such step. Without a `failure`, the power is cut there.
+bool FaultInStart(int crash_step, int start_step, std::optional<ErrorCode> failure) {
+  std::mt19937 random(Seed() + crash_step);
+  Workload workload(Seed(), random());
+  FakeDisk& disk = workload.rig.disk;
+  disk.CutPowerAfter(crash_step);
+  workload.Run(kRounds);
+  workload.rig.Crash(static_cast<Loss>(random() % 3));
+  const int fault_at = disk.steps() + start_step;
+  failure ? disk.FailAfter(start_step, *failure) : disk.CutPowerAfter(start_step);
+  workload.Run(0);
+  const bool met = disk.steps() > fault_at;
+  workload.rig.Crash(failure ? Loss::kNone : Loss::kTorn);
+  REQUIRE(workload.Run(1));
+  workload.rig.Crash(Loss::kTorn);
+  REQUIRE(workload.Run(0));
+  RequireNone(workload.faults);
+  return met;
+}
+
+TEST_CASE("a power cut, a failed write or a failed sync at any step of recovery loses nothing") {
+  const auto failure =
+      GENERATE(as<std::optional<ErrorCode>>(), std::nullopt, ErrorCode::kDiskFull, ErrorCode::kStorageFailed);
+  const int steps = StepsOfWorkload(Seed());
+  std::mt19937 random(Seed());
+  for (int crash = 0; crash < 2; ++crash) {
+    const int crash_step = static_cast<int>(random() % steps);
+    int start_step = SweepStart();
+    for (;; start_step += kSweepStride) {
+      CAPTURE(failure.has_value(), crash_step, start_step);
+      if (!FaultInStart(crash_step, start_step, failure)) break;
+    }
+    CHECK(start_step > 10);
+  }
+}
+
 }  // namespace
 }  // namespace braid::testing
