@@ -6,6 +6,7 @@
 namespace braid::cli {
 
 Command ServeCommand();
+Command CheckCommand();
 Command HubCommand();
 Command SendCommand();
 Command ReadCommand();

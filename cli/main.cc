@@ -16,6 +16,7 @@ int main(int argc, char** argv) {
           {
               // In the order that help lists them.
               cli::ServeCommand(),
+              cli::CheckCommand(),
               cli::HubCommand(),
               cli::SendCommand(),
               cli::ReadCommand(),

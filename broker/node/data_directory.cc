@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <thread>
 
 #include "broker/log/log_context.h"
@@ -37,12 +38,19 @@ absl::StatusOr<std::unique_ptr<DataDirectory>> DataDirectory::Open(const std::fi
   const std::filesystem::path full = std::filesystem::absolute(path, error).lexically_normal();
   if (error) return Unusable(path, error.message());
   if (const absl::Status made = MakeDirectories(full); !made.ok()) return Unusable(path, MessageOf(made));
+  BRAID_ASSIGN_OR_RETURN(std::unique_ptr<DataDirectory> directory, OpenExisting(path));
+  if (const absl::Status prepared = directory->Prepare(); !prepared.ok()) return Unusable(path, MessageOf(prepared));
+  return directory;
+}
+
+absl::StatusOr<std::unique_ptr<DataDirectory>> DataDirectory::OpenExisting(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::filesystem::path full = std::filesystem::absolute(path, error).lexically_normal();
+  if (error) return Unusable(path, error.message());
   const int descriptor = open(full.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (descriptor < 0) return Unusable(path, std::generic_category().message(errno));
   std::unique_ptr<DataDirectory> directory(new DataDirectory(full, descriptor));
-  absl::Status status = directory->Lock();
-  if (status.ok()) status = directory->Prepare();
-  if (!status.ok()) return Unusable(path, MessageOf(status));
+  if (const absl::Status locked = directory->Lock(); !locked.ok()) return Unusable(path, MessageOf(locked));
   return directory;
 }
 
@@ -58,21 +66,37 @@ absl::Status DataDirectory::Lock() const {
     if (errno != EWOULDBLOCK) return Error(ErrorCode::kStorageFailed, "{}", std::generic_category().message(errno));
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-  return Error(ErrorCode::kUnavailable, "it is in use by another broker");
+  return Error(ErrorCode::kUnavailable, "it is in use by another broker, or by a check");
+}
+
+std::filesystem::path DataDirectory::format() const { return path_ / kFormatFileName; }
+
+absl::StatusOr<bool> DataDirectory::CheckFormat() const {
+  constexpr std::size_t kFormatBytesMax = 256;
+  std::ifstream file(format());
+  if (!file && errno == ENOENT) return false;
+  std::string text(kFormatBytesMax, '\0');
+  if (!file || file.read(text.data(), std::ssize(text)).bad()) {
+    return Error(ErrorCode::kStorageFailed, "cannot read {}: {}", format().string(),
+                 std::generic_category().message(errno));
+  }
+  text.resize(file.gcount());
+  if (text.find_first_not_of('\0') == std::string::npos) return false;
+  if (text == kFormatLine) return true;
+  if (text == kUnfinishedBackupLine) {
+    return Error(ErrorCode::kDamaged, "it is an unfinished backup, which may lack anything; use another, or take one");
+  }
+  return Error(ErrorCode::kUnsupported, "its braid-format file says {}, and this braid reads {}", Quote(text),
+               Quote(kFormatLine));
 }
 
 absl::Status DataDirectory::Prepare() const {
   const std::unique_ptr<Disk> disk = OpenPosixDisk(path_);
+  BRAID_ASSIGN_OR_RETURN(const bool written, CheckFormat());
   BRAID_ASSIGN_OR_RETURN(const auto file, disk->Open(kFormatFileName, Disk::IfMissing::kCreate));
-  BRAID_ASSIGN_OR_RETURN(const Buffer format, ReadWholeFile(*file));
-  if (format.view().find_first_not_of('\0') == std::string_view::npos) {
+  if (!written) {
     BRAID_RETURN_IF_ERROR(WriteBytes(*file, 0, kFormatLine));
     BRAID_RETURN_IF_ERROR(file->Sync());
-  } else if (format.view() == kUnfinishedBackupLine) {
-    return Error(ErrorCode::kDamaged, "it is an unfinished backup, which may lack anything; use another, or take one");
-  } else if (format.view() != kFormatLine) {
-    return Error(ErrorCode::kUnsupported, "its braid-format file says {}, and this braid reads {}",
-                 Quote(format.view()), Quote(kFormatLine));
   }
   BRAID_RETURN_IF_ERROR(disk->MakeDirectory(log().filename()));
   return disk->SyncDirectory("");

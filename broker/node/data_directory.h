@@ -12,12 +12,18 @@ class DataDirectory {
  public:
   // Makes the directory if it is missing. Refuses, untouched, one that is in use or of another format.
   static absl::StatusOr<std::unique_ptr<DataDirectory>> Open(const std::filesystem::path& path);
+  // Only takes the hold, and changes nothing.
+  static absl::StatusOr<std::unique_ptr<DataDirectory>> OpenExisting(const std::filesystem::path& path);
   DataDirectory(const DataDirectory&) = delete;
   DataDirectory& operator=(const DataDirectory&) = delete;
   ~DataDirectory();
 
   // What its format file says.
   static std::string format_line();
+  // Whether its format has been written yet. An error if that is another, or it is an unfinished backup.
+  absl::StatusOr<bool> CheckFormat() const;
+
+  std::filesystem::path format() const;
   std::filesystem::path catalog() const { return path_ / "catalog.db"; }
   std::filesystem::path log() const { return path_ / "log"; }
   std::filesystem::path keys() const { return path_ / "keys"; }
