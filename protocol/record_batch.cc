@@ -12,6 +12,7 @@ namespace braid {
 namespace {
 
 constexpr int kBatchMagic = 2;
+constexpr std::size_t kRecordsFetchedAhead = 8;
 constexpr std::size_t kChecksummedFrom = 21;
 
 // Lengths and sequence deltas that braid writes are never below -1, so their zigzag forms are 1 and the even numbers.
@@ -106,6 +107,8 @@ bool RecordReader::Next(Record& record) {
   std::string_view rest = rest_;
   std::optional<std::string_view> whole;
   if (!TakeField(rest, whole) || !whole || whole->empty()) return false;
+  // Each record's place is known only from the one before, so guess that those ahead are of this one's size.
+  __builtin_prefetch(rest.data() + std::min(rest.size(), kRecordsFetchedAhead * (rest_.size() - rest.size())));
   std::string_view fields = whole->substr(1);  // Past the unused attributes.
   std::int64_t sequence_delta = 0;
   std::int64_t property_count = 0;

@@ -13,6 +13,7 @@
 namespace braid {
 namespace {
 
+constexpr std::size_t kPostingsAtOnce = 32;
 constexpr std::size_t kKeyBlockBytesMin = 256;
 constexpr std::size_t kKeyBlockBytesMax = 64 * kKiB;
 
@@ -29,6 +30,17 @@ void TakePostings(std::span<const Posting> postings, SequenceRange range, bool d
   }
 }
 
+Posting PostingOf(const OpenedBatch& batch, const Record& record) {
+  const auto offset = static_cast<std::uint32_t>(kBatchHeaderBytes + (record.encoded.data() - batch.records.data()));
+  return {.sequence = batch.first + record.sequence_delta,
+          .enqueued = batch.enqueued,
+          .offset = batch.compressed ? 0 : offset,
+          .size = static_cast<std::uint32_t>(record.encoded.size()),
+          .checksum = Crc32c(record.encoded),
+          .bytes = CountedBytes(record),
+          .tombstone = !record.body};
+}
+
 // `newest_compacted` has the key's last posting in the compacted part, if it has any there.
 Sequence FirstKeptGiven(std::span<const Posting> newest_compacted, const LogBounds& bounds) {
   if (newest_compacted.empty()) return bounds.first;
@@ -39,35 +51,48 @@ Sequence FirstKeptGiven(std::span<const Posting> newest_compacted, const LogBoun
 
 absl::Status HistoryIndex::Add(std::span<const OpenedBatch> batches, const IndexingRules& rules,
                                IndexProgress& progress, rocksdb::WriteBatch& /*writes*/) {
-  absl::flat_hash_map<absl::string_view, std::uint64_t> maybe_large;  // With their recent bytes before these batches.
+  BytesByKey maybe_large;
+  absl::InlinedVector<KeyedPosting, kPostingsAtOnce> group;
   std::unique_lock lock(mutex_);
   for (const OpenedBatch& batch : batches) {
     RecordReader reader(batch.records.view());
     for (Record record; reader.Next(record);) {
       if (!record.key) continue;
-      const auto offset =
-          static_cast<std::uint32_t>(kBatchHeaderBytes + (record.encoded.data() - batch.records.data()));
-      const Posting posting{.sequence = batch.first + record.sequence_delta,
-                            .enqueued = batch.enqueued,
-                            .offset = batch.compressed ? 0 : offset,
-                            .size = static_cast<std::uint32_t>(record.encoded.size()),
-                            .checksum = Crc32c(record.encoded),
-                            .bytes = CountedBytes(record),
-                            .tombstone = !record.body};
-      Recent& recent = RecentOf(*record.key, progress);
-      const std::size_t capacity = recent.postings.capacity();
-      recent.postings.push_back(posting);
-      heap_bytes_ += (recent.postings.capacity() - capacity) * sizeof(Posting);
-      if (progress.largest + recent.bytes + posting.bytes >= rules.watched_bytes) {
-        maybe_large.try_emplace(ToAbsl(*record.key), recent.bytes);
-      }
-      recent.bytes += posting.bytes;
-      largest_unsaved_ = std::max(largest_unsaved_, recent.bytes);
+      recent_.prefetch(ToAbsl(*record.key));
+      group.push_back({*record.key, PostingOf(batch, record)});
+      if (group.size() < kPostingsAtOnce) continue;
+      AddGroup(group, rules, progress, maybe_large);
+      group.clear();
     }
   }
+  AddGroup(group, rules, progress, maybe_large);
   lock.unlock();
   for (const auto& [key, before] : maybe_large) BRAID_RETURN_IF_ERROR(Watch(FromAbsl(key), before, rules));
   return absl::OkStatus();
+}
+
+// A key's entry and the end of its postings are seldom in the processor's cache. In passes, a group waits for them
+// once.
+void HistoryIndex::AddGroup(std::span<KeyedPosting> group, const IndexingRules& rules, IndexProgress& progress,
+                            BytesByKey& maybe_large) {
+  // Again if the map grew, which moves its entries. Nothing else does, since none is ever erased.
+  for (std::size_t slots = SIZE_MAX; slots != recent_.capacity();) {
+    slots = recent_.capacity();
+    for (KeyedPosting& each : group) {
+      each.recent = &RecentOf(each.key, progress);
+      __builtin_prefetch(each.recent->postings.end(), /*rw=*/1);
+    }
+  }
+  for (const auto& [key, posting, recent] : group) {
+    const std::size_t capacity = recent->postings.capacity();
+    recent->postings.push_back(posting);
+    heap_bytes_ += (recent->postings.capacity() - capacity) * sizeof(Posting);
+    if (progress.largest + recent->bytes + posting.bytes >= rules.watched_bytes) {
+      maybe_large.try_emplace(ToAbsl(key), recent->bytes);
+    }
+    recent->bytes += posting.bytes;
+    largest_unsaved_ = std::max(largest_unsaved_, recent->bytes);
+  }
 }
 
 HistoryIndex::Recent& HistoryIndex::RecentOf(std::string_view key, IndexProgress& progress) {

@@ -52,7 +52,16 @@ class HistoryIndex final : public PartitionIndex {
     std::uint64_t saved_bytes = kUnknown;  // Looked up only if the key may be large.
   };
   using RecentByKey = absl::flat_hash_map<absl::string_view, Recent>;
+  using BytesByKey = absl::flat_hash_map<absl::string_view, std::uint64_t>;
+  struct KeyedPosting {
+    std::string_view key;
+    Posting posting;
+    Recent* recent = nullptr;
+  };
 
+  // Notes in `maybe_large` the keys that may have reached the watched size, with their recent bytes before.
+  void AddGroup(std::span<KeyedPosting> group, const IndexingRules& rules, IndexProgress& progress,
+                BytesByKey& maybe_large);
   Recent& RecentOf(std::string_view key, IndexProgress& progress);
   absl::Status Watch(std::string_view key, std::uint64_t before, const IndexingRules& rules);
   absl::Status SaveKey(std::string_view key, const Recent& recent, HistoryHead& head, const IndexingRules& rules,

@@ -6,6 +6,8 @@
 namespace braid {
 namespace {
 
+constexpr std::size_t kPostingBytesMax = 10 + 10 + 5 + 5 + 5 + 4;
+
 std::int64_t TakeSigned(ByteReader& reader) { return static_cast<std::int64_t>(reader.Varint()); }
 std::uint32_t TakeSmall(ByteReader& reader) { return static_cast<std::uint32_t>(reader.Varint()); }
 
@@ -65,12 +67,14 @@ void HistoryHead::Add(const Posting& posting) {
   const bool first_of_list = newest.empty();
   if (first_of_list) AppendTally(newest, total);
   if (total.events == 0) oldest = posting.sequence;
-  AppendVarint(newest, posting.sequence - (first_of_list ? 0 : last));
-  AppendVarint(newest, (posting.enqueued - (first_of_list ? Timestamp() : last_enqueued)).count());
-  AppendVarint(newest, posting.offset);
-  AppendVarint(newest, posting.size);
-  AppendVarint(newest, ((posting.size - posting.bytes) * 2) + (posting.tombstone ? 1 : 0));
-  AppendBigEndian(newest, posting.checksum);
+  std::array<char, kPostingBytesMax> encoded{};
+  char* end = PutVarint(encoded.data(), posting.sequence - (first_of_list ? 0 : last));
+  end = PutVarint(end, (posting.enqueued - (first_of_list ? Timestamp() : last_enqueued)).count());
+  end = PutVarint(end, posting.offset);
+  end = PutVarint(end, posting.size);
+  end = PutVarint(end, ((posting.size - posting.bytes) * 2) + (posting.tombstone ? 1 : 0));
+  StoreBigEndian(end, posting.checksum);
+  newest.append(encoded.data(), end - encoded.data() + sizeof posting.checksum);
   last = posting.sequence;
   last_enqueued = posting.enqueued;
   last_is_tombstone = posting.tombstone;

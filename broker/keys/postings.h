@@ -18,11 +18,11 @@ inline constexpr std::uint64_t kPostingsPerList = 32;
 struct Posting {
   Sequence sequence = 0;
   Timestamp enqueued;
-  std::uint32_t offset = 0;    // Of its record in its batch; 0 if that is compressed.
-  std::uint32_t size = 0;      // Of its record.
-  std::uint32_t checksum = 0;  // Of its record, so that it can be read without the rest of the batch.
-  std::uint32_t bytes = 0;     // As CountedBytes.
-  bool tombstone = false;
+  std::uint32_t offset = 0;      // Of its record in its batch; 0 if that is compressed.
+  std::uint32_t size = 0;        // Of its record.
+  std::uint32_t checksum = 0;    // Of its record, so that it can be read without the rest of the batch.
+  std::uint32_t bytes : 31 = 0;  // As CountedBytes.
+  bool tombstone : 1 = false;
 };
 
 struct PostingList {
