@@ -11,6 +11,9 @@ java_libraries=$cache/java-$(digest "$root/tests/clients/java/pom.xml")
 kafka_libraries=$cache/kafka-$(digest "$root/tests/kafka_tools/pom.xml")
 go_version=$(grep '^toolchain ' "$root/tests/clients/go/go.mod" | cut -d' ' -f2)
 go_root=$cache/$go_version
+nats_version=v2.15.4
+nats_go_version=go1.27.5 # That server needs a newer Go than the clients do.
+nats_server=$cache/nats-$nats_version/nats-server
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 say() { printf '%s\n' "$*" >&2; }

@@ -1,0 +1,1 @@
+"""scripts/compare: braid beside Apache Kafka, NATS JetStream and Redis Streams."""
