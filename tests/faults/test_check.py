@@ -258,7 +258,7 @@ def steps_of(copy, fault, arguments, prepare):
         for number in itertools.count(1):
             prepare()
             wrapper = ["strace", "-o", trace, f"--trace={call}", f"--inject={call}:{fault}:when={number}"]
-            copy.braid.spawn(*arguments, wrapper=wrapper).wait()
+            copy.braid.spawn(*arguments, wrapper=wrapper, env={"TMPDIR": copy.braid.directory}).wait()
             if not any(words in trace.read_text() for words in ("INJECTED", "SIGKILL")):
                 break
             yield call, number
