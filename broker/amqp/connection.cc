@@ -60,7 +60,7 @@ void Connection::Received(std::size_t size) {
 std::optional<std::uint64_t> Connection::AwaitedProgress() const {
   if (transport_ == nullptr) return std::nullopt;
   if (stage_ != Stage::kOpen || !service_->trusts_client()) return 0;
-  if (held_memory_.contended()) return held_bytes_;  // It must open its windows, since others wait for this memory.
+  if (held_memory_.contended()) return drains_;  // It must open its windows, since others wait for this memory.
   if (!wants_bytes_ || (input_.bytes().empty() && arrivals_ == 0)) return std::nullopt;
   // While others wait for the memory that it holds, only finishing a message counts as headway.
   const bool contended = (reserved_ && reserved_->contended()) || (upload_share_ && upload_share_->contended());
@@ -116,6 +116,11 @@ void Connection::Advance() {
     Write(MakeFrame(0, 0, Descriptor::kClose, Encoded{error}));
   }
   held_memory_ = CoverOutput(held_bytes_, kFrameBytesMax);
+  undrained_bytes_ -= std::min(undrained_bytes_, output_.size());
+  if (undrained_bytes_ == 0 || held_bytes_ == 0) {
+    undrained_bytes_ = held_bytes_;
+    ++drains_;
+  }
   if (!output_.empty()) {
     Lease memory = CoverOutput(output_.size(), kOutputBytesMax + kFrameBytesMax);
     transport_->Send(output_.Take(), std::move(memory));

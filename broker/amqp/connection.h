@@ -119,7 +119,9 @@ class Connection final : public Session, public std::enable_shared_from_this<Con
   OutputBuffer output_;
   std::size_t held_bytes_ = 0;  // In the channels' queues.
   Lease held_memory_;
-  std::size_t unread_answers_ = 0;  // Bytes that frames have drawn since the client last kept up.
+  std::uint64_t drains_ = 0;         // How often as much has gone out as was held,
+  std::size_t undrained_bytes_ = 0;  // and what is left of that this time.
+  std::size_t unread_answers_ = 0;   // Bytes that frames have drawn since the client last kept up.
   bool advancing_ = false;
   bool advance_posted_ = false;
 

@@ -73,10 +73,17 @@ absl::StatusOr<std::vector<MetaEntry>> EntryTable::Range(const std::string& pref
                       {prefix, PrefixEnd(prefix)}));
   std::vector<MetaEntry> entries;
   entries.reserve(rows.size());
+  std::uint64_t sum = 0;
   for (SqliteDatabase::Row& row : rows) {
     BRAID_RETURN_IF_ERROR(Verify(row));
+    sum += LoadBigEndian<std::uint32_t>(row[2].data());
     entries.push_back({std::move(row[0]), std::move(row[1])});
   }
+  if (!prefix.empty()) return entries;
+  // A backup gives these new totals, which would hide a row that has been lost since the start.
+  BRAID_ASSIGN_OR_RETURN(const std::optional<std::string> value, Get(kTotalsKey));
+  BRAID_ASSIGN_OR_RETURN(const EntryTotals totals, DecodeTotals(value));
+  if (totals.sum + change_ != sum) return Error(ErrorCode::kDamaged, "table {} does not match its totals", name_);
   return entries;
 }
 

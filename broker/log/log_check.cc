@@ -122,9 +122,15 @@ class HubCheck {
       if (change.first_written) {
         Report(id, {FindingKind::kHarmless, path, "a start puts back bytes from the journal", change.first_written});
       }
-      if (change.truncated_at) {
+      if (change.truncated_at && journal_.crashed) {
         Report(id, {FindingKind::kHarmless, path, "a write was unfinished at a crash; a start trims it",
                     change.truncated_at});
+      } else if (change.truncated_at) {  // A clean stop, or a backup, leaves no write unfinished.
+        Report(id, {FindingKind::kLost, path,
+                    fmt::format("its end is damaged, with the events from sequence {} on; nothing says how many",
+                                bounds.next),
+                    change.truncated_at});
+        PlanFor(id).segments.insert(name.first);
       }
       const absl::Status status =
           CheckSegment(*segments[i], last ? bounds.next : segments[i + 1]->id().first, last, bounds);

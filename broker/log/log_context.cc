@@ -72,7 +72,10 @@ absl::Status LogContext::SideBySide(std::size_t count, absl::FunctionRef<absl::S
   };
   std::vector<std::jthread> helpers;
   helpers.reserve(results.size());
-  for (std::size_t i = 1; i < results.size(); ++i) helpers.emplace_back(work, std::ref(results[i]));
+  try {
+    for (std::size_t i = 1; i < results.size(); ++i) helpers.emplace_back(work, std::ref(results[i]));
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): at a limit on threads, fewer do the work.
+  }
   work(results.front());
   helpers.clear();
   for (const absl::Status& result : results) BRAID_RETURN_IF_ERROR(result);

@@ -92,6 +92,10 @@ absl::StatusOr<std::vector<std::string>> SalvagePartition(LogContext& context, c
   BRAID_RETURN_IF_ERROR(context.disk().MakeDirectory(HubDirectory(hub)));
   BRAID_RETURN_IF_ERROR(context.SyncDirectory(""));
   BRAID_ASSIGN_OR_RETURN(std::vector<FoundPartition> found, FindSegments(context, hub, settings));
+  if (const auto& all = found[plan.partition].segments;
+      !all.empty() && all.back()->bytes() > 0 && plan.segments.contains(all.back()->id().first)) {
+    BRAID_RETURN_IF_ERROR(CopyAside(context, *all.back()));  // Before recovery trims a damaged end.
+  }
   // The log's end is then in a file's name, and no longer only in an index that is about to go.
   found[plan.partition].seal_at = plan.next_min;
   BRAID_RETURN_IF_ERROR(

@@ -238,6 +238,22 @@ def test_a_flipped_bit_in_the_count_of_commits_costs_nothing(copy, rng):
     copy.assert_serves(copy.served)
 
 
+def test_a_damaged_end_of_a_backup_is_a_loss_and_not_an_unfinished_write(braid, broker, tmp_path):
+    broker.run("hub", "create", "events", "--partitions", "1")
+    for body in ("first", "second"):
+        broker.run("send", "events", input=body)
+    broker.run("backup", tmp_path / "backup")
+    (segment,) = (tmp_path / "backup").glob("log/1/*.segment")
+    segment.with_suffix(".index").unlink(missing_ok=True)  # As when no mark has been written yet.
+    flip(segment, segment.read_bytes().index(b"second"), 0)
+    damaged = segment.read_bytes()
+
+    assert "from sequence 1 on" in braid.run("check", tmp_path / "backup", status=1).stdout
+    braid.run("check", tmp_path / "backup", "--salvage", status=1)
+    assert segment.with_suffix(".damaged").read_bytes() == damaged
+    braid.run("check", tmp_path / "backup", status=0)
+
+
 def test_missing_files_and_folders_are_named(copy):
     data = copy.take("stopped")
     second, third = sorted(data.glob("log/1/*.segment"))[1:3]

@@ -1,5 +1,6 @@
 """Clients that offer, or ask for, far more than the broker's memory. They are slowed, and nothing is lost."""
 
+import select
 import socket
 from collections import Counter
 from pathlib import Path
@@ -152,6 +153,23 @@ def test_readers_that_never_read_are_dropped_so_that_others_can(start_small, kee
     reader = keep(NativeClient(broker, hub, 0))
     reader.ask_for(0)
     assert LARGE in reader.hear()
+
+
+def test_opening_a_window_frame_by_frame_does_not_keep_memory_that_others_wait_for(start_small, keep):
+    broker = start_small(stall_timeout="2s")
+    hub = hub_of_one_large_event(broker, keep)
+    slow = [keep(ShutAmqpClient(broker, hub, 0)) for _ in range(5)]
+    for client in slow:
+        client.ask_for(0)
+    wait_until_held_up(broker)
+    keep(NativeClient(broker, hub, 0)).ask_for(0)
+    with pytest.raises(ConnectionError):
+        for frames in range(2, 40):  # Too few for the message.
+            for client in slow:
+                client.allow(frames)
+            while ready := select.select([client.link.socket for client in slow], [], [], 0.4)[0]:
+                if not all(each.recv(2**20) for each in ready):
+                    raise ConnectionResetError
 
 
 @pytest.mark.parametrize(("protocol", "hubs"), [(NativeClient, 1), (HttpClient, 1), (KafkaClient, 3)])

@@ -182,5 +182,17 @@ TEST_CASE("a catalog is salvaged from the good rows of both tables, but never fr
   CHECK((EntriesOf(*rig.store) == entries));
 }
 
+TEST_CASE("a reading of the whole catalog, as for a backup, notices an entry that was lost since the start") {
+  CatalogRig rig;
+  const std::size_t count = FillCatalog(rig).size();
+  rig.store.reset();
+  SqliteDatabase database(rig.directory / "catalog.db");
+  RequireOk(database.Open());
+  EntryTable table(database, "entries");
+  CHECK(Unwrap(table.Range("")).size() == count);
+  RequireOk(database.Run("DELETE FROM entries WHERE key = ?", {"hub/00000000000000000001"}));
+  CheckError(table.Range("").status(), ErrorCode::kDamaged, "does not match its totals");
+}
+
 }  // namespace
 }  // namespace braid::testing
