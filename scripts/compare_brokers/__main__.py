@@ -41,10 +41,11 @@ def measure(setup: Setup, options: argparse.Namespace) -> tuple[Comparison, str]
         comparison = Comparison(setup, servers)
         print("warming up", file=sys.stderr, flush=True)
         comparison.warm_up()
-        for repeat in range(1, setup.repeats + 1):
-            for name in (name for name in WORKS if name in options.works):
-                print(f"[{repeat}/{setup.repeats}] {name}", file=sys.stderr, flush=True)
-                WORKS[name](comparison)
+        schedule = [name for name in WORKS if name in options.works] * setup.repeats
+        schedule.sort(key=lambda name: name == "latency")  # Last, so that all its repeats have one rate.
+        for number, name in enumerate(schedule, start=1):
+            print(f"[{number}/{len(schedule)}] {name}", file=sys.stderr, flush=True)
+            WORKS[name](comparison)
         return comparison, ", ".join(f"{server.name} {server.version()}" for server in comparison.tier(synced=True))
 
 

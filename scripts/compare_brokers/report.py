@@ -22,8 +22,9 @@ def format_cell(samples: list[Sample], figure: Figure) -> str:
     cell = format_spread(figure.of(samples))
     if not figure.is_rate:
         return cell
-    costs = [f"{format_number(median(cost.of(samples)))} {cost.unit}" for cost in (Figure.PROCESSOR, Figure.MEMORY)]
-    return f"{cell}<br>{', '.join(costs)}"
+    costs = Figure.PROCESSOR, Figure.CLIENT_PROCESSOR, Figure.MEMORY
+    broker, client, memory = (format_number(median(cost.of(samples))) for cost in costs)
+    return f"{cell}<br>{broker} + {client} s/GB, {memory} MB"
 
 
 def shown(row: Row, results: Results) -> dict[str, list[Sample]]:

@@ -23,6 +23,7 @@ class Figure(Enum):
     EVENTS = "events/s", 1, "value"
     TIME = "ms", 1e3, "value"
     PROCESSOR = "s/GB", 1, "processor"
+    CLIENT_PROCESSOR = "s/GB", 1, "client_processor"
     MEMORY = "MB", 1e-6, "memory"
 
     def __init__(self, unit: str, scale: float, field: str) -> None:
@@ -73,7 +74,7 @@ class Row:
             return "met"
         if limit := self.limit(results):
             share = median(self.figure.of(results[self.work][Braid.name])) / median(self.figure.of(limit))
-            if share >= LIMIT_SHARE:
+            if min(share, ratio) >= LIMIT_SHARE:  # A peer that beats the probe shows that the limit is higher.
                 return f"met, at {share:.0%} of the limit"
         return "missed"
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-import math
+import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -30,9 +30,16 @@ class Sample:
     value: float  # Bytes or events a second, or seconds.
     processor: float = 0  # The broker's seconds for a GB.
     memory: float = 0
+    client_processor: float = 0
 
 
 Results = dict[str, dict[str, list[Sample]]]  # By work, and then by broker.
+
+
+def clients_seconds() -> float:
+    """The processor time of the programs that have ended."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 class Comparison:
@@ -47,7 +54,11 @@ class Comparison:
 
     def record(self, work: str, broker: str, sample: Sample) -> None:
         self.results.setdefault(work, {}).setdefault(broker, []).append(sample)
-        costs = f", {sample.processor:.2f} s/GB, {sample.memory / 10**6:.0f} MB" if sample.memory else ""
+        costs = (
+            f", {sample.processor:.2f} + {sample.client_processor:.2f} s/GB, {sample.memory / 10**6:.0f} MB"
+            if sample.memory
+            else ""
+        )
         print(f"  {work}, {broker}: {sample.value:.4g}{costs}", file=sys.stderr, flush=True)
 
     def await_idle(self, servers: list[Server]) -> None:
@@ -80,12 +91,14 @@ class Comparison:
     def timed(self, server: Server, do: str, job: Job) -> tuple[Done, Sample]:
         """The processor time includes what the broker does afterwards, until it is idle."""
         server.forget_peak_memory()
-        before = server.processor_seconds()
+        before, clients_before = server.processor_seconds(), clients_seconds()
         done = server.run(do, job)
+        client = clients_seconds() - clients_before
         seconds = done.seconds + (server.finish(job) if do == "send" else 0)
         self.await_idle([server])
         volume = done.events * job.size
-        return done, Sample(volume / seconds, (server.processor_seconds() - before) * GB / volume, server.peak_memory())
+        broker = server.processor_seconds() - before
+        return done, Sample(volume / seconds, broker * GB / volume, server.peak_memory(), client * GB / volume)
 
     def send_and_read(self, work: str, server: Server, job: Job, *, from_disk: bool = False) -> None:
         with self.topic(server, job) as job:
@@ -140,8 +153,9 @@ class Comparison:
 
     def latency(self) -> None:
         """Only beside the fastest peer, since the others may not keep up with half of its rate."""
-        rates = {name: median(each.value for each in samples) for name, samples in self.results[TOP_RATE].items()}
-        best = max(rates, key=lambda name: rates[name] if name != Braid.name else -math.inf)
+        peers = {name: samples for name, samples in self.results[TOP_RATE].items() if name != Braid.name}
+        rates = {name: median(each.value for each in samples) for name, samples in peers.items()}
+        best = max(rates, key=rates.__getitem__)
         for server in self.tier(synced=True):
             if server.name in (Braid.name, best):
                 with self.topic(server, self.at_rate(rates[best] / KIB / 2)) as job:
@@ -189,8 +203,8 @@ WORKS: dict[str, Callable[[Comparison], None]] = {
     "synced": Comparison.synced,
     "unsynced": Comparison.unsynced,
     "same-client": Comparison.same_client,
-    "latency": Comparison.latency,
     "crowd": Comparison.crowd,
     "replay": Comparison.replay,
     "cold-start": Comparison.cold_start,
+    "latency": Comparison.latency,
 }

@@ -48,6 +48,11 @@ def test_a_rate_near_the_machines_lower_limit_meets_its_row_and_the_table_says_s
     assert [line.split("|")[-2].strip() for line in report.as_text("", rows, results).splitlines()[-1:]] == [verdict]
 
 
+def test_the_limit_excuses_nothing_when_a_peer_is_far_past_it():
+    results = {"synced 100 4": samples(braid=[90], Kafka=[200]), "append": samples(machine=[100])}
+    assert verdicts(results) == [("synced 100 4", 0.45, "Kafka", "missed")]
+
+
 @pytest.fixture(scope="module")
 def small_run(tmp_path_factory):
     directory = tmp_path_factory.mktemp("compare")

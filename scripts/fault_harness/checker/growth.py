@@ -9,7 +9,7 @@ from fault_harness.checker.anomaly import Anomaly, Kind
 from fault_harness.history import Record, Sample
 
 JUDGED_SECONDS_MIN = 600  # In a shorter life, the caches and the retention are still filling.
-MEMORY_ALLOWANCE = 0.1
+MEMORY_ALLOWANCE = 0.05
 FILES_ALLOWANCE = 10
 
 
