@@ -46,7 +46,7 @@ simdjson::error_code StepIntoArray(ondemand::value& value, std::string_view step
 
 simdjson::error_code StepInto(ondemand::value& value, std::string_view step,
                               std::vector<std::string_view>* names_passed) {
-  ondemand::json_type type{};
+  ondemand::json_type type = ondemand::json_type::null;
   if (const auto error = value.type().get(type)) return error;
   if (type == ondemand::json_type::object) return StepIntoObject(value, step, names_passed);
   return type == ondemand::json_type::array ? StepIntoArray(value, step) : simdjson::NO_SUCH_FIELD;

@@ -16,7 +16,7 @@ from pathlib import Path
 
 # The flags are GCC's. It reports our own deprecated calls; Clang would also report one inside std::stable_sort.
 TIDY = [
-    "clang-tidy-19",
+    "clang-tidy-22",  # From this version on it skips system headers, and takes a third of the time.
     "--quiet",
     "--extra-arg=-Wno-unknown-warning-option",
     "--extra-arg=-Wno-deprecated-declarations",

@@ -146,7 +146,7 @@ absl::StatusOr<CatalogSurvey> SurveyCatalog(const path& file) {
   BRAID_RETURN_IF_ERROR(scratch.Make());
   BRAID_RETURN_IF_ERROR(CopyCatalogFiles(source, scratch / "as-found", false));
   CatalogSurvey survey;
-  const absl::Status fault = ReadCopy(scratch / "as-found", survey.contents);
+  absl::Status fault = ReadCopy(scratch / "as-found", survey.contents);
   if (CodeOf(fault) == ErrorCode::kUnsupported || CodeOf(fault) == ErrorCode::kDiskFull) return fault;
   if (!fault.ok()) survey.damage = MessageOf(fault);
   const std::uint64_t found_commits = survey.contents.totals.value_or(EntryTotals()).commits;

@@ -25,7 +25,7 @@ absl::StatusOr<Backups::Begun> Backups::BeginNow(Presence caller) {
     return WithContext(source.status(), "the broker cannot begin a backup");
   }
   std::random_device random;
-  const Begun begun{fmt::format("{:08x}{:08x}", random(), random()), options_.format, (*source)->contents()};
+  Begun begun{fmt::format("{:08x}{:08x}", random(), random()), options_.format, (*source)->contents()};
   running_ = Running{begun.id, std::move(caller), *std::move(source), std::chrono::steady_clock::now()};
   options_.inform(fmt::format("backup {} has begun, of {}", begun.id, FormatSize(begun.contents.bytes)));
   return begun;

@@ -20,8 +20,12 @@ class CallWithinBudget : public std::enable_shared_from_this<CallWithinBudget> {
 
   void Start(json::object arguments) {
     may_repeat_ = OnlyReads(call_.name);
-    if (may_repeat_) arguments_ = std::move(arguments);
-    Run(may_repeat_ ? arguments_ : arguments);
+    if (may_repeat_) {
+      arguments_ = std::move(arguments);
+      Run(arguments_);
+    } else {
+      Run(arguments);
+    }
   }
 
  private:

@@ -59,6 +59,7 @@ class HubCheck {
       Report(std::nullopt, {FindingKind::kDamaged, HubDirectory(hub_.id), MessageOf(status)});
     }
     std::vector<SalvagePlan> plans;
+    plans.reserve(plans_.size());
     for (auto& [id, plan] : plans_) plans.push_back(std::move(plan));
     return plans;
   }

@@ -181,7 +181,7 @@ class DataCheck {
 
   // It is shared by all hubs, and may be as large as many of them.
   absl::Status CheckKeys() const {
-    const absl::Status verified = options_.hub ? absl::OkStatus() : VerifyKeyStore(directory_.keys());
+    absl::Status verified = options_.hub ? absl::OkStatus() : VerifyKeyStore(directory_.keys());
     if (verified.ok()) return verified;
     Report(Finding::Kind::kHarmless, directory_.keys(), MessageOf(verified) + "; the broker rebuilds it from the log");
     // Or the rebuild would begin only when a query meets the damage.

@@ -151,7 +151,7 @@ absl::Status MakeBackup(Arguments& arguments) {
     return Error(CodeOf(copied), "{}; the backup in '{}' is unfinished, and can only be removed", MessageOf(copied),
                  Printable(path));
   }
-  const absl::Status printed = PrintBackup(arguments, start, directory, transfer.damaged_files());
+  absl::Status printed = PrintBackup(arguments, start, directory, transfer.damaged_files());
   if (transfer.damaged_files() == 0) return printed;
   return Error(ErrorCode::kDamaged, "the backup is finished, but has the same damage as the broker, in {}",
                Counted(transfer.damaged_files(), "file"));
