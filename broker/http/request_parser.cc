@@ -13,6 +13,8 @@ namespace {
 
 namespace beast = boost::beast;
 
+constexpr std::string_view kLastChunk = "0\r\n\r\n";
+
 absl::Status HeadersTooLarge() {
   return Error(ErrorCode::kLimitExceeded, "the headers are over the limit of {}", FormatSize(kHttpHeaderBytesMax));
 }
@@ -36,6 +38,8 @@ class BeastRequestParser final : public RequestParser, private beast::http::basi
 
   absl::StatusOr<std::size_t> Put(std::string_view bytes) override {
     const bool in_headers = !is_header_done();
+    // Beast 1.81 asserts that it is never offered less of an empty body twice. Any chunked body has this much to come.
+    if (!in_headers && chunked() && bytes.starts_with('0') && bytes.size() < kLastChunk.size()) return 0;
     beast::error_code error;
     const std::size_t used = put(boost::asio::const_buffer(bytes.data(), bytes.size()), error);
     // Beast's own limit forgets the headers that earlier calls have delivered.

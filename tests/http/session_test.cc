@@ -74,6 +74,14 @@ TEST_CASE("pipelined requests get their own bodies, however the bytes are cut") 
   }));
 }
 
+TEST_CASE("a short chunked body may come a byte at a time") {
+  const std::string body = GENERATE("", "0", "000");
+  EchoRig rig;
+  rig.Feed(PostOf(body, true), {1});
+  CHECK(rig.sent.starts_with("HTTP/1.1 200"));
+  CHECK(rig.sent.ends_with("\r\n\r\n" + body));
+}
+
 TEST_CASE("a body may reach its limit, and not pass it") {
   const bool chunked = GENERATE(false, true);
   const std::size_t size = kMiB + GENERATE(0, 1);
