@@ -44,6 +44,7 @@ void LocalPartition::FinishRoll(std::shared_ptr<Segment> segment) {
   if (!segments_.empty()) segments_.back()->Seal();
   segment->Activate({.next = next_, .last_enqueued = last_enqueued_});
   segments_.push_back(std::move(segment));
+  roll_wanted_ = false;  // Upkeep may have asked again, of the old segment, since StartRoll().
   mark_cursor_ = {};
   marked_bytes_ = durable_bytes_ = 0;
   recent_.clear();

@@ -50,6 +50,22 @@ TEST_CASE("retention by size keeps the newest bytes, and follows a change of lim
   }
 }
 
+TEST_CASE("upkeep that finds a segment full during its roll does not cut the next one short") {
+  LogRig rig;
+  rig.options.segment_bytes = 64 * kKiB;
+  RequireOk(rig.Start());
+  Unwrap(rig.Append(BatchOf({std::string(64 * kKiB, 'x')})));
+  bool swept = false;
+  rig.disk.before_open = [&](const std::string& path) {
+    if (!path.ends_with("1.segment") || std::exchange(swept, true)) return;
+    rig.now += seconds(1);
+    rig.store->Maintain();
+  };
+  for (int i = 0; i < 3; ++i) Unwrap(rig.Append(BatchOf({"small"})));
+  CHECK(swept);
+  CHECK(rig.disk.Paths(".segment").size() == 2);
+}
+
 TEST_CASE("without retention nothing is removed") {
   LogRig rig;
   rig.hubs[kHub].retention.reset();
