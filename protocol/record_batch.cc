@@ -7,12 +7,14 @@
 #include "protocol/copy_bytes.h"
 #include "protocol/crc32c.h"
 #include "protocol/error.h"
+#include "protocol/units.h"
 
 namespace braid {
 namespace {
 
 constexpr int kBatchMagic = 2;
 constexpr std::size_t kRecordsFetchedAhead = 8;
+constexpr std::size_t kCacheLineBytes = 64;
 constexpr std::size_t kChecksummedFrom = 21;
 
 // Lengths and sequence deltas that braid writes are never below -1, so their zigzag forms are 1 and the even numbers.
@@ -175,6 +177,9 @@ void BatchBuilder::AddChanged(const Record& record, std::optional<std::string_vi
   to = PutVarint(to, Zigzag(property_count));
   if (kept.count > 0) to = CopyBytes(kept.bytes, to);
   for (const Property& property : properties) to = PutField(PutField(to, property.name), property.value);
+  // The next record is likely of this one's size, and its place has long left the processor's cache.
+  const std::size_t ahead = std::min({new_size + length + kCacheLineBytes, new_size + kKiB, buffer_.size()});
+  for (std::size_t at = new_size; at < ahead; at += kCacheLineBytes) __builtin_prefetch(buffer_.data() + at, /*rw=*/1);
   size_ = new_size;
   ++count_;
 }

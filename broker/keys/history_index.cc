@@ -1,5 +1,6 @@
 #include "broker/keys/history_index.h"
 
+#include <absl/container/inlined_vector.h>
 #include <rocksdb/write_batch.h>
 
 #include <algorithm>
@@ -16,19 +17,6 @@ namespace {
 constexpr std::size_t kPostingsAtOnce = 32;
 constexpr std::size_t kKeyBlockBytesMin = 256;
 constexpr std::size_t kKeyBlockBytesMax = 64 * kKiB;
-
-// Appends those of `postings` that are in the range, until `found` has `count`.
-void TakePostings(std::span<const Posting> postings, SequenceRange range, bool descending, std::size_t count,
-                  std::vector<Posting>& found) {
-  const auto begin = std::ranges::lower_bound(postings, range.from, {}, &Posting::sequence);
-  const auto end = std::ranges::lower_bound(begin, postings.end(), range.to, {}, &Posting::sequence);
-  const auto taken = std::min(end - begin, static_cast<std::ptrdiff_t>(count - found.size()));
-  if (descending) {
-    std::reverse_copy(end - taken, end, std::back_inserter(found));
-  } else {
-    found.insert(found.end(), begin, begin + taken);
-  }
-}
 
 Posting PostingOf(const OpenedBatch& batch, const Record& record) {
   const auto offset = static_cast<std::uint32_t>(kBatchHeaderBytes + (record.encoded.data() - batch.records.data()));
@@ -80,18 +68,15 @@ void HistoryIndex::AddGroup(std::span<KeyedPosting> group, const IndexingRules& 
     slots = recent_.capacity();
     for (KeyedPosting& each : group) {
       each.recent = &RecentOf(each.key, progress);
-      __builtin_prefetch(each.recent->postings.end(), /*rw=*/1);
+      each.recent->postings.PrefetchRun();
     }
   }
+  for (const KeyedPosting& each : group) each.recent->postings.PrefetchRoom();
   for (const auto& [key, posting, recent] : group) {
-    const std::size_t capacity = recent->postings.capacity();
-    recent->postings.push_back(posting);
-    heap_bytes_ += (recent->postings.capacity() - capacity) * sizeof(Posting);
-    if (progress.largest + recent->bytes + posting.bytes >= rules.watched_bytes) {
-      maybe_large.try_emplace(ToAbsl(key), recent->bytes);
-    }
-    recent->bytes += posting.bytes;
-    largest_unsaved_ = std::max(largest_unsaved_, recent->bytes);
+    const std::uint64_t before = recent->postings.bytes();
+    heap_bytes_ += recent->postings.Add(posting);
+    if (progress.largest + before + posting.bytes >= rules.watched_bytes) maybe_large.try_emplace(ToAbsl(key), before);
+    largest_unsaved_ = std::max(largest_unsaved_, before + posting.bytes);
   }
 }
 
@@ -116,7 +101,7 @@ absl::Status HistoryIndex::Watch(std::string_view key, std::uint64_t before, con
     BRAID_ASSIGN_OR_RETURN(const Tally saved, Retained(key, head, rules.bounds));
     recent.saved_bytes = saved.bytes;
   }
-  const std::uint64_t after = recent.saved_bytes + recent.bytes;
+  const std::uint64_t after = recent.saved_bytes + recent.postings.bytes();
   if (after >= rules.watched_bytes) rules.grew(key, recent.saved_bytes + before, after);
   return absl::OkStatus();
 }
@@ -161,13 +146,7 @@ absl::Status HistoryIndex::SaveKey(std::string_view key, const Recent& recent, H
   if (head.total.bytes - head.expired.bytes >= rules.watched_bytes / 2) {
     BRAID_RETURN_IF_ERROR(Retained(key, head, rules.bounds).status());
   }
-  for (const Posting& posting : recent.postings) {
-    if (head.full()) {
-      writes.Put(ListName(key, head.last), EncodeOlderList(posting.sequence, head.newest));
-      head.newest.clear();
-    }
-    head.Add(posting);
-  }
+  recent.postings.AddTo(head, [&](Sequence last, std::string_view list) { writes.Put(ListName(key, last), list); });
   return absl::OkStatus();
 }
 
@@ -188,13 +167,7 @@ absl::StatusOr<std::uint64_t> HistoryIndex::BytesOf(std::string_view key, const 
   BRAID_ASSIGN_OR_RETURN(const Sequence first_kept, FirstKept(key, bounds));
   BRAID_ASSIGN_OR_RETURN(const Tally saved, RetainedFrom(key, head, first_kept));
   const auto recent = recent_.find(ToAbsl(key));
-  if (recent == recent_.end()) return saved.bytes;
-  std::uint64_t bytes = saved.bytes + recent->second.bytes;
-  for (const Posting& posting : recent->second.postings) {
-    if (posting.sequence >= first_kept) break;
-    bytes -= posting.bytes;
-  }
-  return bytes;
+  return saved.bytes + (recent == recent_.end() ? 0 : recent->second.postings.BytesFrom(first_kept));
 }
 
 absl::Status HistoryIndex::VisitSizes(HashRange hashes, const LogBounds& bounds, SizeVisitor visit) {
@@ -221,8 +194,8 @@ absl::StatusOr<std::vector<Posting>> HistoryIndex::Find(std::string_view key, Se
   SequenceRange saved = range;
   std::unique_lock lock(mutex_);
   if (const auto entry = recent_.find(ToAbsl(key)); entry != recent_.end()) {
-    TakePostings(entry->second.postings, range, descending, count, recent);
-    saved.to = std::min(saved.to, entry->second.postings.front().sequence);
+    entry->second.postings.Take(range, descending, count, recent);
+    saved.to = std::min(saved.to, entry->second.postings.first());
   }
   lock.unlock();
 

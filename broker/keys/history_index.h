@@ -6,22 +6,13 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/inlined_vector.h>
 
 #include <mutex>
 
 #include "broker/keys/partition_index.h"
-#include "broker/keys/postings.h"
+#include "broker/keys/recent_postings.h"
 
 namespace braid {
-
-// From `from`, up to but not including `to`.
-struct SequenceRange {
-  Sequence from = 0;
-  Sequence to = 0;
-
-  bool Contains(Sequence sequence) const { return sequence >= from && sequence < to; }
-};
 
 class HistoryIndex final : public PartitionIndex {
  public:
@@ -47,8 +38,7 @@ class HistoryIndex final : public PartitionIndex {
   struct Recent {
     static constexpr std::uint64_t kUnknown = UINT64_MAX;
 
-    absl::InlinedVector<Posting, 1> postings;
-    std::uint64_t bytes = 0;
+    RecentPostings postings;
     std::uint64_t saved_bytes = kUnknown;  // Looked up only if the key may be large.
   };
   using RecentByKey = absl::flat_hash_map<absl::string_view, Recent>;

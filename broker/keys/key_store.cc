@@ -1,5 +1,7 @@
 #include "broker/keys/key_store.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "protocol/error.h"
@@ -11,6 +13,23 @@ namespace {
 constexpr Duration kKeyUpkeepInterval = std::chrono::milliseconds(250);
 constexpr int kIntervalsToSmallFlush = 60;
 constexpr Duration kReopenPauseMax = std::chrono::seconds(30);
+
+// Postings are many small blocks, which the allocator keeps once they are freed. That suits it while events arrive.
+class HeapTrimmer {
+ public:
+  void Look(std::uint64_t postings_bytes) {
+    peak_ = std::max(peak_, postings_bytes);
+    if (std::exchange(last_, postings_bytes) != postings_bytes || peak_ - postings_bytes < kFreedBytesMin) return;
+    malloc_trim(0);
+    peak_ = postings_bytes;
+  }
+
+ private:
+  static constexpr std::uint64_t kFreedBytesMin = 4 * kMiB;
+
+  std::uint64_t peak_ = 0;
+  std::uint64_t last_ = 0;
+};
 
 struct EventCounts {
   std::int64_t expired = 0;
@@ -232,10 +251,12 @@ void KeyStore::Sweep(EntryRange range) {
 
 void KeyStore::RunUpkeep() {
   NameThisThread("braid-keys");
+  HeapTrimmer heap;
   std::unique_lock lock(mutex_);
   while (!stop_wanted_.wait_for(lock, kKeyUpkeepInterval, [this] { return stopping_; })) {
     lock.unlock();
     Maintain();
+    heap.Look(context_.recent_postings_bytes);
     lock.lock();
   }
 }

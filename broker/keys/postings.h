@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,8 +12,19 @@
 
 namespace braid {
 
-// Longer lists mean fewer entries, but a larger head to write again for each new posting.
-inline constexpr std::uint64_t kPostingsPerList = 32;
+// A head's list is stored apart once it has this much, about 32 postings, since a head is written again for each new
+// one.
+inline constexpr std::size_t kHeadListBytes = 448;
+// Postings that arrive together make longer lists, which means fewer entries, but more to decode for one posting.
+inline constexpr std::size_t kPostingRunBytesMax = 2048;
+
+// From `from`, up to but not including `to`.
+struct SequenceRange {
+  Sequence from = 0;
+  Sequence to = 0;
+
+  bool Contains(Sequence sequence) const { return sequence >= from && sequence < to; }
+};
 
 // Where one event is in its partition.
 struct Posting {
@@ -23,6 +35,27 @@ struct Posting {
   std::uint32_t checksum = 0;    // Of its record, so that it can be read without the rest of the batch.
   std::uint32_t bytes : 31 = 0;  // As CountedBytes.
   bool tombstone : 1 = false;
+};
+
+// Appends those of `postings` that are in the range, from its start or from its end, until `found` has `count`.
+void TakePostings(std::span<const Posting> postings, SequenceRange range, bool descending, std::size_t count,
+                  std::vector<Posting>& found);
+
+// Consecutive postings of one key, in memory, encoded as in a list.
+struct PostingRun {
+  bool full() const;
+  // Returns how much more memory the run takes.
+  std::size_t Add(const Posting& posting);
+  std::vector<Posting> Decode() const;
+  std::string_view encoded() const { return {room.data(), used}; }
+
+  Sequence first = 0;
+  Sequence last = 0;
+  Timestamp last_enqueued;
+  Tally size;
+  std::vector<char> room;
+  std::uint32_t used = 0;
+  bool last_is_tombstone = false;
 };
 
 struct PostingList {
@@ -42,8 +75,9 @@ struct HistoryHead {
   void AppendTo(std::string& encoded) const;
 
   // When true, the newest list must be stored under `last`, and cleared, before another posting is added.
-  bool full() const { return total.events > 0 && total.events % kPostingsPerList == 0; }
+  bool full() const { return newest.size() >= kHeadListBytes; }
   void Add(const Posting& posting);
+  void Add(const PostingRun& run);
   // Whether retention or compaction has taken all of its postings.
   bool Gone(const LogBounds& bounds) const {
     return last < bounds.first || (last_is_tombstone && last < bounds.compacted);

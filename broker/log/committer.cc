@@ -56,73 +56,80 @@ bool Committer::CommitRound() {
 
   const std::vector<absl::Status> refusals = RollSegments(partitions);
   std::uint64_t disk_room = DiskRoom();
-  std::vector<PartitionWrite> writes(partitions.size());
-  std::vector<std::size_t> small;
-  std::vector<std::size_t> large;
+  std::vector<Part> small;
+  std::vector<Part> large;
   for (std::size_t i = 0; i < partitions.size(); ++i) {
-    PartitionWrite& write = writes[i] =
-        partitions[i]->Write(refusals[i].ok() ? context_.health() : refusals[i], disk_room);
+    PartitionWrite write = partitions[i]->Prepare(refusals[i].ok() ? context_.health() : refusals[i], disk_room);
     bytes_written_ += write.bytes.size;
-    if (write.need == PartitionWrite::Need::kNothing) {
-      partitions[i]->Publish(std::move(write));
-    } else if (write.need == PartitionWrite::Need::kAnySync && write.bytes.size < context_.options().direct_bytes_min) {
-      small.push_back(i);
-    } else {
-      large.push_back(i);
-    }
+    const bool apart =
+        write.need == PartitionWrite::Need::kSegmentSync || write.bytes.size >= context_.options().direct_bytes_min;
+    (apart ? large : small).push_back({partitions[i].get(), std::move(write)});
   }
+  MakeJournalRoom(small, large);
 
-  if (!small.empty()) Journalise(partitions, writes, small, large);
-  if (!large.empty()) SyncSegments(partitions, writes, large);
-  return true;
-}
-
-// A sync is mostly waiting, and the disk merges flushes that arrive together, so several run at once.
-void Committer::SyncSegments(const Partitions& partitions, std::vector<PartitionWrite>& writes,
-                             const std::vector<std::size_t>& large) {
+  // Copying and syncing are each a good part of the time, and the disk merges flushes that arrive together, so large
+  // writes run side by side.
   std::atomic<std::size_t> taken = 0;
-  const auto work = [&] {
+  const auto commit_large = [&] {
     for (std::size_t next = taken++; next < large.size(); next = taken++) {
-      const std::size_t i = large[next];
-      writes[i].failure = writes[i].segment->Sync();
-      partitions[i]->Publish(std::move(writes[i]));
+      large[next].partition->Write(large[next].write);
+      SyncAndPublish(large[next]);
     }
   };
-  const std::size_t helpers = std::min<std::size_t>(large.size() / 2, kSyncThreads);
+  const std::size_t helpers = std::min(large.size() - (small.empty() ? 1 : 0), kSyncThreads);
   std::latch finished(static_cast<std::ptrdiff_t>(helpers));
   for (std::size_t helper = 0; helper < helpers; ++helper) {
     syncers_.Post([&] {
-      work();
+      commit_large();
       finished.count_down();
     });
   }
-  work();
+  CommitSmall(small);
+  commit_large();
   finished.wait();
+  return true;
 }
 
-// Commits the `small` writes through the journal, and moves to `large` those that it cannot take.
-void Committer::Journalise(const Partitions& partitions, std::vector<PartitionWrite>& writes,
-                           std::vector<std::size_t>& small, std::vector<std::size_t>& large) {
-  const auto entry_size = [&](std::size_t i) { return Journal::kEntryHeaderBytes + writes[i].bytes.size; };
+void Committer::SyncAndPublish(Part& part) {
+  if (part.write.need != PartitionWrite::Need::kNothing) part.write.failure = part.write.segment->Sync();
+  part.partition->Publish(std::move(part.write));
+}
+
+// Moves to `large` the writes that the journal cannot take.
+void Committer::MakeJournalRoom(std::vector<Part>& small, std::vector<Part>& large) {
+  const auto entry_size = [](const Part& part) {
+    return part.write.need == PartitionWrite::Need::kNothing ? 0 : Journal::kEntryHeaderBytes + part.write.bytes.size;
+  };
   std::size_t wanted = 0;
-  for (const std::size_t i : small) wanted += entry_size(i);
+  for (const Part& part : small) wanted += entry_size(part);
   for (const std::size_t room = journal_.MakeRoom(wanted); wanted > room; small.pop_back()) {
     wanted -= entry_size(small.back());
-    large.push_back(small.back());
+    large.push_back(std::move(small.back()));
   }
+}
 
+void Committer::CommitSmall(std::vector<Part>& small) {
+  std::vector<Part*> durable;
   std::vector<const SegmentWrite*> entries;
-  entries.reserve(small.size());
-  for (const std::size_t i : small) entries.push_back(&writes[i].bytes);
-  if (entries.empty() || !journal_.Write(entries).ok()) {
-    large.insert(large.end(), small.begin(), small.end());
+  for (Part& part : small) {
+    part.partition->Write(part.write);
+    if (part.write.need == PartitionWrite::Need::kNothing) {
+      part.partition->Publish(std::move(part.write));
+    } else {
+      durable.push_back(&part);
+      entries.push_back(&part.write.bytes);
+    }
+  }
+  if (entries.empty()) return;
+  if (!journal_.Write(entries).ok()) {
+    for (Part* part : durable) SyncAndPublish(*part);
     return;
   }
   const absl::Status synced = journal_.Sync();
   ++journal_syncs_;
-  for (const std::size_t i : small) {
-    writes[i].failure = synced;
-    partitions[i]->Publish(std::move(writes[i]));
+  for (Part* part : durable) {
+    part->write.failure = synced;
+    part->partition->Publish(std::move(part->write));
   }
 }
 

@@ -38,16 +38,20 @@ class Committer {
  private:
   using Partitions = std::vector<std::shared_ptr<LocalPartition>>;
 
-  static constexpr unsigned kSyncThreads = 7;
+  struct Part {
+    LocalPartition* partition;
+    PartitionWrite write;
+  };
+
+  static constexpr std::size_t kSyncThreads = 7;
 
   Partitions TakeScheduled();
   // For each partition, why it cannot be written to, if so.
   std::vector<absl::Status> RollSegments(const Partitions& partitions);
   std::uint64_t DiskRoom();
-  void Journalise(const Partitions& partitions, std::vector<PartitionWrite>& writes, std::vector<std::size_t>& small,
-                  std::vector<std::size_t>& large);
-  void SyncSegments(const Partitions& partitions, std::vector<PartitionWrite>& writes,
-                    const std::vector<std::size_t>& large);
+  void MakeJournalRoom(std::vector<Part>& small, std::vector<Part>& large);
+  void CommitSmall(std::vector<Part>& small);
+  static void SyncAndPublish(Part& part);
 
   LogContext& context_;
   Journal& journal_;

@@ -39,7 +39,7 @@ struct PartitionWrite {
   enum class Need : std::uint8_t {
     kNothing,      // The hub is buffered, or nothing was written.
     kAnySync,      // The journal's or the segment's.
-    kSegmentSync,  // Earlier bytes of the segment are not durable either.
+    kSegmentSync,  // It is large, or earlier bytes of the segment are not durable either.
   };
 
   std::vector<QueuedAppend> appends;
@@ -86,8 +86,10 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   // Makes the next segment's file if one is due; null if not. Its directory must be synced before FinishRoll().
   absl::StatusOr<std::shared_ptr<Segment>> StartRoll();
   void FinishRoll(std::shared_ptr<Segment> segment);
-  // Writes queued batches to the segment, taking from `disk_room`. With a `refusal`, answers them with that instead.
-  PartitionWrite Write(const absl::Status& refusal, std::uint64_t& disk_room);
+  // Lays out queued batches, taking from `disk_room`. With a `refusal`, will answer them with that instead.
+  PartitionWrite Prepare(const absl::Status& refusal, std::uint64_t& disk_room);
+  // Writes them to the segment.
+  void Write(PartitionWrite& write);
   // Once `write` is as durable as it needs to be, or has failed: shows it to readers, and answers its producers.
   void Publish(PartitionWrite write);
 

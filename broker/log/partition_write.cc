@@ -10,6 +10,8 @@ namespace braid {
 namespace {
 
 constexpr std::size_t kRecentRoundsMax = 8;
+// Left to pile up until a mark, a segment's bytes would fill the disk's queue and hold up the journal's syncs.
+constexpr std::uint64_t kWriteBehindBytes = 512 * kKiB;
 constexpr std::uint64_t kRetentionSegmentBytesMin = 16 * kKiB;
 
 std::size_t StoredSize(const QueuedAppend& append) { return kStoredPrefixBytes + append.request.batch.size(); }
@@ -64,22 +66,23 @@ std::vector<QueuedAppend> LocalPartition::TakeQueued() {
   return taken;
 }
 
-PartitionWrite LocalPartition::Write(const absl::Status& refusal, std::uint64_t& disk_room) {
+PartitionWrite LocalPartition::Prepare(const absl::Status& refusal, std::uint64_t& disk_room) {
   PartitionWrite write{.failure = refusal};
-  {
-    const std::lock_guard lock(mutex_);
-    scheduled_ = false;
-    if (!refusal.ok()) {
-      write.appends = std::exchange(queue_, {});
-    } else if (!segments_.empty()) {
-      write.appends = TakeQueued();
-      Stage(write, disk_room);
-    }
-    if (refusal.ok() && (!queue_.empty() || roll_wanted_)) ScheduleRound();
+  const std::lock_guard lock(mutex_);
+  scheduled_ = false;
+  if (!refusal.ok()) {
+    write.appends = std::exchange(queue_, {});
+  } else if (!segments_.empty()) {
+    write.appends = TakeQueued();
+    Stage(write, disk_room);
   }
+  if (refusal.ok() && (!queue_.empty() || roll_wanted_)) ScheduleRound();
+  return write;
+}
+
+void LocalPartition::Write(PartitionWrite& write) {
   if (write.bytes.size > 0) write.failure = WriteStaged(write);
   if (!write.failure.ok()) write.need = PartitionWrite::Need::kNothing;
-  return write;
 }
 
 // Decides each append's answer, and lays out the new ones. Changes nothing that others see.
@@ -127,7 +130,8 @@ void LocalPartition::Stage(PartitionWrite& write, std::uint64_t& disk_room) {
     }
   }
   if (bytes.size > 0 && settings_->durability == Durability::kDurable) {
-    write.need = durable_bytes_ == bytes.position ? PartitionWrite::Need::kAnySync : PartitionWrite::Need::kSegmentSync;
+    const bool journalled = durable_bytes_ == bytes.position && bytes.size < context_.options().direct_bytes_min;
+    write.need = journalled ? PartitionWrite::Need::kAnySync : PartitionWrite::Need::kSegmentSync;
   }
 }
 
@@ -136,7 +140,9 @@ absl::Status LocalPartition::WriteStaged(PartitionWrite& write) {
   const SegmentWrite& bytes = write.bytes;
   absl::Status written = file->Write(bytes.position, bytes.pieces);
   if (written.ok()) {
-    if (bytes.size >= context_.options().direct_bytes_min) file->StartSync(bytes.position, bytes.size);
+    const std::uint64_t from = bytes.position / kWriteBehindBytes * kWriteBehindBytes;
+    const std::uint64_t to = (bytes.position + bytes.size) / kWriteBehindBytes * kWriteBehindBytes;
+    if (to > from && write.need != PartitionWrite::Need::kSegmentSync) file->StartSync(from, to - from);
     return written;
   }
   // Refused batches must not come back after a crash.

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/uio.h>
@@ -7,12 +8,18 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <optional>
+#include <utility>
 
 #include "broker/log/disk.h"
 #include "protocol/error.h"
+#include "protocol/units.h"
 
 namespace braid {
 namespace {
+
+constexpr std::size_t kBulkBytesMin = 256 * kKiB;
+constexpr std::size_t kDirectAlignment = 4 * kKiB;
 
 absl::Status DiskError(std::string_view action, const std::string& path, int number = errno) {
   const bool full = number == ENOSPC || number == EDQUOT;
@@ -39,8 +46,16 @@ class PosixFile final : public File {
   }
 
   bool ReadIfCached(std::uint64_t position, std::span<char> into) override {
+    if (IsColdBulk(position, into.size())) return false;  // Even a read that does not wait would start to cache it.
     const iovec vector{into.data(), into.size()};
     return preadv2(descriptor_, &vector, 1, Offset(position), RWF_NOWAIT) == std::ssize(into);
+  }
+
+  absl::StatusOr<Buffer> ReadInBulk(std::uint64_t position, std::size_t size) override {
+    if (IsColdBulk(position, size)) {
+      if (std::optional<Buffer> bytes = ReadDirect(position, size)) return *std::move(bytes);
+    }
+    return File::ReadInBulk(position, size);
   }
 
   absl::Status Write(std::uint64_t position, std::span<const std::string_view> pieces) override {
@@ -82,6 +97,33 @@ class PosixFile final : public File {
 
  private:
   static off_t Offset(std::uint64_t position) { return static_cast<off_t>(position); }
+
+  bool IsColdBulk(std::uint64_t position, std::size_t size) const {
+    if (size < kBulkBytesMin) return false;
+    static const auto kPageBytes = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    const std::size_t length = (position % kPageBytes) + size;
+    void* range = mmap(nullptr, length, PROT_READ, MAP_SHARED, descriptor_, Offset(position - (position % kPageBytes)));
+    if (range == MAP_FAILED) return false;
+    std::vector<unsigned char> pages((length + kPageBytes - 1) / kPageBytes);
+    const bool known = mincore(range, length, pages.data()) == 0;
+    munmap(range, length);
+    return known && std::ranges::any_of(pages, [](unsigned char page) { return page % 2 == 0; });
+  }
+
+  // Nothing unless it gets every byte. A plain read then does without O_DIRECT, or finds what is wrong.
+  std::optional<Buffer> ReadDirect(std::uint64_t position, std::size_t size) const {
+    const std::size_t before = position % kDirectAlignment;
+    const std::size_t length = (before + size + kDirectAlignment - 1) / kDirectAlignment * kDirectAlignment;
+    const Buffer room = Buffer::Allocate(length + kDirectAlignment);
+    char* aligned = room.data() + (-reinterpret_cast<std::uintptr_t>(room.data()) % kDirectAlignment);
+    // Not by its name, which may be gone or another file's by now.
+    const int direct = open(fmt::format("/proc/self/fd/{}", descriptor_).c_str(), O_RDONLY | O_DIRECT | O_CLOEXEC);
+    if (direct < 0) return std::nullopt;
+    const ssize_t read = pread(direct, aligned, length, Offset(position - before));
+    close(direct);
+    if (std::cmp_less(read, before + size)) return std::nullopt;
+    return room.Slice({aligned + before, size});
+  }
 
   int descriptor_;
   std::string path_;
@@ -149,6 +191,12 @@ class PosixDisk final : public Disk {
 };
 
 }  // namespace
+
+absl::StatusOr<Buffer> File::ReadInBulk(std::uint64_t position, std::size_t size) {
+  const Buffer bytes = Buffer::Allocate(size);
+  BRAID_ASSIGN_OR_RETURN(const std::size_t read, Read(position, {bytes.data(), size}));
+  return bytes.Prefix(read);
+}
 
 std::unique_ptr<Disk> OpenPosixDisk(std::filesystem::path root) { return std::make_unique<PosixDisk>(std::move(root)); }
 

@@ -197,16 +197,15 @@ void Segment::WriteWholeIndex(const SegmentIndex& index) {
 }
 
 absl::StatusOr<std::optional<Buffer>> Segment::ReadWindow(const Window& window, Patience patience) {
-  Buffer bytes = Buffer::Allocate(window.end - window.begin);
-  const std::span into(bytes.data(), bytes.size());
   if (patience == Patience::kMemoryOnly) {
+    Buffer bytes = Buffer::Allocate(window.end - window.begin);
     const std::shared_ptr<File> file = OpenedFile();
-    if (file && file->ReadIfCached(window.begin, into)) return bytes;
+    if (file && file->ReadIfCached(window.begin, {bytes.data(), bytes.size()})) return bytes;
     return std::nullopt;
   }
   BRAID_ASSIGN_OR_RETURN(const auto file, Open());
-  BRAID_ASSIGN_OR_RETURN(const std::size_t size, file->Read(window.begin, into));
-  return bytes.Prefix(size);
+  BRAID_ASSIGN_OR_RETURN(Buffer bytes, file->ReadInBulk(window.begin, window.end - window.begin));
+  return bytes;
 }
 
 absl::StatusOr<std::optional<Window>> Segment::Locate(const Lookup& lookup, std::size_t bytes_max) {

@@ -17,6 +17,8 @@ constexpr std::size_t kUnansweredControlsMax = 64;
 constexpr std::size_t kReadEntriesMax = 256 * kKiB;
 // Above this, the session starts nothing that would add to it.
 constexpr std::size_t kUnsentBytesMax = 256 * kKiB;
+// Two keep a disk busy. They are also all the replies that a client can hold by not reading.
+constexpr std::size_t kFetchesUnderWayMax = 2;
 
 absl::StatusOr<OutgoingBytes> JsonBody(const ControlReply& reply) {
   BRAID_RETURN_IF_ERROR(reply.status());
@@ -317,15 +319,19 @@ void NativeSession::EndWait(std::uint64_t read) {
 }
 
 bool NativeSession::StartNextReply() {
-  if (ready_.empty() || reading_ || !finishing_.ok() || transport_->unsent_bytes() > kUnsentBytesMax) return false;
-  reading_ = true;
+  if (ready_.empty() || reply_awaits_memory_ || !finishing_.ok() || transport_->unsent_bytes() > kUnsentBytesMax) {
+    return false;
+  }
+  const bool query = ready_.front().request.header.type == FrameType::kQuery;
+  if (reads_under_way_ >= (query ? 1 : kFetchesUnderWayMax)) return false;
+  ++reads_under_way_;
+  reply_awaits_memory_ = true;
   const auto granted_later = [self = shared_from_this()](Lease memory) {
     self->loop_.Post([self, memory = std::move(memory)]() mutable { self->MakeReply(std::move(memory)); });
   };
   // The last batch comes whole. What is not needed goes back as soon as the read is done.
   const std::size_t bytes = ready_.front().read->bytes_max() + context_.services.hubs.limits().batch_bytes_max;
-  MemoryBudget& budget =
-      ready_.front().request.header.type == FrameType::kQuery ? context_.memory.queries : context_.memory.replies;
+  MemoryBudget& budget = query ? context_.memory.queries : context_.memory.replies;
   if (auto memory = budget.Acquire(bytes, granted_later)) {
     MakeReply(*std::move(memory));
   }
@@ -340,6 +346,7 @@ bool NativeSession::SendReplyInHand() {
 }
 
 void NativeSession::MakeReply(Lease memory) {
+  reply_awaits_memory_ = false;
   if (ready_.empty()) return;  // The connection has closed.
   PendingRead pending = Dequeue(ready_);
   pending.make_reply([self = shared_from_this(), request = std::move(pending.request),
@@ -347,7 +354,7 @@ void NativeSession::MakeReply(Lease memory) {
     memory.Resize(body.ok() ? body->size() : 0);
     self->loop_.Dispatch(
         [self, request = std::move(request), body = std::move(body), memory = std::move(memory)]() mutable {
-          self->reading_ = false;
+          --self->reads_under_way_;
           self->Reply(std::move(request), std::move(body), std::move(memory));
         });
   });

@@ -107,7 +107,8 @@ class NativeSession final : public Session, public std::enable_shared_from_this<
   std::map<std::uint64_t, PendingRead> waiting_;  // Long polls, by frames_taken_.
   std::deque<PendingRead> ready_;
   std::deque<PendingRead> in_hand_;  // Answered from copies. They neither wait for the reads above nor hold them up.
-  bool reading_ = false;             // One read at a time, so that a client that stops reading holds one reply at most.
+  std::size_t reads_under_way_ = 0;
+  bool reply_awaits_memory_ = false;
 };
 
 }  // namespace braid

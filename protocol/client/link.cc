@@ -17,6 +17,8 @@ namespace {
 using Tcp = asio::ip::tcp;
 using SocketError = boost::system::error_code;
 
+constexpr int kWakeBytes = 256 * 1024;
+
 // Whether OpenSSL met bytes that do not start a TLS record.
 bool IsNotTls(SocketError error) {
   if (std::string_view(error.category().name()) != "asio.ssl") return false;
@@ -60,6 +62,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
   }
 
   bool TakeProgress() override {
+    if (stream_) WakeAt(1);  // A slow peer's bytes must count.
     // A write that ends at once proves nothing: the kernel takes small ones for a peer that is frozen.
     const std::uint64_t written = stream_ ? stream_->bytes_written() : 0;
     const bool drained = was_writing_ && written != written_before_;
@@ -111,8 +114,17 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
     });
   }
 
+  // A wake-up for each packet of a large reply costs both sides more than copying it.
+  void WakeAt(int bytes) {
+    if (std::exchange(wake_bytes_, bytes) == bytes) return;
+    SocketError ignored;
+    std::ignore = stream_->socket().set_option(asio::socket_base::receive_low_watermark(bytes), ignored);
+  }
+
   void Read() {
-    stream_->ReadSome(decoder_.Room(), [self = shared_from_this()](SocketError error, std::size_t size) {
+    const std::span<char> room = decoder_.Room();
+    WakeAt(room.size() >= kWakeBytes && tls_ == nullptr ? kWakeBytes : 1);  // So much room is the rest of one frame.
+    stream_->ReadSome(room, [self = shared_from_this()](SocketError error, std::size_t size) {
       if (!self->Survives(error)) return;
       self->received_ = true;
       self->decoder_.Received(size);
@@ -152,6 +164,7 @@ class SocketLink final : public Link, public std::enable_shared_from_this<Socket
   FrameDecoder decoder_;
   OutgoingBytes queued_;
   OutgoingBytes writing_;
+  int wake_bytes_ = 1;
   bool received_ = false;
   bool was_writing_ = false;
   std::uint64_t written_before_ = 0;

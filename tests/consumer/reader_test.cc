@@ -116,4 +116,16 @@ TEST_CASE("prefetching is bounded, and fair among partitions") {
   CHECK(NextBodies(reader, 200).size() == 200);
 }
 
+TEST_CASE("a large reply that arrives slowly is not taken for silence") {
+  const BrokerProcess broker;
+  broker.CreateHub("hub", 1);
+  const std::string body(600 * kKiB, 'x');
+  RequireOk(broker.OpenProducer("hub").Send({body}).status());
+  Proxy proxy(broker.address());
+  proxy.Set(Proxy::Mode::kTrickle);
+  const ConnectionOptions connection{.broker = proxy.address(), .request_timeout = std::chrono::milliseconds(400)};
+  Reader reader = Unwrap(Reader::Open("hub", {.connection = connection}));
+  CHECK(NextBodies(reader, 1).at(0).size() == body.size());
+}
+
 }  // namespace braid::testing

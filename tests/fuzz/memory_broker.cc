@@ -11,6 +11,7 @@
 #include "tests/fuzz/manual_loop.h"
 #include "tests/fuzz/memory_log.h"
 #include "tests/fuzz/memory_store.h"
+#include "tests/support/scratch_directory.h"
 
 namespace braid::fuzz {
 namespace {
@@ -23,14 +24,6 @@ constexpr Limits kSmallLimits{.event_bytes_max = 2 * kKiB,
                               .batch_bytes_max = 64 * kKiB,
                               .frame_bytes_max = 256 * kKiB,
                               .partitions_max = 8};
-
-// For RocksDB, which alone needs real files.
-struct ScratchDirectory {
-  ScratchDirectory() { BRAID_CHECK(mkdtemp(path.data()) != nullptr); }
-  ~ScratchDirectory() { std::filesystem::remove_all(path); }
-
-  std::string path = std::filesystem::temp_directory_path() / "braid-fuzz-XXXXXX";
-};
 
 class WiredBroker final : public MemoryBroker {
  public:
@@ -142,7 +135,7 @@ class WiredBroker final : public MemoryBroker {
 
   std::atomic<SteadyTime> now_ = SteadyClock::now();
   const NodeConfig config_{.limits = kSmallLimits};
-  ScratchDirectory directory_;
+  testing::ScratchDirectory directory_;  // For RocksDB, which alone needs real files.
   Budgets memory_{MemoryBudget(4 * kMiB), MemoryBudget(kMiB), MemoryBudget(kMiB), MemoryBudget(2 * kMiB)};
   ManualLoop loop_;
   SingleNode ownership_;
@@ -152,7 +145,7 @@ class WiredBroker final : public MemoryBroker {
   testing::FakeDisk disk_{0};
   std::unique_ptr<LocalStore> logs_ =
       LocalStore::Open(disk_, {.journal_bytes = 16 * kKiB, .index_interval_bytes = kKiB, .threads = false}).value();
-  KeyStore keys_{{.directory = directory_.path, .memory = 16 * kMiB, .threads = 0}};
+  KeyStore keys_{{.directory = directory_.path(), .memory = 16 * kMiB, .threads = 0}};
   Heat heat_{config_.heat, 1};
   Shards shards_{*catalog_, {.own_thread = false, .clock = Clock()}};
   Feeds feeds_{*logs_};

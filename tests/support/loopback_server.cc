@@ -34,8 +34,8 @@ bool Readable(int socket) {
 }
 
 // Empty when the connection has ended.
-std::string Receive(int socket) {
-  std::string bytes(65536, '\0');
+std::string Receive(int socket, std::size_t bytes_max = 65536) {
+  std::string bytes(bytes_max, '\0');
   bytes.resize(std::max<ssize_t>(recv(socket, bytes.data(), bytes.size(), 0), 0));
   return bytes;
 }
@@ -98,7 +98,8 @@ void Proxy::Relay(int client, const std::stop_token& stop) {
       open = !bytes.empty() && SendWhole(broker, bytes);
     }
     if (open && ends[1].revents != 0) {
-      const std::string bytes = Receive(broker);
+      if (mode == Mode::kTrickle) poll(nullptr, 0, kTickMilliseconds);
+      const std::string bytes = mode == Mode::kTrickle ? Receive(broker, 2000) : Receive(broker);
       open = !bytes.empty() && (mode == Mode::kDropReplies || SendWhole(client, bytes));
       reply_bytes_ += bytes.size();
     }

@@ -31,6 +31,7 @@ class Proxy {
   enum class Mode : std::uint8_t {
     kForward,
     kDropReplies,  // Requests arrive, and their answers do not. Cut() before forwarding again.
+    kTrickle,      // Answers arrive at 400 KB a second at most.
     kFreeze,       // Nothing moves, and nothing is lost.
   };
 
