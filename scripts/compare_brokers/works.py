@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from statistics import median
 
-from compare_brokers.limits import measure_limits
+from compare_brokers.limits import measure_limits, touch_free_memory
 from compare_brokers.servers import SERVERS, Braid, Done, Job, Server, text_from
 from load_test.experiments import GB, KIB
 from load_test.processes import LoadTestError, Setup, output_of
@@ -88,6 +88,9 @@ class Comparison:
     def at_rate(self, rate: float) -> Job:
         return Job(rate=rate, events=self.setup.scaled(rate * STEADY_SECONDS, least=100))
 
+    def prepare_memory(self, job: Job) -> None:
+        touch_free_memory(job.size * job.events * 5 // 4 or self.setup.scaled(GB))
+
     def timed(self, server: Server, do: str, job: Job) -> tuple[Done, Sample]:
         """The processor time includes what the broker does afterwards, until it is idle."""
         server.forget_peak_memory()
@@ -103,6 +106,7 @@ class Comparison:
     def send_and_read(self, work: str, server: Server, job: Job, *, from_disk: bool = False) -> None:
         with self.topic(server, job) as job:
             self.settle()
+            self.prepare_memory(job)
             done, sample = self.timed(server, "send", job)
             self.record(work, server.name, replace(sample, value=sample.value / job.size) if job.producers else sample)
             job = replace(job, events=done.events)
@@ -110,6 +114,7 @@ class Comparison:
             self.record(f"{work} read", server.name, self.timed(server, "read", job)[1])
             if from_disk and server.reads_from_disk:
                 server.evict()
+                self.prepare_memory(job)
                 self.record(f"{work} disk", server.name, self.timed(server, "read", job)[1])
 
     def warm_up(self) -> None:
@@ -160,6 +165,7 @@ class Comparison:
             if server.name in (Braid.name, best):
                 with self.topic(server, self.at_rate(rates[best] / KIB / 2)) as job:
                     self.settle()
+                    self.prepare_memory(job)
                     done, sample = self.timed(server, "send", job)
                     self.record("latency", server.name, replace(sample, value=done.p99))
 
