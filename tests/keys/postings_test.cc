@@ -9,8 +9,9 @@ namespace {
 std::vector<std::string> Described(std::span<const Posting> postings) {
   std::vector<std::string> lines;
   for (const Posting& each : postings) {
-    lines.push_back(fmt::format("{} {} {} {} {} {} {}", each.sequence, Microseconds(each.enqueued), each.offset,
-                                each.size, each.checksum, std::uint32_t{each.bytes}, bool{each.tombstone}));
+    lines.push_back(fmt::format("{} {} {} {} {} {} {}", each.sequence, each.enqueued.time_since_epoch().count(),
+                                each.offset, each.size, each.checksum, std::uint32_t{each.bytes},
+                                bool{each.tombstone}));
   }
   return lines;
 }
