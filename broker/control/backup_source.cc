@@ -30,8 +30,7 @@ absl::StatusOr<Buffer> MakeCatalogFile(Disk& disk, std::vector<MetaEntry> entrie
 // Empty if it is missing or cannot be read. A start then rebuilds it, as it would for this broker.
 Buffer ReadPinnedIndex(PinningDisk& disk, const SegmentCut& segment) {
   const auto file = disk.OpenPinned(segment.id.Path(kIndexSuffix));
-  const Buffer bytes = file.ok() ? ReadWholeFile(**file).value_or(Buffer()) : Buffer();
-  return bytes.Prefix(MarksWithin(segment, bytes.view()).size());
+  return file.ok() ? ReadWholeFile(**file).value_or(Buffer()) : Buffer();
 }
 
 }  // namespace
@@ -97,7 +96,8 @@ absl::Status BackupSource::OpenNext() {
     file.size = segment.bytes;
     file.audit.emplace(segment);
   } else if (suffix == kIndexSuffix) {
-    file.whole = ReadPinnedIndex(disk_, segment);
+    const bool last = segment.id == partition->segments.back().id;
+    file.whole = last ? Buffer::CopyOf(partition->last_index) : ReadPinnedIndex(disk_, segment);
     file.size = file.whole.size();
   }
   if (suffix != kIndexSuffix || file.size > 0) open_ = std::move(file);

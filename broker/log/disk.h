@@ -28,8 +28,8 @@ class File {
   virtual absl::StatusOr<std::size_t> Read(std::uint64_t position, std::span<char> into) = 0;
   // Fills `into` only if that needs no wait for the disk.
   virtual bool ReadIfCached(std::uint64_t position, std::span<char> into) = 0;
-  // For reading through old events. If the range is large and not cached, it is read past the cache, which saves a copy
-  // and leaves the cache to the newest events. Otherwise as Read().
+  // For reading through old events. If the range is large and mostly not cached, it is read past the cache, which saves
+  // a copy and leaves the cache to the newest events. Otherwise as Read().
   virtual absl::StatusOr<Buffer> ReadInBulk(std::uint64_t position, std::size_t size);
   // A failure may leave any part written.
   virtual absl::Status Write(std::uint64_t position, std::span<const std::string_view> pieces) = 0;

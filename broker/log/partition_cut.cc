@@ -12,6 +12,11 @@ PartitionCut LocalPartition::Cut() const {
     if (!cut.segments.empty()) cut.segments.back().next = segment->id().first;
     cut.segments.push_back({segment->id(), segment->bytes(), next_});
   }
+  if (segments_.empty()) return cut;
+  segments_.back()->WithIndex([&](const SegmentIndex& index) {
+    MarkCursor cursor;
+    cut.last_index = EncodeMark(segments_.back()->salt(), cursor, index, producers_.Encode());
+  });
   return cut;
 }
 

@@ -107,7 +107,8 @@ class PosixFile final : public File {
     std::vector<unsigned char> pages((length + kPageBytes - 1) / kPageBytes);
     const bool known = mincore(range, length, pages.data()) == 0;
     munmap(range, length);
-    return known && std::ranges::any_of(pages, [](unsigned char page) { return page % 2 == 0; });
+    return known &&
+           std::ranges::count_if(pages, [](unsigned char page) { return page % 2 == 0; }) > std::ssize(pages) / 2;
   }
 
   // Nothing unless it gets every byte. A plain read then does without O_DIRECT, or finds what is wrong.

@@ -80,25 +80,32 @@ void ProducerTable::ForgetIf(Pool& pool, absl::FunctionRef<bool(const Appended& 
   absl::erase_if(unsaved_, [&](std::int64_t id) { return !pools_[PoolOf(id)].states.contains(id); });
 }
 
+void ProducerTable::AppendState(std::string& to, std::int64_t id, const ProducerState& state) {
+  AppendBigEndian(to, id);
+  AppendBigEndian(to, state.epoch_);
+  AppendBigEndian(to, static_cast<std::uint8_t>(state.batches_.size()));
+  for (const ProducerState::Stored& stored : state.batches_) {
+    AppendBigEndian(to, stored.first_number);
+    AppendBigEndian(to, stored.span);
+    AppendBigEndian(to, stored.where.first);
+    AppendBigEndian(to, Microseconds(stored.where.enqueued));
+  }
+}
+
+std::string ProducerTable::Encode() const {
+  std::string encoded;
+  for (const Pool& pool : pools_) {
+    for (const auto& [id, state] : pool.states) AppendState(encoded, id, state);
+  }
+  return encoded;
+}
+
 std::string ProducerTable::Save(bool all) {
   std::string saved;
-  const auto save = [&](std::int64_t id, const ProducerState& state) {
-    AppendBigEndian(saved, id);
-    AppendBigEndian(saved, state.epoch_);
-    AppendBigEndian(saved, static_cast<std::uint8_t>(state.batches_.size()));
-    for (const ProducerState::Stored& stored : state.batches_) {
-      AppendBigEndian(saved, stored.first_number);
-      AppendBigEndian(saved, stored.span);
-      AppendBigEndian(saved, stored.where.first);
-      AppendBigEndian(saved, Microseconds(stored.where.enqueued));
-    }
-  };
   if (all) {
-    for (const Pool& pool : pools_) {
-      for (const auto& [id, state] : pool.states) save(id, state);
-    }
+    saved = Encode();
   } else {
-    for (const std::int64_t id : unsaved_) save(id, pools_[PoolOf(id)].states.at(id));
+    for (const std::int64_t id : unsaved_) AppendState(saved, id, pools_[PoolOf(id)].states.at(id));
   }
   unsaved_.clear();
   return saved;

@@ -1,6 +1,6 @@
 #include "broker/log/segment_copy.h"
 
-#include "broker/log/segment_index.h"
+#include <utility>
 
 namespace braid {
 
@@ -33,21 +33,6 @@ std::optional<SegmentAudit::Damage> SegmentAudit::Finish() {
   // Even compaction keeps a segment's last batch.
   if (position_ < segment_.bytes || next_ < segment_.next) NoteFault();
   return damage_;
-}
-
-std::string_view MarksWithin(const SegmentCut& segment, std::string_view index_file) {
-  // A longer start of the file never ends at an earlier mark, so this bisects. It tries the whole file first.
-  std::size_t kept = 0;
-  for (std::size_t low = 0, high = index_file.size(), size = high; low < high; size = high - (high - low) / 2) {
-    const std::optional<SavedIndex> saved = DecodeMarks(segment.id.Salt(), index_file.substr(0, size));
-    if (saved && saved->index.bytes > segment.bytes) {
-      high = saved->cursor.file_bytes - 1;
-    } else {
-      low = size;
-      kept = saved ? saved->cursor.file_bytes : 0;
-    }
-  }
-  return index_file.substr(0, kept);
 }
 
 }  // namespace braid

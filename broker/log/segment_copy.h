@@ -1,4 +1,3 @@
-// What a copy of a segment needs besides its bytes: a check of them, and the part of its index that fits them.
 #pragma once
 
 #include <optional>
@@ -37,9 +36,5 @@ class SegmentAudit {
   bool in_fault_ = false;
   std::optional<Damage> damage_;
 };
-
-// The start of an index file, up to the last whole mark that knows nothing past the cut. A later mark would have
-// producers' batches that the copy lacks, and their retries would then be acknowledged without being stored.
-std::string_view MarksWithin(const SegmentCut& segment, std::string_view index_file);
 
 }  // namespace braid

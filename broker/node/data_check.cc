@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -215,6 +216,11 @@ class DataCheck {
 
 absl::Status CheckData(const DataCheckOptions& options, const DataCheckListener& listener) {
   BRAID_ASSIGN_OR_RETURN(const std::unique_ptr<DataDirectory> directory, DataDirectory::OpenExisting(options.data));
+  if (options.salvage && access(options.data.c_str(), W_OK) != 0) {
+    const std::string cause = std::generic_category().message(errno);
+    return Error(ErrorCode::kStorageFailed, "cannot salvage {}, which cannot be written to: {}", options.data.string(),
+                 cause);
+  }
   return DataCheck(*directory, options, listener).Run();
 }
 

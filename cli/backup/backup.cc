@@ -129,9 +129,11 @@ absl::Status PrintBackup(const Arguments& arguments, const BackupStart& start, c
                       {"bytes", directory.bytes()},
                       {"damaged_files", damaged_files}});
   }
-  return Print(fmt::format("Copied {} with {}, as of {}: {} in {}.\nTo start a broker from it: braid serve --data {}\n",
-                           Counted(start.hubs, "hub"), Counted(start.events, "event"), Printable(start.time),
-                           FormatSize(directory.bytes()), Counted(directory.files(), "file"), ShellWord(path)));
+  return Print(fmt::format(
+      "Copied {} with {}{}, as of {}: {} in {}.\nA broker changes the directory that it starts from, so give it a "
+      "copy:\n  cp -aT {} restored && braid serve --data restored\n",
+      Counted(start.hubs, "hub"), Counted(start.events, "event"), damaged_files > 0 ? " (some of them lost)" : "",
+      Printable(start.time), FormatSize(directory.bytes()), Counted(directory.files(), "file"), ShellWord(path)));
 }
 
 absl::Status MakeBackup(Arguments& arguments) {
@@ -168,7 +170,8 @@ Command BackupCommand() {
               "key that manages the whole broker, and only its owner can read it.",
           .options = {{.name = "DIR", .help = "A new or empty directory", .required = true}},
           .examples = {{"Take a backup", "braid backup /backups/monday"},
-                       {"Start a broker from it", "braid serve --data /backups/monday"}},
+                       {"Start a broker from a copy of it",
+                        "cp -aT /backups/monday restored && braid serve --data restored"}},
           .run = MakeBackup};
 }
 

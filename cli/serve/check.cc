@@ -59,7 +59,9 @@ class CheckReport {
          fmt::format("Checked {} in {}. {}", Counted(events_, "event"), FormatSize(bytes_),
                      sound ? "Nothing is lost or unreadable."
                            : fmt::format("Lost: {}, with {}. Damaged: {}.", Counted(lost, "place"),
-                                         Counted(sequences_gone_, "sequence"), Counted(damaged, "place"))));
+                                         uncounted_loss_ ? "an unknown number of sequences"
+                                                         : Counted(sequences_gone_, "sequence"),
+                                         Counted(damaged, "place"))));
     if (sound) return printed_;
     return Error(ErrorCode::kDamaged, "{}",
                  salvage ? "the directory had damage; check again to see whether any is left"
@@ -76,6 +78,7 @@ class CheckReport {
   void Found(const Finding& finding) {
     ++counts_.at(static_cast<std::size_t>(finding.kind));
     json::value gone;
+    uncounted_loss_ = uncounted_loss_ || (finding.kind == Finding::Kind::kLost && !finding.gone);
     if (finding.gone) {
       sequences_gone_ += finding.gone->last - finding.gone->first + 1;
       gone = json::object{{"first", finding.gone->first}, {"last", finding.gone->last}};
@@ -119,6 +122,7 @@ class CheckReport {
   const bool json_;
   ProgressBar bar_{"Checking"};
   bool drawn_ = false;
+  bool uncounted_loss_ = false;
   absl::Status printed_;
   std::array<std::uint64_t, kFindingWords.size()> counts_{};
   std::uint64_t sequences_gone_ = 0;

@@ -67,10 +67,27 @@ def test_a_broker_from_a_backup_has_the_hubs_rows_histories_feeds_groups_blobs_a
 def test_the_summary_says_how_to_start_from_the_copy(broker, start_broker, tmp_path):
     (tmp_path / "my copy").mkdir()
     assert re.fullmatch(
-        r"Copied 0 hubs with 0 events, as of \S+Z: .* in 2 files\.\n.*: braid serve --data 'my copy/'\n",
+        r"Copied 0 hubs with 0 events, as of \S+Z: .* in 2 files\.\n.*\n  cp -aT 'my copy/' restored && .*\n",
         broker.run("backup", "my copy/").stdout,
     )
     assert start_broker(data=tmp_path / "my copy").run("hub", "list", "--json").json_lines() == []
+
+
+@pytest.mark.parametrize("durability", ["durable", "buffered"])
+def test_a_flipped_bit_in_a_copys_newest_segment_costs_one_batch(broker, start_broker, tmp_path, durability):
+    create(broker, "events", 1, "--durability", durability)
+    with contextlib.closing(Wire(broker.address)) as wire:
+        assert wire.produce(1, *((0, batch(b"%-1000d" % number)) for number in range(20))) == list(range(20))
+    broker.run("backup", "copy")
+    assert "index" not in broker.braid.run("check", "copy").stdout
+
+    [segment] = (tmp_path / "copy").glob("log/1/*.segment")
+    stored = segment.read_bytes()
+    segment.unlink()
+    assert "sequences 0 to 19 are gone" in broker.braid.run("check", "copy", status=1).stdout
+    segment.write_bytes(stored.replace(b"3    ", b"3   !", 1))
+    events = read(start_broker(data=tmp_path / "copy"), "--on-damaged", "skip")
+    assert [int(event["body"]) for event in events] == [number for number in range(20) if number != 3]
 
 
 def trim(broker, first):
@@ -110,7 +127,7 @@ def test_trims_rolls_and_a_deletion_during_the_copy_change_nothing_in_it(start_b
     copy = start_broker(data=tmp_path / "copy")
     assert [(event["sequence"], int(event["body"])) for event in read(copy)] == [(n + 1, n) for n in range(9, 30)]
     with contextlib.closing(Wire(copy.address)) as wire:
-        # The first is known only to an index, and the last is known to a mark that came after the cut.
+        # The first is known only to an index. The last came after the cut, though the broker's own index has it.
         assert wire.produce(hub, entry(early, 0), entry(late, 29), entry(late, 30)) == [0, 30, 31]
     assert copy.events_written("events") == 32
 

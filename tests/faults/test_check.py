@@ -77,6 +77,9 @@ def test_a_sound_directory_passes_even_after_a_kill_and_with_no_right_to_write(c
     assert process.wait() == 0, process.stderr
     events = len(copy.served["events"]) + len(copy.served["rows"])
     assert process.stdout.startswith(f"Checked {events} events in ")
+    process = copy.braid.spawn("check", "--salvage", wrapper=["unshare", "-rm", "sh", "-c", script, "sh", data])
+    assert process.wait() == 1
+    assert "cannot be written to: Read-only file system" in process.stderr
 
 
 def test_a_check_refuses_what_it_cannot_check(copy, tmp_path):
@@ -244,7 +247,7 @@ def test_a_damaged_end_of_a_backup_is_a_loss_and_not_an_unfinished_write(braid, 
         broker.run("send", "events", input=body)
     broker.run("backup", tmp_path / "backup")
     (segment,) = (tmp_path / "backup").glob("log/1/*.segment")
-    segment.with_suffix(".index").unlink(missing_ok=True)  # As when no mark has been written yet.
+    segment.with_suffix(".index").unlink()
     flip(segment, segment.read_bytes().index(b"second"), 0)
     damaged = segment.read_bytes()
 

@@ -57,6 +57,42 @@ TEST_CASE("writers, readers, marks and retention run together") {
   rig.StopCleanly();
 }
 
+TEST_CASE("a failure among writes that run side by side loses nothing that was acknowledged") {
+  constexpr PartitionId kPartitions = 6;
+  const ErrorCode failure = GENERATE(ErrorCode::kDiskFull, ErrorCode::kStorageFailed);
+  for (int step = SweepStart(); step < 150; step += kSweepStride) {
+    CAPTURE(step);
+    LogRig rig;
+    rig.options.threads = true;
+    rig.options.open_files_max = 64;
+    rig.options.warn = [](const std::string&) {};
+    rig.hubs[kHub].partitions = kPartitions;
+    RequireOk(rig.Start());
+    rig.disk.FailAfter(step, failure);
+    std::vector<std::vector<std::string>> acknowledged(kPartitions);
+    std::vector<std::jthread> writers;
+    for (PartitionId id = 0; id < kPartitions; ++id) {
+      writers.emplace_back([&, id] {
+        for (int i = 0; i < 12; ++i) {
+          const std::string body = fmt::format("{:{}}", i, (i + id) % 3 == 0 ? 100 : 2500);
+          const auto append = [&](auto done) { rig.log(id).Append({BatchOf({body})}, std::move(done)); };
+          if (AwaitCallback<absl::StatusOr<Appended>>(append).ok()) acknowledged[id].push_back(body);
+        }
+      });
+    }
+    writers.clear();
+    const bool halted = !rig.store->health().ok();
+    rig.Restart(FakeDisk::Loss::kTorn);
+    for (PartitionId id = 0; id < kPartitions; ++id) {
+      std::vector<std::string> stored;
+      for (const StoredEvent& event : Unwrap(ReadAll(rig.log(id), 0))) stored.push_back(event.body);
+      // Only the write that met a failed sync may be there without having been acknowledged.
+      if (halted && stored.size() == acknowledged[id].size() + 1) stored.pop_back();
+      REQUIRE((stored == acknowledged[id]));
+    }
+  }
+}
+
 // Change n goes to row n % 50, and every third is a delete.
 StoredEvent NumberedChange(Sequence sequence) {
   const bool deletes = sequence % 3 == 0;
