@@ -12,9 +12,10 @@ LIMIT_SHARE = 0.8  # A rate this close to the machine's limit meets its row, wha
 BANDWIDTH = ("append", "loopback")
 LIMITS = {
     "loopback": "Loopback TCP",
-    "append": "Appending, with a sync every 8 MiB",
-    "write": "Appending, with no sync",
-    "cold_read": "Reading a file that is not cached",
+    "append": "Appending to one file, with a sync every 8 MiB",
+    "synced_write": "The same, at its best",
+    "write": "Appending with no sync, at its best",
+    "cold_read": "Reading what is not cached, at its best",
 }
 
 
@@ -72,7 +73,7 @@ class Row:
         ratio, _ = self.ratio(results)
         if ratio >= self.target if self.figure.is_rate else ratio <= self.target:
             return "met"
-        if limit := self.limit(results):
+        if self.against != MACHINE and (limit := self.limit(results)):
             share = median(self.figure.of(results[self.work][Braid.name])) / median(self.figure.of(limit))
             if min(share, ratio) >= LIMIT_SHARE:  # A peer that beats the probe shows that the limit is higher.
                 return f"met, at {share:.0%} of the limit"
@@ -91,19 +92,20 @@ def processor_rows(tier: str, work: str, kafka_work: str) -> list[Row]:
 
 
 SYNCED, UNSYNCED, ACROSS = "Synced", "Unsynced", "braid synced, Kafka unsynced"
-WRITING = ("write", "loopback")
+SYNCING, WRITING = ("synced_write", "loopback"), ("write", "loopback")
 
 ROWS = [
-    Row(SYNCED, "Produce 100 B, 4 partitions", "synced 100 4", 3, limits=BANDWIDTH),
-    Row(SYNCED, "Produce 100 B, 256 partitions", "synced 100 256", 3, limits=BANDWIDTH),
-    Row(SYNCED, "Produce 1 KiB, 4 partitions", TOP_RATE, 3, limits=BANDWIDTH),
-    Row(SYNCED, "Produce 1 KiB, 256 partitions", "synced 1024 256", 3, limits=BANDWIDTH),
-    Row(SYNCED, "Share of the limit, index off", "synced no index", 0.7, against=MACHINE, limits=BANDWIDTH),
-    Row(SYNCED, "Share of the limit, index on", TOP_RATE, 0.5, against=MACHINE, limits=BANDWIDTH),
+    Row(SYNCED, "Produce 100 B, 4 partitions", "synced 100 4", 3, limits=SYNCING),
+    Row(SYNCED, "Produce 100 B, 256 partitions", "synced 100 256", 3, limits=SYNCING),
+    Row(SYNCED, "Produce 1 KiB, 4 partitions", TOP_RATE, 3, limits=SYNCING),
+    Row(SYNCED, "Produce 1 KiB, 256 partitions", "synced 1024 256", 3, limits=SYNCING),
+    Row(SYNCED, "Share of the one-file limit, index off", "synced no index", 0.7, against=MACHINE, limits=BANDWIDTH),
+    Row(SYNCED, "Share of the one-file limit, index on", TOP_RATE, 0.5, against=MACHINE, limits=BANDWIDTH),
     Row(SYNCED, "1,000 producers, an event at a time", "crowd", 3, Figure.EVENTS),
     Row(SYNCED, "End-to-end p99 at half the best peer's rate", "latency", 0.5, Figure.TIME),
     Row(SYNCED, "Tail readers' p99 during a replay from disk", "tail replay", 2, Figure.TIME, "tail", Braid.name),
-    Row(SYNCED, "Peak memory, producing 1 KiB", TOP_RATE, 0.1, Figure.MEMORY, against=Kafka.name),
+    Row(SYNCED, "Peak memory, 1 KiB, 4 partitions", TOP_RATE, 0.1, Figure.MEMORY, against=Kafka.name),
+    Row(SYNCED, "Peak memory, 100 B, 256 partitions", "synced 100 256", 0.1, Figure.MEMORY, against=Kafka.name),
     Row(SYNCED, "Cold start to first acknowledgement", "cold start", 0.1, Figure.TIME, against=Kafka.name),
     *processor_rows(SYNCED, "synced", TOP_RATE),
     Row(UNSYNCED, "Produce 100 B", "unsynced 100", 1.5, limits=WRITING),
@@ -112,5 +114,5 @@ ROWS = [
     Row(UNSYNCED, "Catch-up read of 1 KiB from the cache", "unsynced 1024 read", 1.5, limits=("loopback",)),
     Row(UNSYNCED, "Catch-up read of 1 KiB from the disk", "unsynced 1024 disk", 1.5, limits=("cold_read", "loopback")),
     *processor_rows(UNSYNCED, "unsynced", "unsynced 1024"),
-    Row(ACROSS, "Produce 1 KiB", TOP_RATE, 1, peer_work="unsynced 1024", against=Kafka.name, limits=BANDWIDTH),
+    Row(ACROSS, "Produce 1 KiB", TOP_RATE, 1, peer_work="unsynced 1024", against=Kafka.name, limits=SYNCING),
 ]

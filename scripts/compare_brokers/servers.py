@@ -5,7 +5,6 @@ import contextlib
 import copy
 import dataclasses
 import json
-import os
 import re
 import shutil
 import socket
@@ -18,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from compare_brokers.limits import evict_file
 from load_test.command import ROOT
 from load_test.processes import START_SECONDS_MAX, LoadTestError, Setup, output_of, processor_seconds, running
 
@@ -145,10 +145,9 @@ class Server(ABC):
 
     def evict(self) -> None:
         """Takes its files out of the page cache."""
-        text_from("sync", "--file-system", self.directory)
         for path in self.data.rglob("*"):
-            with contextlib.suppress(FileNotFoundError, IsADirectoryError), path.open("rb") as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            with contextlib.suppress(FileNotFoundError, IsADirectoryError):
+                evict_file(path)
 
 
 class Braid(Server):

@@ -41,7 +41,7 @@ def test_a_ratio_is_of_medians_and_against_the_best_peer_whichever_way_is_better
 def test_a_rate_near_the_machines_lower_limit_meets_its_row_and_the_table_says_so(rate, verdict):
     results = {
         "synced 100 4": samples(braid=[rate], Kafka=[49]),
-        "append": samples(machine=[100]),
+        "synced_write": samples(machine=[100]),
         "loopback": samples(machine=[1000]),
     }
     rows = [row for row in ROWS if row.is_measured(results)]
@@ -49,7 +49,7 @@ def test_a_rate_near_the_machines_lower_limit_meets_its_row_and_the_table_says_s
 
 
 def test_the_limit_excuses_nothing_when_a_peer_is_far_past_it():
-    results = {"synced 100 4": samples(braid=[90], Kafka=[200]), "append": samples(machine=[100])}
+    results = {"synced 100 4": samples(braid=[90], Kafka=[200]), "synced_write": samples(machine=[100])}
     assert verdicts(results) == [("synced 100 4", 0.45, "Kafka", "missed")]
 
 

@@ -10,13 +10,28 @@ import (
 	"github.com/synadia-io/orbit.go/jetstreamext"
 )
 
-const natsPatience = 2 * time.Minute
+const (
+	natsPatience    = 2 * time.Minute
+	natsConnections = 4
+)
 
 // A partition is a stream with one subject. Keys only choose the stream, since JetStream is faster without them.
 type jetStream struct{ job }
 
 func (n jetStream) connect() jetstream.JetStream {
 	return must(jetstream.New(must(nats.Connect(n.Address)), jetstream.WithDefaultTimeout(natsPatience)))
+}
+
+// Gives them in turn.
+func (n jetStream) connections() func() jetstream.JetStream {
+	all, turn := make([]jetstream.JetStream, natsConnections), 0
+	for i := range all {
+		all[i] = n.connect()
+	}
+	return func() jetstream.JetStream {
+		turn++
+		return all[turn%len(all)]
+	}
 }
 
 func (n jetStream) stream(partition int) string { return fmt.Sprintf("%s-%d", n.Topic, partition) }
@@ -38,9 +53,9 @@ func (n jetStream) delete() {
 
 // An atomic batch is the only way to have events share a sync. Without syncs, a fast batch is quicker.
 func (n jetStream) batching() producer {
-	js := n.connect()
+	connection := n.connections()
 	return newLanes(n.job, 8, 1000, func(partition int) func([]event) {
-		subject, body := n.stream(partition), blankBody(n.job)
+		js, subject, body := connection(), n.stream(partition), blankBody(n.job)
 		return func(batch []event) {
 			last := len(batch) - 1
 			switch {
@@ -72,9 +87,9 @@ func (n jetStream) oneAtATime() func(event) {
 }
 
 func (n jetStream) read(ctx context.Context, take func([][]byte)) {
-	js := n.connect()
+	connection := n.connections()
 	for partition := range n.Partitions {
-		consumer, err := js.OrderedConsumer(ctx, n.stream(partition), jetstream.OrderedConsumerConfig{})
+		consumer, err := connection().OrderedConsumer(ctx, n.stream(partition), jetstream.OrderedConsumerConfig{})
 		if ctx.Err() != nil {
 			return
 		}
