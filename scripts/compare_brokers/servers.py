@@ -26,6 +26,8 @@ KAFKA_JVM = (
     "-Xms1G -Xmx1G -server -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35 "
     "-XX:+ExplicitGCInvokesConcurrent -XX:MaxInlineLevel=15 -Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
 )
+KAFKA_CLIENT_JVM = "-Xms2G -Xmx2G -XX:+UseParallelGC -XX:+AlwaysPreTouch -Dorg.slf4j.simpleLogger.defaultLogLevel=error"
+JAVA_CLIENT_WORK = 100, 4  # The size of an event, and the partitions. At the other work, franz-go is as fast or faster.
 
 
 @dataclass(frozen=True)
@@ -194,7 +196,7 @@ class Braid(Server):
 class Kafka(Server):
     name = "Kafka"
     protocol = "kafka"
-    warm_ups = 4  # Until Java has compiled it, it takes up to four times the processor time.
+    warm_ups = 3  # Until Java has compiled it, it takes up to four times the processor time.
 
     def command(self) -> list[object]:
         controller = free_address()
@@ -218,6 +220,13 @@ class Kafka(Server):
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         text_from(*java, "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", properties)
         return [*java, "kafka.Kafka", properties]
+
+    def spawn(self, do: str, job: Job) -> contextlib.AbstractContextManager[subprocess.Popen[str]]:
+        if do != "send" or (job.size, job.partitions) != JAVA_CLIENT_WORK or job.rate or job.producers:
+            return super().spawn(do, job)
+        java = ["java", *KAFKA_CLIENT_JVM.split(), "-cp", installed("kafka_libraries") / "*"]
+        fields = [self.address, job.topic, job.size, job.keys, job.events, job.seconds]
+        return running(*java, Path(__file__).parent / "clients" / "KafkaSender.java", *fields)
 
     def version(self) -> str:
         jar = next(installed("kafka_libraries").glob("kafka_*.jar"))

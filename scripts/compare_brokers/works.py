@@ -119,7 +119,7 @@ class Comparison:
 
     def warm_up(self) -> None:
         seconds = WARM_UP_SECONDS * self.setup.scale
-        jobs = [self.at_top_speed(100, 256), self.at_rate(TAIL_RATE), self.at_top_speed(KIB)]
+        jobs = [self.at_top_speed(100, 256), self.at_top_speed(100), self.at_rate(TAIL_RATE), self.at_top_speed(KIB)]
         for server in self.servers:
             for job in jobs * self.setup.scaled(server.warm_ups):
                 with self.topic(server, replace(job, seconds=seconds)) as job:

@@ -51,7 +51,7 @@ func (k kafka) batching() producer {
 	// Kafka takes one request at a time from a connection, so several let it sync several partitions at once.
 	connections, linger, memory := 2, 10*time.Millisecond, 32<<20
 	if k.Partitions > 8 {
-		connections, linger, memory = 8, 100*time.Millisecond, 128<<20
+		connections, linger, memory = 4, 400*time.Millisecond, 512<<20
 	} else if k.Synced {
 		connections = 4
 	}
@@ -113,9 +113,9 @@ func (f *fetchBuffers) GetRecords(count int) []kgo.Record {
 
 func (f *fetchBuffers) PutRecords(records []kgo.Record) { f.records.Put(&records) }
 
-// A client has one fetch under way at a time, so two share the partitions.
+// A client has one fetch under way at a time, so several share the partitions.
 func (k kafka) read(ctx context.Context, take func([][]byte)) {
-	readers := min(2, k.Partitions)
+	readers := min(4, k.Partitions)
 	for reader := range readers {
 		starts := map[int32]kgo.Offset{}
 		for partition := reader; partition < k.Partitions; partition += readers {

@@ -12,7 +12,7 @@ import (
 
 const (
 	natsPatience    = 2 * time.Minute
-	natsConnections = 4
+	natsConnections = 8
 )
 
 // A partition is a stream with one subject. Keys only choose the stream, since JetStream is faster without them.
