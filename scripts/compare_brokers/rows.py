@@ -104,8 +104,6 @@ ROWS = [
     Row(SYNCED, "1,000 producers, an event at a time", "crowd", 3, Figure.EVENTS),
     Row(SYNCED, "End-to-end p99 at half the best peer's rate", "latency", 0.5, Figure.TIME),
     Row(SYNCED, "Tail readers' p99 during a replay from disk", "tail replay", 2, Figure.TIME, "tail", Braid.name),
-    Row(SYNCED, "Peak memory, 1 KiB, 4 partitions", TOP_RATE, 0.1, Figure.MEMORY, against=Kafka.name),
-    Row(SYNCED, "Peak memory, 100 B, 256 partitions", "synced 100 256", 0.1, Figure.MEMORY, against=Kafka.name),
     Row(SYNCED, "Cold start to first acknowledgement", "cold start", 0.1, Figure.TIME, against=Kafka.name),
     *processor_rows(SYNCED, "synced", TOP_RATE),
     Row(UNSYNCED, "Produce 100 B", "unsynced 100", 1.5, limits=WRITING),
@@ -115,4 +113,7 @@ ROWS = [
     Row(UNSYNCED, "Catch-up read of 1 KiB from the disk", "unsynced 1024 disk", 1.5, limits=("cold_read", "loopback")),
     *processor_rows(UNSYNCED, "unsynced", "unsynced 1024"),
     Row(ACROSS, "Produce 1 KiB", TOP_RATE, 1, peer_work="unsynced 1024", against=Kafka.name, limits=SYNCING),
+    # The synced Kafka never gives back what it took for 256 partitions, which would flatter braid.
+    Row(ACROSS, "Peak memory, 1 KiB", TOP_RATE, 0.1, Figure.MEMORY, "unsynced 1024", Kafka.name),
+    Row(ACROSS, "Peak memory, 100 B", "synced 100 4", 0.1, Figure.MEMORY, "unsynced 100", Kafka.name),
 ]

@@ -27,7 +27,6 @@ public final class KafkaSender {
         "bootstrap.servers", arguments[0],
         "batch.size", 1_000_000,
         "linger.ms", 10,
-        "buffer.memory", 512L << 20,
         "max.request.size", 16 << 20,
         "send.buffer.bytes", -1);
     Callback check = (where, failure) -> {
