@@ -35,6 +35,14 @@ absl::Status WriteAgain(File& file, std::uint64_t from, std::uint64_t to) {
   return absl::OkStatus();
 }
 
+// A mark beyond a break in the chain would count again if the broken one were written again with the same bytes, though
+// the segment may by then hold other batches.
+absl::Status CutIndexFile(LogContext& context, const SegmentId& id, std::uint64_t size) {
+  BRAID_ASSIGN_OR_RETURN(const auto file, context.disk().Open(id.Path(kIndexSuffix), Disk::IfMissing::kFail));
+  BRAID_RETURN_IF_ERROR(file->Truncate(size));
+  return context.Sync(*file);
+}
+
 // The segments, and after them the newest that the journal has entries for, if its files have been lost.
 absl::StatusOr<std::vector<std::shared_ptr<Segment>>> WithJournalled(LogContext& context,
                                                                      const SegmentId& last_possible,
@@ -91,6 +99,9 @@ absl::Status LocalPartition::RecoverSegments(std::span<const std::shared_ptr<Seg
     saved = DecodeMarks(segments[start]->salt(), index_file.view());
     if (!saved && !index_file.empty()) {
       context_.options().warn(fmt::format("the index of {} is not whole; rebuilding it", segments[start]->Describe()));
+    }
+    if (const std::uint64_t whole = saved ? saved->cursor.file_bytes : 0; whole < index_file.size()) {
+      BRAID_RETURN_IF_ERROR(CutIndexFile(context_, segments[start]->id(), whole));
     }
     if (saved && saved->producers.empty()) saved.reset();
   }

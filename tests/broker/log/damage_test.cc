@@ -146,5 +146,27 @@ TEST_CASE("damage in the journal is reported, and the entries after it are repla
   CHECK(ReadPastDamage(rig.log()).lost == (position < 512 ? std::set<Sequence>() : std::set<Sequence>{1}));
 }
 
+TEST_CASE("a mark beyond a damaged one does not come back to describe later events") {
+  LogRig rig;
+  RequireOk(rig.Start());
+  RequireOk(rig.Append(BatchOf({"kept"})).status());
+  rig.Pass(std::chrono::seconds(10));
+  const std::string segment = rig.disk.Paths(kSegmentSuffix).at(0);
+  const std::string first_batch = rig.disk.Contents(segment);
+  RequireOk(rig.Append(BatchOf({"cut off"})).status());
+  rig.StopCleanly();
+  rig.disk.Overwrite(segment, first_batch);
+  const std::string index = rig.disk.Paths(kIndexSuffix).at(0);
+  rig.disk.Overwrite(index, "?" + rig.disk.Contents(index).substr(1));
+
+  RequireOk(rig.Start());
+  RequireOk(rig.Append(BatchOf({"new"})).status());
+  RequireOk(rig.Append(BatchOf({"newer"})).status());
+  rig.Restart(FakeDisk::Loss::kNone);
+  std::vector<std::string> bodies;
+  for (const StoredEvent& event : Unwrap(ReadAll(rig.log(), 0))) bodies.push_back(event.body);
+  CHECK(bodies == std::vector<std::string>{"kept", "new", "newer"});
+}
+
 }  // namespace
 }  // namespace braid::testing
