@@ -71,6 +71,7 @@ TEST_CASE("a failure among writes that run side by side loses nothing that was a
     rig.disk.FailAfter(step, failure);
     std::vector<std::vector<std::string>> acknowledged(kPartitions);
     std::vector<std::jthread> writers;
+    writers.reserve(kPartitions);
     for (PartitionId id = 0; id < kPartitions; ++id) {
       writers.emplace_back([&, id] {
         for (int i = 0; i < 12; ++i) {
