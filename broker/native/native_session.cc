@@ -17,7 +17,7 @@ constexpr std::size_t kUnansweredControlsMax = 64;
 constexpr std::size_t kReadEntriesMax = 256 * kKiB;
 // Above this, the session starts nothing that would add to it.
 constexpr std::size_t kUnsentBytesMax = 256 * kKiB;
-// Two keep a disk busy. They are also all the replies that a client can hold by not reading.
+// With two, one waits for the disk while the other is sent. They are also all that a client holds by not reading.
 constexpr std::size_t kFetchesUnderWayMax = 2;
 
 absl::StatusOr<OutgoingBytes> JsonBody(const ControlReply& reply) {

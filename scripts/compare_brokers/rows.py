@@ -73,7 +73,7 @@ class Row:
         ratio, _ = self.ratio(results)
         if ratio >= self.target if self.figure.is_rate else ratio <= self.target:
             return "met"
-        if self.against != MACHINE and (limit := self.limit(results)):
+        if limit := self.limit(results):
             share = median(self.figure.of(results[self.work][Braid.name])) / median(self.figure.of(limit))
             if min(share, ratio) >= LIMIT_SHARE:  # A peer that beats the probe shows that the limit is higher.
                 return f"met, at {share:.0%} of the limit"

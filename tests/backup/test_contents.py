@@ -67,7 +67,8 @@ def test_a_broker_from_a_backup_has_the_hubs_rows_histories_feeds_groups_blobs_a
 def test_the_summary_says_how_to_start_from_the_copy(broker, start_broker, tmp_path):
     (tmp_path / "my copy").mkdir()
     assert re.fullmatch(
-        r"Copied 0 hubs with 0 events, as of \S+Z: .* in 2 files\.\n.*\n  cp -aT 'my copy/' restored && .*\n",
+        r"Copied 0 hubs with 0 events, as of \S+Z: .* in 2 files\.\n.*\n"
+        r"  cp -aT 'my copy/' restored && braid serve --data restored\n",
         broker.run("backup", "my copy/").stdout,
     )
     assert start_broker(data=tmp_path / "my copy").run("hub", "list", "--json").json_lines() == []
