@@ -5,6 +5,7 @@ import contextlib
 import copy
 import dataclasses
 import json
+import os
 import re
 import shutil
 import socket
@@ -147,9 +148,10 @@ class Server(ABC):
 
     def evict(self) -> None:
         """Takes its files out of the page cache."""
-        for path in self.data.rglob("*"):
-            with contextlib.suppress(FileNotFoundError, IsADirectoryError):
-                evict_file(path)
+        for folder, _, names in os.walk(self.data):  # Unlike rglob, it goes on past a folder that is removed meanwhile.
+            for name in names:
+                with contextlib.suppress(FileNotFoundError):
+                    evict_file(Path(folder, name))
 
 
 class Braid(Server):

@@ -67,6 +67,8 @@ def judge(path: Path) -> bool:
 def soak(arguments: argparse.Namespace) -> bool:
     seed = random.SystemRandom().getrandbits(32) if arguments.seed is None else arguments.seed
     binary = Path(os.environ.get("BRAID_BINARY") or ROOT / "build" / "braid").resolve()
+    if arguments.directory:
+        arguments.directory.mkdir(parents=True, exist_ok=True)
     directory = Path(tempfile.mkdtemp(prefix="braid-soak-", dir=arguments.directory)).resolve()
     print(f"Soaking for {arguments.duration:g} s with seed {seed}, in {directory}\n", flush=True)
     options = Options(binary, directory, seed, arguments.duration, arguments.rate, real_disk=arguments.real_disk)

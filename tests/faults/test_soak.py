@@ -68,6 +68,6 @@ def test_a_bad_option_is_named(option, value):
 @pytest.mark.slow
 @pytest.mark.parametrize("disk", [[], ["--real-disk"]], ids=["memory", "real"])
 def test_a_longer_soak_is_clean_and_leaves_nothing_behind(tmp_path, rng, disk):
-    result = soak("--duration", "90s", "--seed", rng.getrandbits(32), "--directory", tmp_path, *disk)
+    result = soak("--duration", "90s", "--seed", rng.getrandbits(32), "--directory", tmp_path / "new", *disk)
     assert (result.returncode, "Anomalies: none" in result.stdout) == (0, True), result.stdout + result.stderr
-    assert list(tmp_path.iterdir()) == []
+    assert list((tmp_path / "new").iterdir()) == []
