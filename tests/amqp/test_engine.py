@@ -121,7 +121,9 @@ def test_another_protocol_or_a_web_page_is_turned_away(broker, greeting, answer)
         assert said.read().startswith(answer)
 
 
-def test_pings_that_nobody_reads_the_answers_to_cost_no_memory_and_the_last_is_answered(broker):
+def test_pings_that_nobody_reads_the_answers_to_cost_no_memory_and_the_last_is_answered(start_broker):
+    broker = start_broker(env={"ASAN_OPTIONS": "quarantine_size_mb=0"})  # Which would keep what is freed.
+
     def peak_kib():
         return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{broker.pid}/status").read_text())[1])
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from console_tools.browser import await_loaded, chromium, visit
 from support.commands import BINARY, ROOT
-from support.waiting import TIMEOUT
+from support.waiting import TIMEOUT, wait_until
 
 AXE = ROOT / "node_modules/axe-core/axe.min.js"
 expect.set_options(timeout=TIMEOUT * 1000)
@@ -65,8 +65,12 @@ class Console:
 
     def click_bar(self, chart, index):
         canvas = self.page.get_by_role("slider", name=chart)
-        center = "(canvas, index) => Chart.getChart(canvas).getDatasetMeta(0).data[index].getCenterPoint()"
-        canvas.click(position=canvas.evaluate(center, index))
+        canvas.hover()  # Which waits until the chart has stopped resizing.
+        center = """(canvas, index) => {
+            const bar = Chart.getChart(canvas).getDatasetMeta(0).data[index];
+            return bar?.height > 0 && bar.getCenterPoint();
+        }"""
+        canvas.click(position=wait_until(lambda: canvas.evaluate(center, index), "the bar to be drawn"))
 
     def check_accessible(self):
         await_loaded(self.page)

@@ -14,6 +14,17 @@ bool RepeatsAName(std::string_view text, const json::value& parsed) {
          text.find("\\u003") != std::string_view::npos;
 }
 
+// Boost takes an empty step for an array's index 0, and RFC 6901 has no such index.
+const json::value* Follow(const json::value& parsed, std::string_view pointer) {
+  json::error_code error;
+  for (std::size_t at = 0; at < pointer.size(); ++at) {
+    if (pointer[at] != '/' || (at + 1 < pointer.size() && pointer[at + 1] != '/')) continue;
+    const json::value* parent = parsed.find_pointer(pointer.substr(0, at), error);
+    if (parent == nullptr || parent->is_array()) return nullptr;
+  }
+  return parsed.find_pointer(pointer, error);
+}
+
 }  // namespace
 
 bool FuzzJson(std::string_view input) {
@@ -31,7 +42,7 @@ bool FuzzJson(std::string_view input) {
   const std::string found(key.value_or(std::nullopt).value_or(""));
   if (key.ok() && found.empty()) BRAID_CHECK(!extractor.WhyMissing().empty());
   if (error || !parsed.is_structured() || RepeatsAName(input, parsed)) return false;
-  const json::value* wanted = parsed.find_pointer(path->text, error);
+  const json::value* wanted = Follow(parsed, path->text);
   if (wanted != nullptr && wanted->is_string()) {
     BRAID_CHECK(key.ok() && found == std::string_view(wanted->get_string()));
   } else {
