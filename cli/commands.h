@@ -21,6 +21,7 @@ Command FeedCommand();
 Command AccessCommand();
 Command TlsCommand();
 Command BackupCommand();
+Command ClusterCommand();
 
 Command BenchCommand();
 

@@ -29,6 +29,7 @@ int main(int argc, char** argv) {
               cli::AccessCommand(),
               cli::TlsCommand(),
               cli::BackupCommand(),
+              cli::ClusterCommand(),
               cli::BenchCommand(),
           },
   };

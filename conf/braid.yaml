@@ -81,6 +81,37 @@ heat:
 monitor:
   warn_after: 1m   # How long a group may be stalled, or the key index trail, before there is a warning.
 
+# For a node of a cluster: see docs/cluster.md. The bucket's credentials come from the AWS variables.
+cluster:
+  node_id: none             # This node's number, which no other node of its cluster has.
+  bind: 7401                # Where the other nodes connect.
+  advertise: auto           # The address that the other nodes are told.
+  tls_certificate: none     # In place of tls.certificate.
+  tls_key: none             # In place of tls.key.
+  ca_file: none             # The authority of the other nodes' certificates.
+  lease: 6s                 # How long a silent node keeps its partitions.
+  flush_interval: 50ms      # How long events gather for one upload.
+  fold_interval: 30s        # How often flushes are merged.
+  keep_unused: 1h           # How long an object outlasts its use.
+  cache_memory: 256MiB      # Memory for events that were last written or read.
+  snapshot_bytes: 64MiB     # The least of a partition's log between snapshots of its keys.
+  etcd:
+    endpoints: none         # etcd's client URLs. Setting them makes this a node of a cluster.
+    prefix: braid           # What the cluster's keys start with.
+    user: none              # The user, if etcd has any.
+    password: none          # The user's password. Prefer the variable to the flag.
+    ca_file: none           # The authority of etcd's certificates.
+    tls_certificate: none   # A client certificate for etcd.
+    tls_key: none           # That certificate's key.
+    history: 1m             # Compact etcd's history to this. With all, that is left to others.
+  bucket:
+    name: none              # The bucket, which must exist.
+    endpoint: auto          # The store's URL. With auto, Amazon S3 in the region.
+    region: auto            # With auto, AWS_REGION or us-east-1.
+    prefix: braid           # What the cluster's objects start with.
+    path_style: auto        # Name the bucket in the path, not the host. With auto, if there is an endpoint.
+    ca_file: none           # The authority of the store's certificate.
+
 # An event and its key must fit in a batch, a batch in a frame, and a frame in each kind of memory.
 # auto is the size given here, or more if that is needed to fit.
 limits:

@@ -37,34 +37,44 @@ Fetcher::Fetcher(EventLoop& loop, Connection& connection, Mailbox& mailbox, cons
 void Fetcher::Apply(const FetchChanges& changes) {
   std::map<PartitionId, FetchRun> runs;
   for (const auto& [partition, run] : changes) {
-    for (Lane& lane : lanes_) lane.runs.erase(partition);
+    for (auto& [key, lane] : lanes_) lane.runs.erase(partition);
     if (run && run->next < run->stop) runs[partition] = *run;
   }
-  if (!runs.empty()) {  // The long polls under way do not cover these.
-    ++layout_;
-    for (Lane& lane : lanes_) {
-      runs.merge(lane.runs);
-      lane.fetching = false;
-    }
-    std::size_t turn = 0;
-    for (const auto& run : runs) lanes_.at(turn++ % lanes_.size()).runs.insert(run);
-  }
+  if (!runs.empty()) LayOut(std::move(runs));  // The long polls under way do not cover these.
   Refill();
+}
+
+void Fetcher::LayOut(std::map<PartitionId, FetchRun> runs) {
+  ++layout_;
+  for (auto& [key, lane] : lanes_) {
+    runs.merge(lane.runs);
+    lane.fetching = false;
+  }
+  std::map<Connection*, int> turns;
+  for (const auto& run : runs) {
+    Connection* node = routes_.try_emplace(run.first, &connection_).first->second;
+    lanes_[{node, turns[node]++ % 2}].runs.insert(run);
+  }
+}
+
+void Fetcher::Reroute(PartitionId partition, const absl::Status& failure) {
+  Connection* node = &connection_.After(failure);
+  if (std::exchange(routes_[partition], node) != node) rerouted_ = true;
 }
 
 void Fetcher::Refill() {
   if (failed_ || pause_.running()) return;
   SteadyTime resume = SteadyTime::max();
-  for (Lane& lane : lanes_) {
+  for (auto& [key, lane] : lanes_) {
     if (!lane.fetching && !lane.runs.empty() && unanswered_ < kUnansweredFetchesMax && mailbox_.HasRoom()) {
-      resume = std::min(resume, Fetch(lane));
+      resume = std::min(resume, Fetch(*key.first, lane));
     }
   }
   if (resume != SteadyTime::max()) throttle_pause_.Start(resume - SteadyClock::now(), [this] { Refill(); });
   if (unanswered_ == 0) mailbox_.Report(Mailbox::Source::kFetches, absl::OkStatus());  // Nothing is being tried.
 }
 
-SteadyTime Fetcher::Fetch(Lane& lane) {
+SteadyTime Fetcher::Fetch(Connection& node, Lane& lane) {
   // After trouble, ask for an answer at once, to learn that it is over.
   FetchRequest request{.hub = hub_id_, .wait = troubled_ ? Duration() : kLongPoll, .bytes_max = fetch_bytes_max_};
   request.entries.reserve(lane.runs.size());
@@ -84,19 +94,28 @@ SteadyTime Fetcher::Fetch(Lane& lane) {
                       std::ranges::lower_bound(request.entries, lane.first_turn, {}, &FetchEntry::partition));
   lane.fetching = true;
   ++unanswered_;
-  connection_.Request(FrameType::kFetch, Encode(request), request.wait,
-                      [this, &lane, layout = layout_](const absl::StatusOr<Buffer>& body) {
-                        --unanswered_;
-                        if (layout == layout_) OnReply(lane, body);
-                        Refill();
-                      });
+  node.Request(FrameType::kFetch, Encode(request), request.wait,
+               [this, &node, &lane, layout = layout_](const absl::StatusOr<Buffer>& body) {
+                 --unanswered_;
+                 if (layout == layout_) OnReply(node, lane, body);
+                 Refill();
+               });
   return SteadyTime::max();
 }
 
-void Fetcher::OnReply(Lane& lane, const absl::StatusOr<Buffer>& body) {
+void Fetcher::OnReply(Connection& node, Lane& lane, const absl::StatusOr<Buffer>& body) {
   lane.fetching = false;
   absl::StatusOr<FetchReply> reply = body.ok() ? DecodeFetchReply(*body) : body.status();
   const absl::Status status = reply.ok() ? Deliver(lane, *std::move(reply)) : NameHub(reply.status(), hub_name_);
+  if (!node.ready()) {
+    for (const auto& [partition, run] : lane.runs) Reroute(partition, status);
+  }
+  const bool rerouted = std::exchange(rerouted_, false);
+  if (rerouted) LayOut({});
+  if (rerouted && CodeOf(status) == ErrorCode::kNotOwner && !troubled_) {  // No trouble, unless it goes on.
+    troubled_ = true;
+    return;
+  }
   mailbox_.Report(Mailbox::Source::kFetches, status);
   troubled_ = !status.ok();
   if (status.ok()) {
@@ -122,6 +141,7 @@ absl::Status Fetcher::Deliver(Lane& lane, FetchReply reply) {
     }
     if (IsRetriable(fetched.batches.status())) {
       trouble = fetched.batches.status();
+      if (CodeOf(trouble) == ErrorCode::kNotOwner) Reroute(fetched.partition, trouble);
       continue;
     }
     FetchRun& run = found->second;

@@ -1,7 +1,6 @@
 // Keeps fetches in flight while the mailbox has room. Used from its loop's handlers.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -33,7 +32,8 @@ class Fetcher {
   void Refill();
 
  private:
-  // Partitions are split between two fetches, so that the broker reads for one while the other is on the wire.
+  // Partitions are split between two fetches to each node, so that the broker reads for one while the other is on the
+  // wire.
   struct Lane {
     std::map<PartitionId, FetchRun> runs;
     PartitionId first_turn = 0;  // Rotates, since the broker fills a reply in the order asked.
@@ -41,16 +41,21 @@ class Fetcher {
   };
 
   // Leaves out throttled partitions. If that is all of them, it sends nothing, and gives when the first may be read.
-  SteadyTime Fetch(Lane& lane);
-  void OnReply(Lane& lane, const absl::StatusOr<Buffer>& body);
+  SteadyTime Fetch(Connection& node, Lane& lane);
+  // Deals all runs to the lanes afresh, with these.
+  void LayOut(std::map<PartitionId, FetchRun> runs);
+  void OnReply(Connection& node, Lane& lane, const absl::StatusOr<Buffer>& body);
   absl::Status Deliver(Lane& lane, FetchReply reply);
+  void Reroute(PartitionId partition, const absl::Status& failure);
 
   Connection& connection_;
   Mailbox& mailbox_;
   HubId hub_id_;
   std::string hub_name_;
   std::uint32_t fetch_bytes_max_;
-  std::array<Lane, 2> lanes_;
+  std::map<std::pair<Connection*, int>, Lane> lanes_;
+  std::map<PartitionId, Connection*> routes_;
+  bool rerouted_ = false;
   std::uint64_t layout_ = 0;  // Replies to fetches of an earlier one are ignored.
   std::size_t unanswered_ = 0;
   bool troubled_ = false;

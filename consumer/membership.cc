@@ -86,11 +86,11 @@ absl::Status Membership::Leave() {
       done(absl::OkStatus());
       return;
     }
-    client_.connection().Call("group.leave", Arguments(), {},
-                              [done = std::move(done)](const absl::StatusOr<json::object>& reply) mutable {
-                                const bool gone = CodeOf(reply.status()) == ErrorCode::kUnknownMember;
-                                done(gone ? absl::OkStatus() : reply.status());
-                              });
+    client_.connection().CallOwner("group.leave", Arguments(), {},
+                                   [done = std::move(done)](const absl::StatusOr<json::object>& reply) mutable {
+                                     const bool gone = CodeOf(reply.status()) == ErrorCode::kUnknownMember;
+                                     done(gone ? absl::OkStatus() : reply.status());
+                                   });
   });
 }
 
@@ -135,17 +135,17 @@ std::string Membership::member_id() const {
 void Membership::SendJoin(Connection::Connected done) {
   json::object arguments{{"hub", hub_}, {"group", group_}, {"session_timeout_ms", session_timeout_.count()}};
   if (const std::string& name = client_.destination().options.client_name; !name.empty()) arguments["client"] = name;
-  client_.connection().Call("group.join", std::move(arguments), {},
-                            [this, done = std::move(done)](const absl::StatusOr<json::object>& reply) mutable {
-                              const absl::StatusOr<JoinReply> joined = ReadReply(reply, ReadJoinReply);
-                              if (joined.ok()) {
-                                ++session_;
-                                session_timeout_ = joined->session_timeout;
-                                const std::lock_guard lock(mutex_);
-                                member_ = joined->member;
-                              }
-                              done(joined.status());
-                            });
+  client_.connection().CallOwner("group.join", arguments, {},
+                                 [this, done = std::move(done)](const absl::StatusOr<json::object>& reply) mutable {
+                                   const absl::StatusOr<JoinReply> joined = ReadReply(reply, ReadJoinReply);
+                                   if (joined.ok()) {
+                                     ++session_;
+                                     session_timeout_ = joined->session_timeout;
+                                     const std::lock_guard lock(mutex_);
+                                     member_ = joined->member;
+                                   }
+                                   done(joined.status());
+                                 });
 }
 
 // Sends whichever of a heartbeat and a join comes next.
@@ -176,8 +176,8 @@ void Membership::SendHeartbeat() {
   arguments["wait_ms"] = wait.count();
   json::array& release = arguments["release"].emplace_array();
   for (const Claim& claim : releases_) release.push_back(ClaimToJson(claim));
-  client_.connection().Call(
-      "group.heartbeat", std::move(arguments), wait,
+  client_.connection().CallOwner(
+      "group.heartbeat", arguments, wait,
       [this, number = ++last_heartbeat_, sent = TimeSinceBoot()](const absl::StatusOr<json::object>& reply) {
         if (number == last_heartbeat_ && !leaving_) OnHeartbeat(reply, sent);
       });
@@ -236,8 +236,8 @@ void Membership::SendCommit(const Checkpoints& checkpoints, std::string_view met
     list.push_back(std::move(entry));
   }
   ++commits_in_flight_;
-  client_.connection().Call(
-      "group.commit", std::move(arguments), {},
+  client_.connection().CallOwner(
+      "group.commit", arguments, {},
       [this, checkpoints, done = std::move(done)](const absl::StatusOr<json::object>& reply) mutable {
         --commits_in_flight_;
         if (reply.ok()) {

@@ -71,7 +71,7 @@ void QueryCall::Send() {
   flights_.push_back({std::move(indexes), promise.get_future()});
   Client& client = *target_.client;
   client.loop().Post([&client, body = Encode(request), wait = request.wait, promise = std::move(promise)]() mutable {
-    client.connection().Request(
+    client.connection().NextNode().Request(
         FrameType::kQuery, std::move(body), wait,
         [promise = std::move(promise)](absl::StatusOr<Buffer> reply) mutable { promise.set_value(std::move(reply)); });
   });

@@ -42,12 +42,12 @@ void Delivery::Add(OutgoingBatch batch, SteadyTime now) {
   lane.entries.push_back({.batch = std::move(batch), .deadline = now + options_.timeout, .first_number = first_number});
 }
 
-std::optional<Delivery::Request> Delivery::NextRequest(SteadyTime now) {
+std::optional<Delivery::Request> Delivery::NextRequest(SteadyTime now, absl::FunctionRef<bool(PartitionId)> wanted) {
   if (aborted_) return std::nullopt;
   Request request{.produce = {.hub = options_.hub}};
   std::size_t bytes = kProducePreambleBytes;
   for (auto& [partition, lane] : lanes_) {
-    if (lane.recovering || now < lane.paused_until) continue;
+    if (lane.recovering || now < lane.paused_until || !wanted(partition)) continue;
     request.more = !Fill(lane, request, bytes);
     if (request.more) break;
   }

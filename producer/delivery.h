@@ -2,6 +2,7 @@
 // Holds no socket, clock or thread: its owner carries the requests and says what time it is.
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include <cstdint>
@@ -51,8 +52,9 @@ class Delivery {
   explicit Delivery(const Options& options) : options_(options), next_numbers_(options.partitions) {}
 
   void Add(OutgoingBatch batch, SteadyTime now);
-  // Call Advance() first. The request must go on the connection that carries any earlier unanswered ones.
-  std::optional<Request> NextRequest(SteadyTime now);
+  // Call Advance() first. A partition's batches must go on the connection that carries its unanswered ones.
+  std::optional<Request> NextRequest(
+      SteadyTime now, absl::FunctionRef<bool(PartitionId)> wanted = [](PartitionId) { return true; });
   // Once for every request: its reply, or the loss of its connection.
   void OnReply(const std::vector<Ticket>& tickets, const absl::StatusOr<ProduceReply>& reply);
   // Why nothing can be sent, for the message of a time-out. OK when that is over.

@@ -63,6 +63,7 @@ ProducerEngine::ProducerEngine(std::unique_ptr<Client> client, const ProducerGra
       accumulator_(AccumulatorOptions(grant, options)),
       round_robin_(static_cast<PartitionId>(grant.round_robin_start % grant.hub.settings.partitions)),
       delivery_(DeliveryOptions(grant, options)),
+      routes_(grant.hub.settings.partitions, &client_->connection()),
       alarm_(client_->loop()) {
   client_->loop().Post([this] { client_->loop().ParkWhen([this] { return idle_.load(); }); });
 }
@@ -328,6 +329,7 @@ std::vector<OutgoingBatch> ProducerEngine::Exchange(const std::vector<Settled>& 
 }
 
 void ProducerEngine::Transmit(SteadyTime now) {
+  for (Connection* other : elsewhere_) TransmitOn(*other, now);
   Connection& connection = client_->connection();
   if (!connection.ready()) {
     if (std::exchange(connecting_, true)) return;
@@ -338,7 +340,20 @@ void ProducerEngine::Transmit(SteadyTime now) {
     });
     return;
   }
-  std::optional<Delivery::Request> request = delivery_.NextRequest(now);
+  TransmitOn(connection, now);
+}
+
+// A partition's lane sends nothing after a failure until all its batches are answered, so they keep their order.
+void ProducerEngine::Reroute(PartitionId partition, const absl::Status& failure) {
+  Connection*& route = routes_[partition];
+  if (CodeOf(failure) != ErrorCode::kNotOwner && route->ready()) return;
+  route = &client_->connection().After(failure);
+  if (route != &client_->connection()) elsewhere_.insert(route);
+}
+
+void ProducerEngine::TransmitOn(Connection& connection, SteadyTime now) {
+  std::optional<Delivery::Request> request =
+      delivery_.NextRequest(now, [&](PartitionId partition) { return routes_[partition] == &connection; });
   if (!request) return;
   connection.Request(
       FrameType::kProduce, Encode(request->produce), {},
@@ -356,6 +371,10 @@ void ProducerEngine::OnReply(const std::vector<Delivery::Ticket>& tickets, const
     for (absl::StatusOr<Appended>& answer : *reply) {
       if (!answer.ok()) answer = NameHub(answer.status(), hub);
     }
+  }
+  for (std::size_t i = 0; i < tickets.size(); ++i) {
+    const absl::Status& failure = reply.ok() && i < reply->size() ? (*reply)[i].status() : reply.status();
+    if (!failure.ok()) Reroute(tickets[i].partition, failure);
   }
   delivery_.OnReply(tickets, reply);
   Pump();

@@ -11,6 +11,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "braid/admin.h"
 #include "braid/producer.h"
@@ -95,6 +96,8 @@ class ProducerEngine {
   static Settled Settle(Delivery::Outcome outcome);
   std::vector<OutgoingBatch> Exchange(const std::vector<Settled>& settled, SteadyTime now);
   void Transmit(SteadyTime now);
+  void TransmitOn(Connection& connection, SteadyTime now);
+  void Reroute(PartitionId partition, const absl::Status& failure);
   void OnReply(const std::vector<Delivery::Ticket>& tickets, const absl::StatusOr<Buffer>& body);
   void SetAlarm(SteadyTime now);
 
@@ -124,6 +127,8 @@ class ProducerEngine {
 
   // The loop's own.
   Delivery delivery_;
+  std::vector<Connection*> routes_;  // By partition.
+  std::set<Connection*> elsewhere_;  // All that they have been, but for the client's own.
   Timer alarm_;
   SteadyTime alarm_time_;
   SteadyTime last_wave_;

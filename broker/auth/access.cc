@@ -109,7 +109,7 @@ Access::Result Access::CreateNow(AccessKey key) {
   }
   key.primary_secret = NewSecret();
   key.secondary_secret = NewSecret();
-  BRAID_RETURN_IF_ERROR(Save(key));
+  BRAID_RETURN_IF_ERROR(Save(key, true));
   options_.inform(fmt::format("made access key '{}'", key.name));
   return key;
 }
@@ -118,7 +118,7 @@ Access::Result Access::RotateNow(std::string_view name, bool both) {
   BRAID_ASSIGN_OR_RETURN(AccessKey key, FindStored(name));
   key.secondary_secret = both ? NewSecret() : key.primary_secret;
   key.primary_secret = NewSecret();
-  BRAID_RETURN_IF_ERROR(Save(key));
+  BRAID_RETURN_IF_ERROR(Save(key, false));
   options_.inform(fmt::format("rotated {} of access key '{}'", both ? "both secrets" : "a secret", key.name));
   return key;
 }
@@ -146,12 +146,35 @@ Access::Result Access::FindStored(std::string_view name) const {
   return Error(ErrorCode::kConflict, "access key '{}' is in the configuration file; change it there", key->name);
 }
 
-absl::Status Access::Save(const AccessKey& key) {
+absl::Status Access::Save(const AccessKey& key, bool is_new) {
   json::object stored = AccessKeyToJson(key, true);
   stored.erase("configured");
   stored["format"] = kAccessKeyFormat;
-  BRAID_RETURN_IF_ERROR(CommitAndWait(store_, {.put = {{EntryOfAccessKey(key), json::serialize(stored)}}}));
+  MetaTransaction transaction{.put = {{EntryOfAccessKey(key), json::serialize(stored)}}};
+  if (store_.shared() && is_new) transaction.expect = {{EntryOfAccessKey(key), std::nullopt}};
+  if (store_.shared() && !is_new) transaction.expect_present = {EntryOfAccessKey(key)};
+  BRAID_RETURN_IF_ERROR(CommitAndWait(store_, std::move(transaction)));
   ring_.Put(key);
+  TellWatchers();
+  return absl::OkStatus();
+}
+
+absl::Status Access::Follow() {
+  return AwaitCallback<absl::Status>(
+      [this](auto done) { changes_.Post([this, done = std::move(done)]() mutable { done(FollowNow()); }); });
+}
+
+// New keys come before old ones go, so that the node is never open in between.
+absl::Status Access::FollowNow() {
+  BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store_.Range(kAccessPrefix));
+  for (const MetaEntry& entry : entries) {
+    BRAID_ASSIGN_OR_RETURN(const AccessKey key, DecodeAccessKey(entry));
+    if (!ring_.Find(key.name).value_or(key).configured) ring_.Put(key);
+  }
+  for (const AccessKey& key : List()) {
+    if (!key.configured && !std::ranges::binary_search(entries, EntryOfAccessKey(key), {}, &MetaEntry::key))
+      ring_.Remove(key.name);
+  }
   TellWatchers();
   return absl::OkStatus();
 }

@@ -53,6 +53,9 @@ class Access {
   void Rotate(std::string name, bool both, Callback<Result> done);
   void Delete(std::string name, Callback<Result> done);
 
+  // Takes up what other nodes have stored. It blocks.
+  absl::Status Follow();
+
   // `withdrawn` is called, on another thread, after any secret stops working. It must not block.
   void Watch(std::weak_ptr<const std::function<void()>> withdrawn);
 
@@ -62,11 +65,12 @@ class Access {
  private:
   Access(MetaStore& store, AccessOptions options) : store_(store), options_(std::move(options)) {}
 
+  absl::Status FollowNow();
   Result CreateNow(AccessKey key);
   Result RotateNow(std::string_view name, bool both);
   Result DeleteNow(std::string_view name);
   Result FindStored(std::string_view name) const;
-  absl::Status Save(const AccessKey& key);
+  absl::Status Save(const AccessKey& key, bool is_new);
   void TellWatchers();
 
   MetaStore& store_;

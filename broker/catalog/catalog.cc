@@ -1,6 +1,7 @@
 #include "broker/catalog/catalog.h"
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
@@ -132,7 +133,37 @@ absl::Status LoadCounter(MetaStore& store, const char* key, Number& counter) {
   return entries.empty() || absl::SimpleAtoi(entries[0].value, &counter) ? absl::OkStatus() : Unreadable(entries[0]);
 }
 
+// A counter is stored only once it has left its first value.
+MetaTransaction::Expectation CounterIs(const char* key, std::uint64_t value, std::uint64_t first) {
+  return {key, value == first ? std::nullopt : std::optional(std::to_string(value))};
+}
+
+HubId HubInKey(std::string_view key) {
+  std::uint64_t hub = 0;
+  return HubId{absl::SimpleAtoi(ToAbsl(key.substr(key.find('/') + 1, 20)), &hub) ? hub : 0};
+}
+
 }  // namespace
+
+absl::StatusOr<CatalogNews> ReadCatalogNews(std::span<const MetaChange> changes) {
+  CatalogNews news;
+  for (const auto& [key, value] : changes) {
+    if (key.starts_with("hub/")) {
+      news.hubs.insert(HubInKey(key));
+    } else if (key.starts_with("shard/")) {
+      news.shards.insert(HubInKey(key));
+    } else if (key == kLastBlobVersionKey) {
+      if (!absl::SimpleAtoi(value.value_or("0"), &news.blobs.last_version)) return Unreadable({key});
+    } else if (key.starts_with(kBlobKind) && value) {
+      BRAID_ASSIGN_OR_RETURN(BlobRecord blob, DecodeBlob({key, *value}));
+      news.blobs.blobs.push_back(std::make_shared<const BlobRecord>(std::move(blob)));
+    } else if (key.starts_with(kBlobKind)) {
+      BRAID_ASSIGN_OR_RETURN(auto named, DecodeNamedKey(kBlobKind, {key}));
+      news.erased_blobs.push_back(std::move(named.second));
+    }
+  }
+  return news;
+}
 
 absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(MetaStore& store) {
   std::unique_ptr<Catalog> catalog(new Catalog(store));
@@ -170,14 +201,40 @@ absl::StatusOr<std::vector<HubRecord>> Catalog::LoadHubs() {
   return hubs;
 }
 
+absl::StatusOr<std::optional<HubRecord>> Catalog::LoadHub(HubId hub) {
+  BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store_.Range(HubKey(hub)));
+  if (entries.empty()) return std::nullopt;
+  absl::StatusOr<HubRecord> record = DecodeHub(entries[0]);
+  if (!record.ok()) return Unreadable(entries[0]);
+  return *std::move(record);
+}
+
+absl::Status Catalog::ReloadHubIds() { return LoadCounter(store_, kNextHubKey, next_hub_); }
+
 absl::StatusOr<HubRecord> Catalog::AddHub(const HubSettings& settings, Timestamp now) {
-  HubRecord hub{HubId{next_hub_++}, now, settings};  // A failed commit may yet be on disk, so its id is spent.
-  BRAID_RETURN_IF_ERROR(CommitAndWait(store_, {.expect = {{HubKey(hub.id), std::nullopt}},
-                                               .put = {EncodeHub(hub), {kNextHubKey, std::to_string(next_hub_)}}}));
+  HubRecord hub{HubId{next_hub_}, now, settings};
+  MetaTransaction transaction{.expect = {{HubKey(hub.id), std::nullopt}},
+                              .put = {EncodeHub(hub), {kNextHubKey, std::to_string(next_hub_ + 1)}}};
+  if (shared()) {
+    transaction.expect.push_back(CounterIs(kNextHubKey, next_hub_, 1));
+  } else {
+    ++next_hub_;  // A failed commit may yet be on disk, so its id is spent.
+  }
+  BRAID_RETURN_IF_ERROR(CommitAndWait(store_, std::move(transaction)));
   return hub;
 }
 
-absl::Status Catalog::SaveHub(const HubRecord& hub) { return CommitAndWait(store_, {.put = {EncodeHub(hub)}}); }
+absl::Status Catalog::SaveHub(const HubRecord& hub, const HubSettings& before) {
+  MetaTransaction transaction{.put = {EncodeHub(hub)}};
+  if (shared()) {
+    BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> stored, store_.Range(HubKey(hub.id)));
+    if (stored.empty() || DecodeHub(stored[0]).value_or(HubRecord()).settings != before) {
+      return Error(ErrorCode::kConflict, "another node has changed hub '{}'", before.name);
+    }
+    transaction.expect = {{stored[0].key, stored[0].value}};
+  }
+  return CommitAndWait(store_, std::move(transaction));
+}
 
 absl::Status Catalog::RemoveHub(HubId hub) {
   return CommitAndWait(
@@ -297,6 +354,17 @@ absl::StatusOr<std::vector<GroupKey>> Catalog::LoadDeclaredGroups() {
   return groups;
 }
 
+absl::StatusOr<bool> Catalog::HasGroup(const GroupKey& group) {
+  for (const std::string& prefix : {KindPrefix(kDeclaredKind, group.hub), CheckpointPrefix(group.hub)}) {
+    BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store_.Range(prefix));
+    const std::string wanted = prefix + group.name + '\t';
+    if (std::ranges::any_of(entries,
+                            [&](const MetaEntry& each) { return absl::StartsWithIgnoreCase(each.key, wanted); }))
+      return true;
+  }
+  return false;
+}
+
 void Catalog::DeclareGroup(const GroupKey& group, Callback<absl::Status> done) {
   store_.Commit({.put = {{NamedKey(kDeclaredKind, group.hub, group.name), ""}}}, std::move(done));
 }
@@ -318,17 +386,46 @@ absl::StatusOr<StoredBlobs> Catalog::LoadBlobs() {
   return stored;
 }
 
-void Catalog::SaveBlobs(const std::vector<SharedBlob>& removed, const StoredBlobs& written,
-                        Callback<absl::Status> done) {
+void Catalog::SaveBlobs(const std::vector<SharedBlob>& removed, const StoredBlobs& written, Callback<absl::Status> done,
+                        std::optional<std::uint64_t> after) {
   MetaTransaction transaction{.put = {{kLastBlobVersionKey, std::to_string(written.last_version)}}};
+  if (after) transaction.expect = {CounterIs(kLastBlobVersionKey, *after, 0)};
   for (const SharedBlob& blob : removed)
     transaction.erase_prefixes.push_back(NamedKey(kBlobKind, blob->hub, blob->path));
   for (const SharedBlob& blob : written.blobs) transaction.put.push_back(EncodeBlob(*blob));
   store_.Commit(std::move(transaction), std::move(done));
 }
 
+// Calls that find no id left each reserve a run, and the last to succeed keeps the rest of its own.
+void Catalog::ReserveSharedProducers(Callback<absl::StatusOr<std::int64_t>> done) {
+  std::int64_t stored = 0;
+  if (absl::Status loaded = LoadCounter(store_, kNextProducerKey, stored); !loaded.ok()) {
+    done(loaded);
+    return;
+  }
+  const std::int64_t id = std::max(stored, Microseconds(Now()));
+  store_.Commit({.expect = {CounterIs(kNextProducerKey, stored, 0)},
+                 .put = {{kNextProducerKey, std::to_string(id + kProducersPerReservation)}}},
+                [this, id, done = std::move(done)](const absl::Status& saved) mutable {
+                  if (CodeOf(saved) == ErrorCode::kConflict) {
+                    NewProducerId(std::move(done));
+                    return;
+                  }
+                  if (const std::lock_guard lock(producer_mutex_); saved.ok()) {
+                    next_producer_ = id + 1;
+                    producers_reserved_ = id + kProducersPerReservation;
+                  }
+                  done(saved.ok() ? absl::StatusOr<std::int64_t>(id) : saved);
+                });
+}
+
 void Catalog::NewProducerId(Callback<absl::StatusOr<std::int64_t>> done) {
   std::unique_lock lock(producer_mutex_);
+  if (shared() && next_producer_ >= producers_reserved_) {
+    lock.unlock();
+    ReserveSharedProducers(std::move(done));
+    return;
+  }
   const std::int64_t id = next_producer_++;
   if (id < producers_reserved_) {
     lock.unlock();

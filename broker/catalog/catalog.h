@@ -4,6 +4,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -81,6 +83,16 @@ struct StoredBlobs {
   std::vector<SharedBlob> blobs;
 };
 
+// What some changes to a shared store were about.
+struct CatalogNews {
+  std::set<HubId> hubs;
+  std::set<HubId> shards;
+  std::vector<std::string> erased_blobs;  // Their paths.
+  StoredBlobs blobs;                      // With a version of 0 if none changed.
+};
+
+absl::StatusOr<CatalogNews> ReadCatalogNews(std::span<const MetaChange> changes);
+
 // Calls with a callback are for any thread. The others wait for the disk, and are made one at a time.
 // The store must finish its commits before the catalog is destroyed.
 class Catalog {
@@ -91,10 +103,15 @@ class Catalog {
   absl::StatusOr<std::string> LoadClusterId();
 
   absl::StatusOr<std::vector<HubRecord>> LoadHubs();
+  absl::StatusOr<std::optional<HubRecord>> LoadHub(HubId hub);
+  bool shared() const { return store_.shared(); }
   HubId first_unused_hub() const { return HubId{next_hub_}; }
-  // Gives the hub an id that no hub has ever had.
+  // Learns of the ids that other nodes have given out.
+  absl::Status ReloadHubIds();
+  // Gives the hub an id that no hub has ever had. kConflict if another node has given one out since those were loaded.
   absl::StatusOr<HubRecord> AddHub(const HubSettings& settings, Timestamp now);
-  absl::Status SaveHub(const HubRecord& hub);
+  // kConflict if another node has changed it from `before`.
+  absl::Status SaveHub(const HubRecord& hub, const HubSettings& before);
   // With its shards, groups, checkpoints and blobs.
   absl::Status RemoveHub(HubId hub);
 
@@ -111,6 +128,8 @@ class Catalog {
   // Nothing waits for it: a mark that stays loses no checkpoint.
   void RemoveKafkaMark(const GroupKey& group);
   absl::StatusOr<std::vector<GroupKey>> LoadDeclaredGroups();
+  // Whether it is declared or has checkpoints, in any case.
+  absl::StatusOr<bool> HasGroup(const GroupKey& group);
   void DeclareGroup(const GroupKey& group, Callback<absl::Status> done);
   void RemoveCheckpoints(const GroupKey& group, const std::vector<PartitionId>& partitions,
                          Callback<absl::Status> done);
@@ -118,13 +137,17 @@ class Catalog {
   void RemoveGroup(const GroupKey& group, Callback<absl::Status> done);
 
   absl::StatusOr<StoredBlobs> LoadBlobs();
-  void SaveBlobs(const std::vector<SharedBlob>& removed, const StoredBlobs& written, Callback<absl::Status> done);
+  // With `after`, kConflict unless that is the last version in the store.
+  void SaveBlobs(const std::vector<SharedBlob>& removed, const StoredBlobs& written, Callback<absl::Status> done,
+                 std::optional<std::uint64_t> after = {});
 
   // Never the same twice, even across a crash.
   void NewProducerId(Callback<absl::StatusOr<std::int64_t>> done);
 
  private:
   explicit Catalog(MetaStore& store) : store_(store) {}
+
+  void ReserveSharedProducers(Callback<absl::StatusOr<std::int64_t>> done);
 
   MetaStore& store_;
   std::uint64_t next_hub_ = 1;

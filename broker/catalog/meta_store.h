@@ -18,6 +18,11 @@ struct MetaEntry {
   std::string value;
 };
 
+struct MetaChange {
+  std::string key;
+  std::optional<std::string> value;  // Nothing if it was erased.
+};
+
 // Applied whole or not at all: first the erasures, then the puts.
 struct MetaTransaction {
   struct Expectation {
@@ -43,6 +48,8 @@ class MetaStore {
   virtual void Commit(MetaTransaction transaction, Callback<absl::Status> done) = 0;
   // Why the latest commit failed, unless it was a conflict or a full disk. Does not wait.
   virtual absl::Status health() const = 0;
+  // Whether other nodes change it too. Range() then never waits.
+  virtual bool shared() const { return false; }
 };
 
 // Waits for the disk.

@@ -119,6 +119,21 @@ absl::Status CompleteListener(const NamedListener& named, Config& config, const 
   return absl::OkStatus();
 }
 
+absl::Status CompleteCluster(Config& config, const std::vector<SettingValue>& values) {
+  const ClusterOptions& cluster = config.node.cluster;
+  BRAID_RETURN_IF_ERROR(CompleteListener(kPeerListener, config, values));
+  BRAID_RETURN_IF_ERROR(CheckTlsPair(cluster.etcd.tls.certificate, cluster.etcd.tls.key, "cluster.etcd.tls_", values));
+  const auto needed =
+      std::to_array<std::pair<std::string_view, bool>>({{"cluster.etcd.endpoints", cluster.enabled()},
+                                                        {"cluster.bucket.name", !cluster.bucket.name.empty()},
+                                                        {"cluster.node_id", cluster.node_id != 0}});
+  const auto* given = std::ranges::find_if(needed, [](const auto& each) { return each.second; });
+  const auto* missing = std::ranges::find_if(needed, [](const auto& each) { return !each.second; });
+  if (given == needed.end() || missing == needed.end()) return absl::OkStatus();
+  return Error(ErrorCode::kInvalidArgument, "{}: a node of a cluster needs {} too", OriginOf(values, given->first),
+               missing->first);
+}
+
 // Either may be right, and only the operator can tell.
 void WarnOfDoubtfulNames(Config& config) {
   std::vector<std::string_view> guessed;
@@ -182,6 +197,8 @@ absl::StatusOr<Config> LoadConfig(const ConfigSources& sources) {
     BRAID_RETURN_IF_ERROR(CompleteListener(listener, config, values));
     if (sources.free_ports) (config.node.*listener.member).bind.port = 0;
   }
+  BRAID_RETURN_IF_ERROR(CompleteCluster(config, values));
+  if (sources.free_ports) config.node.peers.bind.port = 0;
   WarnOfDoubtfulNames(config);
   BRAID_ASSIGN_OR_RETURN(config.node.hubs, HubsIn(document, config.node));
   BRAID_ASSIGN_OR_RETURN(config.node.access_keys, AccessKeysIn(document));

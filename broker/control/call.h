@@ -9,6 +9,9 @@
 
 namespace braid {
 
+inline constexpr std::int64_t kTopKeysDefault = 10;
+inline constexpr std::size_t kNodeWarningsListedMax = 100;
+
 struct ControlCall {
   const Services& services;
   JsonFields arguments;
@@ -68,5 +71,6 @@ std::vector<CallDefinition> FeedCalls();
 std::vector<CallDefinition> NodeCalls();
 std::vector<CallDefinition> AccessCalls();
 std::vector<CallDefinition> BackupCalls();
+std::vector<CallDefinition> ClusterCalls();
 
 }  // namespace braid

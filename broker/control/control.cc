@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "broker/control/call.h"
+#include "broker/control/cluster_routing.h"
 #include "protocol/error.h"
 #include "protocol/text.h"
 #include "protocol/units.h"
@@ -14,7 +15,8 @@ namespace {
 const std::vector<CallDefinition>& AllCalls() {
   static const std::vector<CallDefinition> kCalls = [] {
     std::vector<CallDefinition> calls;
-    for (const auto list : {HubCalls, GroupCalls, KeyCalls, FeedCalls, NodeCalls, AccessCalls, BackupCalls}) {
+    for (const auto list :
+         {HubCalls, GroupCalls, KeyCalls, FeedCalls, NodeCalls, AccessCalls, BackupCalls, ClusterCalls}) {
       std::ranges::move(list(), std::back_inserter(calls));
     }
     return calls;
@@ -66,6 +68,13 @@ std::vector<std::string_view> ControlCallNames() {
 
 void RunControlCall(const Services& services, std::string_view name, const json::object& arguments, Caller caller,
                     Callback<ControlReply> done) {
+  const bool routed = services.hubs.cluster() != nullptr &&
+                      CheckRightToCall(*caller.principal, name, JsonFields(arguments).String("hub", "")).ok();
+  (routed ? RouteControlCall : RunControlCallHere)(services, name, arguments, std::move(caller), std::move(done));
+}
+
+void RunControlCallHere(const Services& services, std::string_view name, const json::object& arguments, Caller caller,
+                        Callback<ControlReply> done) {
   ControlCall call{services, JsonFields(arguments), std::move(caller), std::move(done)};
   if (absl::Status refusal = Dispatch(name, call); !refusal.ok()) call.done(std::move(refusal));
 }

@@ -46,6 +46,10 @@ using ControlReply = absl::StatusOr<json::object>;
 void RunControlCall(const Services& services, std::string_view name, const json::object& arguments, Caller caller,
                     Callback<ControlReply> done);
 
+// The same, for what this node serves, and without asking any other.
+void RunControlCallHere(const Services& services, std::string_view name, const json::object& arguments, Caller caller,
+                        Callback<ControlReply> done);
+
 std::vector<std::string_view> ControlCallNames();
 
 }  // namespace braid

@@ -33,6 +33,7 @@ json::object HubToJson(const Hub& hub, bool with_partitions) {
                                       {"indexed", if_on(index.next)},
                                       {"damaged", if_on(index.damaged)},
                                       {"compacted", bounds.compacted}});
+    if (hub.cluster() != nullptr) partitions.back().get_object()["node"] = hub.OwnerOf(id).node;
   }
   object["id"] = static_cast<std::uint64_t>(record.id);
   object["created"] = FormatTime(record.created);

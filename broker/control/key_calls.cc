@@ -8,7 +8,6 @@
 namespace braid {
 namespace {
 
-constexpr std::int64_t kTopKeysDefault = 10;
 constexpr std::int64_t kScanMillisecondsMax = 60'000;
 
 json::object LargestKeysToJson(const LargestKeys& largest, const HeatReport& heat) {

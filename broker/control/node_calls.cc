@@ -6,8 +6,6 @@
 namespace braid {
 namespace {
 
-constexpr std::size_t kNodeWarningsListedMax = 100;
-
 json::value DiskToJson(const std::optional<DiskUse>& disk) {
   if (!disk) return nullptr;
   return json::object{{"total", disk->total},
@@ -52,9 +50,12 @@ absl::Status ShowNode(ControlCall& call) {
   std::erase_if(hubs,
                 [&](const auto& hub) { return !call.caller.principal->Require(Right::kListen, hub->name()).ok(); });
   const bool sees_node = call.caller.principal->Require(Right::kListen, "").ok();
-  const auto to_json = [sees_node, has_keys = call.services.access.has_keys()](NodeSurvey node) {
+  const auto to_json = [sees_node, cluster = call.services.hubs.cluster(),
+                        has_keys = call.services.access.has_keys()](NodeSurvey node) {
     if (!sees_node) HideStorageFailure(node);
-    return NodeToJson(std::move(node), has_keys);
+    json::object shown = NodeToJson(std::move(node), has_keys);
+    if (cluster != nullptr) shown["node"] = cluster->self();
+    return shown;
   };
   call.services.monitor.Survey(std::move(hubs), call.ReplyWith<NodeSurvey>(to_json));
   return absl::OkStatus();

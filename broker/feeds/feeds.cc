@@ -43,11 +43,15 @@ void Feeds::Opened(const std::shared_ptr<Hub>& hub) {
   StartThreads();
 }
 
-void Feeds::Removed(HubId hub) {
+void Feeds::Removed(HubId hub) { EndLane(hub, Error(ErrorCode::kUnknownHub, "the hub has been deleted")); }
+
+void Feeds::Suspend(HubId hub) { EndLane(hub, NotBegun("the feed is moving to another node")); }
+
+void Feeds::EndLane(HubId hub, const absl::Status& reason) {
   std::unique_lock lock(mutex_);
   const auto lane = lanes_.extract(hub);
   lock.unlock();
-  if (lane) lane.mapped()->Refuse(Error(ErrorCode::kUnknownHub, "the hub has been deleted"));
+  if (lane) lane.mapped()->Refuse(reason);
 }
 
 void Feeds::Start() {

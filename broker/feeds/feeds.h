@@ -44,6 +44,8 @@ class Feeds final : public HubWatcher {
 
   void Opened(const std::shared_ptr<Hub>& hub) override;
   void Removed(HubId hub) override;
+  // When the feed goes to another node. Opened() takes it up again.
+  void Suspend(HubId hub);
   // Once the stores have recovered.
   void Start();
   // Before the hubs stop.
@@ -58,6 +60,7 @@ class Feeds final : public HubWatcher {
 
  private:
   std::shared_ptr<FeedLane> LaneOf(HubId hub) const;
+  void EndLane(HubId hub, const absl::Status& reason);
   void StartThreads();  // Needs mutex_.
 
   LogStore& logs_;

@@ -58,6 +58,24 @@ absl::Status CheckpointBlobs::Load(const std::function<void(const std::string&)>
   return AwaitCallback<Result>([&](auto done) { table_.Apply(pull_back, std::move(done)); }).status();
 }
 
+void CheckpointBlobs::Follow(const CatalogNews& news) {
+  table_.Follow(news);
+  for (const SharedBlob& blob : news.blobs.blobs) HoldGroupOf(*blob);
+}
+
+void CheckpointBlobs::HoldGroups() {
+  std::vector<SharedBlob> blobs;
+  table_.Scan("", [&](const SharedBlob& blob) { return blobs.emplace_back(blob) != nullptr; });
+  for (const SharedBlob& blob : blobs) HoldGroupOf(*blob);
+}
+
+void CheckpointBlobs::HoldGroupOf(const BlobRecord& blob) {
+  const auto name = ProcessorBlobName::Parse(blob.path);
+  if (const auto hub = name ? hubs_.Find(blob.hub).value_or(nullptr) : nullptr) {
+    groups_.Hold(*hub, std::string(name->group), /*stored=*/true).IgnoreError();
+  }
+}
+
 std::vector<BlobPartitionState> CheckpointBlobs::StateOf(const Hub& hub, const std::string& group) const {
   std::vector<SharedBlob> blobs = table_.OfGroup(hub.name(), group);
   std::erase_if(blobs, [&](const SharedBlob& blob) { return blob->hub != hub.id(); });

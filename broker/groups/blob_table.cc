@@ -81,6 +81,22 @@ void BlobTable::Load(const StoredBlobs& stored) {
   }
 }
 
+void BlobTable::Follow(const CatalogNews& news) {
+  const std::lock_guard lock(mutex_);
+  for (const std::string& path : news.erased_blobs) SetDurable(path, nullptr);
+  for (const SharedBlob& blob : news.blobs.blobs) SetDurable(blob->path, blob);
+  followed_version_ = std::max(followed_version_, news.blobs.last_version);
+  last_version_ = std::max(last_version_, followed_version_);
+}
+
+void BlobTable::SetDurable(const std::string& path, SharedBlob blob) {
+  Entry& entry = EntryOf(path);
+  entry.durable = std::move(blob);
+  if (changed_.contains(path)) return;
+  SetDrafted(entry, entry.durable);
+  DropIfEmpty(path);
+}
+
 BlobTable::Entry& BlobTable::EntryOf(const std::string& path) {
   const auto [place, added] = entries_.try_emplace(path);
   if (const auto name = added ? ProcessorBlobName::Parse(path) : std::nullopt) {
@@ -126,7 +142,7 @@ std::vector<BlobTable::Waiting> BlobTable::BeginRound() {
   for (Waiting& each : round) each.result = each.change(draft);
   if (changed_.empty()) return round;
   std::vector<SharedBlob> removed;
-  StoredBlobs written{.last_version = last_version_};
+  StoredBlobs written{.last_version = cluster_ != nullptr ? ++last_version_ : last_version_};
   for (const std::string& path : changed_) {
     const Entry& entry = entries_.at(path);
     if (entry.drafted) {
@@ -135,9 +151,17 @@ std::vector<BlobTable::Waiting> BlobTable::BeginRound() {
       removed.push_back(entry.durable);
     }
   }
-  catalog_.SaveBlobs(removed, written, [this, round = std::move(round)](const absl::Status& stored) mutable {
-    EndRound(std::move(round), stored);
-  });
+  auto end = [this, round = std::move(round)](const absl::Status& stored) mutable {
+    if (cluster_ == nullptr) {
+      EndRound(std::move(round), stored);
+      return;
+    }
+    cluster_->CatchUp([this, round = std::move(round), stored](const absl::Status& caught_up) mutable {
+      EndRound(std::move(round), stored.ok() || caught_up.ok() ? stored : caught_up);
+    });
+  };
+  catalog_.SaveBlobs(removed, written, std::move(end),
+                     cluster_ != nullptr ? std::optional(followed_version_) : std::nullopt);
   return {};
 }
 
@@ -145,12 +169,16 @@ void BlobTable::EndRound(std::vector<Waiting> round, const absl::Status& stored)
   std::unique_lock lock(mutex_);
   for (const std::string& path : std::exchange(changed_, {})) {
     Entry& entry = entries_.at(path);
-    if (stored.ok()) {
+    if (stored.ok() && cluster_ == nullptr) {
       entry.durable = entry.drafted;
     } else {
       SetDrafted(entry, entry.durable);
     }
     DropIfEmpty(path);
+  }
+  if (cluster_ != nullptr && CodeOf(stored) == ErrorCode::kConflict) {
+    waiting_.insert(waiting_.begin(), std::make_move_iterator(round.begin()), std::make_move_iterator(round.end()));
+    round.clear();
   }
   std::vector<Waiting> next = BeginRound();
   lock.unlock();

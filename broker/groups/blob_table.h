@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "broker/catalog/catalog.h"
+#include "broker/hub/cluster.h"
 #include "protocol/units.h"
 
 namespace braid {
@@ -44,13 +45,15 @@ class BlobTable {
     BlobTable& table_;
   };
 
-  // Runs under the table's lock.
+  // Runs under the table's lock, and again if another node got in first.
   using Change = absl::AnyInvocable<Result(Draft&)>;
 
-  explicit BlobTable(Catalog& catalog) : catalog_(catalog) {}
+  // In a cluster, the table shows only what Follow() is given, and a round is stored if no other node's came between.
+  explicit BlobTable(Catalog& catalog, Cluster* cluster = nullptr) : catalog_(catalog), cluster_(cluster) {}
 
   // Before any other call.
   void Load(const StoredBlobs& stored);
+  void Follow(const CatalogNews& news);
   // `done` gets what `change` returned, once all that it wrote or saw is durable.
   void Apply(Change change, Callback<Result> done);
   // For a hub that the catalog has removed, with its blobs.
@@ -75,17 +78,20 @@ class BlobTable {
   std::vector<SharedBlob> OfGroupLocked(std::string_view hub, std::string_view group, SharedBlob Entry::* which) const;
   Entry& EntryOf(const std::string& path);
   void SetDrafted(Entry& entry, SharedBlob blob);
+  void SetDurable(const std::string& path, SharedBlob blob);
   void DropIfEmpty(const std::string& path);
   // Returns the round if it wrote nothing, and so can be answered at once.
   std::vector<Waiting> BeginRound();
   void EndRound(std::vector<Waiting> round, const absl::Status& stored);
 
   Catalog& catalog_;
+  Cluster* const cluster_;
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;
   std::map<std::string, std::set<const Entry*>> by_group_;  // By "hub/group", in lower case.
   std::size_t bytes_ = 0;                                   // Of what is drafted.
   std::uint64_t last_version_ = 0;
+  std::uint64_t followed_version_ = 0;
   std::set<std::string> changed_;  // Not empty just while a round is being stored.
   std::vector<Waiting> waiting_;
 };

@@ -60,7 +60,7 @@ absl::Status NoSuchBlob(const BlobTarget& target) {
   return Error(ErrorCode::kNotFound, "container '{}' has no blob {}", target.container, Quote(target.name));
 }
 
-BlobTable::Result DraftWrite(BlobTable::Draft& draft, const BlobTarget& target, HubId hub, BlobWrite write) {
+BlobTable::Result DraftWrite(BlobTable::Draft& draft, const BlobTarget& target, HubId hub, const BlobWrite& write) {
   const std::string path = BlobPathOf(target);
   SharedBlob present = draft.Find(path);
   if (!present && write.kind != BlobWrite::Kind::kPut) return NoSuchBlob(target);
@@ -78,7 +78,7 @@ BlobTable::Result DraftWrite(BlobTable::Draft& draft, const BlobTarget& target, 
   if (const std::string container = target.container + '/'; container != path && !draft.Find(container)) {
     blobs.push_back({.path = container});
   }
-  blobs.push_back({.path = path, .hub = hub, .metadata = std::move(write.metadata)});
+  blobs.push_back({.path = path, .hub = hub, .metadata = write.metadata});
   return draft.Put(std::move(blobs));
 }
 
@@ -104,6 +104,9 @@ bool BlobConditions::IsNews(const BlobRecord* blob) const {
   return !HasEtagOf(none_match, blob) &&
          (blob == nullptr || !modified_since || IsModifiedAfter(*blob, *modified_since));
 }
+
+CheckpointBlobs::CheckpointBlobs(Catalog& catalog, const Hubs& hubs, Groups& groups)
+    : catalog_(catalog), hubs_(hubs), groups_(groups), table_(catalog, hubs.cluster()) {}
 
 CheckpointBlobs::Result CheckpointBlobs::Find(const BlobTarget& target) const {
   BRAID_RETURN_IF_ERROR(CheckBlobTarget(target));
@@ -171,9 +174,9 @@ void CheckpointBlobs::Write(const BlobTarget& target, BlobWrite write, Callback<
     done(hub.status());
     return;
   }
-  auto change = [this, target, hub = *hub, write = std::move(write)](BlobTable::Draft& draft) mutable -> Result {
+  auto change = [this, target, hub = *hub, write = std::move(write)](BlobTable::Draft& draft) -> Result {
     if (hub != HubId{}) BRAID_RETURN_IF_ERROR(hubs_.Find(hub).status());  // It may have gone while this waited.
-    return DraftWrite(draft, target, hub, std::move(write));
+    return DraftWrite(draft, target, hub, write);
   };
   table_.Apply(std::move(change), std::move(done));
 }

@@ -67,11 +67,14 @@ class CheckpointBlobs {
  public:
   using Result = BlobTable::Result;
 
-  CheckpointBlobs(Catalog& catalog, const Hubs& hubs, Groups& groups)
-      : catalog_(catalog), hubs_(hubs), groups_(groups), table_(catalog) {}
+  CheckpointBlobs(Catalog& catalog, const Hubs& hubs, Groups& groups);
 
   // Also pulls back any checkpoint that is past the end of a log that lost its tail.
   absl::Status Load(const std::function<void(const std::string&)>& warn);
+
+  // In a cluster, these two stand for Load(). Each keeps the groups that have blobs, if this node serves them.
+  void Follow(const CatalogNews& news);
+  void HoldGroups();
 
   // kNotFound if there is none.
   Result Find(const BlobTarget& target) const;
@@ -89,6 +92,7 @@ class CheckpointBlobs {
   void ForgetHub(const Hub& hub);
 
  private:
+  void HoldGroupOf(const BlobRecord& blob);
   // Gives the hub that the blob is for, or 0.
   absl::StatusOr<HubId> AdmitBlob(const std::string& path, const std::vector<Property>& metadata);
 

@@ -30,6 +30,7 @@ enum class GroupError : std::uint8_t {
   kSubscribed,
   kBusy,
   kUnavailable,
+  kElsewhere,
 };
 
 struct GroupOutcome {

@@ -40,7 +40,7 @@ absl::Status Groups::Unknown(const Hub& hub, const std::string& name) const {
 
 absl::StatusOr<Groups::GroupMap::iterator> Groups::FindOrAdd(const Hub& hub, const std::string& name, bool may_create) {
   BRAID_RETURN_IF_ERROR(CheckGroupName(name));
-  BRAID_RETURN_IF_ERROR(ownership_.OwnerOf(name).CheckLocal());
+  BRAID_RETURN_IF_ERROR(CheckOwned(name));
   const GroupKey key = KeyOf(hub.id(), name);
   if (const auto found = groups_.find(key); found != groups_.end()) return found;
   if (key.name == kDefaultGroup) return Add(hub, key.name);  // The limits on hubs bound these.
@@ -72,6 +72,7 @@ void Groups::Remove(GroupMap::iterator group) {
 
 absl::Status Groups::Hold(const Hub& hub, const std::string& name, bool stored) {
   const std::lock_guard lock(mutex_);
+  if (!CheckOwned(name).ok()) return stored ? absl::OkStatus() : HoldElsewhere(hub, name);
   if (const GroupKey key = KeyOf(hub.id(), name); stored && !groups_.contains(key)) Add(hub, key.name);
   BRAID_ASSIGN_OR_RETURN(const auto place, FindOrAdd(hub, name, options_.auto_create));
   if (place->second.changing) return GroupIsChanging(place->second.title);

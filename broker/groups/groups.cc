@@ -113,12 +113,17 @@ void Groups::StopWaiting() {
 void Groups::ForgetHub(HubId hub) {
   Locked locked(mutex_);
   for (auto place = groups_.lower_bound({hub, ""}); place != groups_.end() && place->first.hub == hub;) {
-    place->second.checkpoints.clear();
-    place->second.membership.reset();
-    place->second.kafka_members = 0;
-    place->second.declared = place->second.held = place->second.changing = false;
-    AfterChange(locked, place++);
+    Forget(locked, place++);
   }
+}
+
+void Groups::Forget(Locked& locked, GroupMap::iterator group) {
+  Group& state = group->second;
+  state.checkpoints.clear();
+  state.membership.reset();
+  state.kafka_members = 0;
+  state.declared = state.held = state.changing = false;
+  AfterChange(locked, group);
 }
 
 void Groups::Answer(Locked& locked, const Group& group, const std::string& member, Contact& contact) {
@@ -156,7 +161,7 @@ void Groups::AfterChange(Locked& locked, GroupMap::iterator group) {
 
 absl::StatusOr<Groups::GroupMap::iterator> Groups::FindMember(const Hub& hub, const std::string& name,
                                                               const std::string& member) {
-  BRAID_RETURN_IF_ERROR(ownership_.OwnerOf(name).CheckLocal());
+  BRAID_RETURN_IF_ERROR(CheckOwned(name));
   const auto group = groups_.find(KeyOf(hub.id(), name));
   if (group != groups_.end() && group->second.contacts.contains(member)) return group;
   return UnknownMember(GroupTitle(hub, name), member);
@@ -302,6 +307,7 @@ std::optional<GroupPositions> Groups::Positions(const Hub& hub, const std::strin
 
 absl::StatusOr<GroupReport> Groups::Report(const Hub& hub, const std::string& name) const {
   const std::lock_guard lock(mutex_);
+  BRAID_RETURN_IF_ERROR(CheckOwned(name));
   const GroupKey key = KeyOf(hub.id(), name);
   const auto place = groups_.find(key);
   if (place == groups_.end() && key.name != kDefaultGroup) return Unknown(hub, name);

@@ -93,6 +93,7 @@ struct GroupUse {
 };
 
 using HubCheckpoints = std::map<std::shared_ptr<Hub>, Checkpoints>;
+using GroupFilter = absl::FunctionRef<bool(std::string_view name)>;
 using HubStatuses = std::map<HubId, absl::Status>;
 
 // A name matches in any case, and a group keeps the spelling that it was declared or first used with.
@@ -111,6 +112,10 @@ class Groups {
 
   // Also pulls back any checkpoint that is past the end of a log that lost its tail.
   absl::Status Load(const Hubs& hubs);
+  // In a cluster, these two stand for Load(). A node has only the groups that it serves.
+  absl::Status Adopt(const Hubs& hubs, GroupFilter wanted);
+  void Abandon(GroupFilter lost);
+  absl::Status CheckOwned(std::string_view name) const { return ownership_.OwnerOf(name).CheckLocal(); }
   // Expires members and answers heartbeats whose wait is over. Call it several times a second.
   void Tick();
   // No heartbeat waits from now on, so that connections can close.
@@ -183,6 +188,8 @@ class Groups {
   absl::StatusOr<GroupMap::iterator> FindMember(const Hub& hub, const std::string& name, const std::string& member);
   GroupMap::iterator Add(const Hub& hub, const std::string& name);
   void Remove(GroupMap::iterator group);
+  void Forget(Locked& locked, GroupMap::iterator group);
+  absl::Status HoldElsewhere(const Hub& hub, const std::string& name) const;
   absl::StatusOr<GroupMap::iterator> FindOrAddForKafka(const Hub& hub, const std::string& name);
   absl::Status PullBack(const Hub& hub, GroupMap::iterator place);
   void DropKafkaMark(const GroupKey& key, Group& group);

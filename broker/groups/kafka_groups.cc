@@ -33,6 +33,8 @@ GroupOutcome KafkaOutcomeOf(const absl::Status& status, GroupError if_active) {
       return {GroupError::kFull, MessageOf(status)};
     case ErrorCode::kUnavailable:
       return {GroupError::kBusy};
+    case ErrorCode::kNotOwner:
+      return {GroupError::kElsewhere};
     default:
       return {GroupError::kUnavailable, MessageOf(status)};
   }
@@ -58,6 +60,7 @@ GroupOutcome KafkaGroups::RefuseSpelling(const std::string& rival) {
 
 KafkaGroups::Found KafkaGroups::FindRunning(const Principal& principal, const std::string& name) const {
   if (name.empty()) return {{GroupError::kInvalidName}};
+  if (!groups_.CheckOwned(name).ok()) return {{GroupError::kElsewhere}};
   const auto place = entries_.find(absl::AsciiStrToLower(name));
   if (place == entries_.end()) return {};
   Entry& entry = *place->second;
@@ -191,6 +194,7 @@ void KafkaGroups::Join(const Principal& principal, const std::string& name, Clas
   AnsweringLock lock(mutex_);
   Found found = Find(principal, Right::kListen, name);
   const bool made = found.entry == nullptr;
+  if (found.refusal.error == GroupError::kElsewhere) refusal = found.refusal;
   if (refusal.ok() && made && !request.member.id.empty()) refusal = {GroupError::kUnknownMember};
   if (refusal.ok()) refusal = Open(found, name, request.scope);
   if (refusal.ok() && request.topics) refusal = Occupy(*found.entry, *request.topics);

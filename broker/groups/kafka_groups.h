@@ -53,6 +53,8 @@ class KafkaGroups {
 
   // Ends the waits and sessions that are over. Call it several times a second.
   void Tick();
+  // Before Groups does the same.
+  void Abandon(GroupFilter lost);
 
   void Join(const Principal& principal, const std::string& name, ClassicJoin request, Callback<ClassicJoined> done);
   void Sync(const Principal& principal, const std::string& name, const MemberClaim& claim,

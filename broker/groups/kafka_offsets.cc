@@ -50,6 +50,8 @@ void KafkaGroups::Commit(const Principal& principal, const std::string& name, co
 
 KafkaGroups::Fetched KafkaGroups::Fetch(const Principal& principal, const std::string& name,
                                         const std::optional<std::set<HubId>>& hubs) const {
+  const std::lock_guard lock(mutex_);  // So that the group is not let go halfway.
+  if (!groups_.CheckOwned(name).ok()) return {{GroupError::kElsewhere}};
   Fetched fetched;
   for (const GroupUse& use : groups_.UsesOf(name)) {
     if (hubs ? !hubs->contains(use.hub) : !principal.Require(Right::kListen, use.hub_name).ok()) continue;
@@ -126,6 +128,7 @@ GroupOutcome KafkaGroups::CheckDelete(const Principal& principal, const std::str
                                       std::vector<std::shared_ptr<Hub>>& hubs) const {
   const std::lock_guard lock(mutex_);
   const Found found = Find(principal, Right::kManage, name);
+  if (found.refusal.error == GroupError::kElsewhere) return found.refusal;
   if (found.entry == nullptr && found.uses.empty()) return {GroupError::kNotFound};
   if (!found.refusal.ok()) return found.refusal;
   HubNames names;

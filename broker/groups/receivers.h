@@ -24,6 +24,7 @@ class Receivers {
     std::string client;
     std::optional<std::int64_t> owner_level;
     Callback<absl::Status> lost;  // If another takes the partition over. It must not call this object.
+    Timestamp since = Now();
   };
 
   // A receiver's place, which it has until this is destroyed.
@@ -51,6 +52,15 @@ class Receivers {
   absl::StatusOr<std::unique_ptr<Seat>> Admit(const Hub& hub, PartitionId partition, Request request);
 
   std::map<PartitionId, Reading> ReadingsOf(HubId hub, const std::string& group) const;
+  // For a cluster. Each node tells the others of its receivers, as a text for each hub and group in lower case.
+  using Notices = std::map<std::pair<HubId, std::string>, std::string>;
+  // `changed` is called when a receiver comes or goes. It must not block, or call this object.
+  void Watch(std::function<void()> changed);
+  // Of the places that have had a receiver since the last call.
+  Notices TakeNotices();
+  // Replaces what `node` said before; 0 is this one. A receiver here that one there outranks loses its place.
+  void Follow(std::int64_t node, const Hub& hub, const std::string& group, std::string_view notice);
+
   // What was delivered, where no receiver is left.
   void Forget(HubId hub, const std::string& group);
   void ForgetHub(HubId hub);
@@ -67,6 +77,7 @@ class Receivers {
   const std::function<void(const std::string&)> warn_;
   mutable std::mutex mutex_;
   std::uint64_t last_id_ = 0;
+  std::function<void()> changed_ = [] {};
   std::map<Place, std::shared_ptr<Bench>> benches_;
   std::map<HubId, SteadyTime> quiet_until_;
 };

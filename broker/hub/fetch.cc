@@ -22,6 +22,7 @@ std::size_t EventsFrom(Sequence from, std::string_view batches) {
 std::uint32_t CountDelivered(const Hub& hub, PartitionId partition, std::size_t events, std::size_t bytes) {
   if (bytes == 0) return 0;
   const std::uint32_t charge = ReadCharge(bytes);
+  if (!hub.OwnerOf(partition).local) return charge;  // Its own node has counted it.
   hub.shards()->ChargeFetch(partition, charge);
   hub.heat()->CountFetch(partition, events, bytes);
   hub.counters()->CountOut(events, bytes);
@@ -37,7 +38,7 @@ bool Fetch::Wait(Job wake) {
   wake_ = std::move(wake);
   const std::shared_ptr<LogWaiter> self = shared_from_this();
   for (const FetchEntry& entry : entries_) {
-    if (!hub_->CheckPartition(entry.partition).ok() || !hub_->log(entry.partition).Wait(entry.from, self)) {
+    if (!Check(entry.partition).ok() || !hub_->log(entry.partition).Wait(entry.from, self)) {
       StopWaiting();
       return false;
     }
@@ -60,11 +61,29 @@ void Fetch::Read(Callback<FetchReply> done) {
   ReadOn();
 }
 
+absl::Status Fetch::Check(PartitionId partition) const {
+  return forwards_ ? hub_->CheckPartition(partition) : hub_->CheckOwned(partition);
+}
+
+void Fetch::ReadElsewhere(FetchEntry entry) {
+  one_arrived_ = false;
+  hub_->cluster()->Fetch(hub_->id(), entry, bytes_max_ - bytes_, [self = shared_from_this()](Fetched fetched) {
+    if (fetched.batches.ok()) self->bytes_ += fetched.batches->size();
+    if (!fetched.batches.ok() || !fetched.batches->empty()) self->reply_.push_back(std::move(fetched));
+    if (self->one_arrived_.exchange(true)) self->ReadOn();
+  });
+}
+
 void Fetch::ReadOn() {
   while (next_entry_ < entries_.size() && bytes_ < bytes_max_) {
     const FetchEntry entry = entries_[next_entry_++];
-    if (absl::Status refusal = hub_->CheckPartition(entry.partition); !refusal.ok()) {
+    if (absl::Status refusal = Check(entry.partition); !refusal.ok()) {
       reply_.push_back({entry.partition, -1, std::move(refusal)});
+      continue;
+    }
+    if (forwards_ && !hub_->OwnerOf(entry.partition).local) {
+      ReadElsewhere(entry);
+      if (!one_arrived_.exchange(true)) return;
       continue;
     }
     PartitionLog& log = hub_->log(entry.partition);
@@ -80,6 +99,8 @@ void Fetch::ReadOn() {
     const std::size_t bytes = std::min(bytes_max_ - bytes_, *allowed);
     one_arrived_ = false;
     log.Read(entry.from, bytes, [self = shared_from_this(), entry, &log](absl::StatusOr<Buffer> batches) {
+      if (self->forwards_ && CodeOf(batches.status()) == ErrorCode::kNotOwner)
+        batches = Buffer();  // It has just moved.
       std::uint32_t charge = 0;
       if (batches.ok() && !batches->empty()) {
         self->bytes_ += batches->size();

@@ -27,18 +27,23 @@ class Fetch final : public HubRead, public std::enable_shared_from_this<Fetch> {
   // For a caller that passes on only some of what is read, and calls CountDelivered() for that: the fetch itself then
   // charges nothing. Before Read().
   void LeaveCountingToCaller() { counts_ = false; }
+  // Partitions that another node serves are read from there, and charged there, in place of being kNotOwner.
+  void Forward() { forwards_ = hub_->cluster() != nullptr; }
   // Reads partitions in order until it has bytes_max(), which the last batch may overshoot. A partition gives no
   // more than its shards can pay for, or kThrottled.
   void Read(Callback<FetchReply> done);
 
  private:
   void Wake() override;
+  absl::Status Check(PartitionId partition) const;
   void ReadOn();
+  void ReadElsewhere(FetchEntry entry);
 
   const std::shared_ptr<const Hub> hub_;
   const std::vector<FetchEntry> entries_;
   const std::size_t bytes_max_;
   bool counts_ = true;
+  bool forwards_ = false;
 
   Job wake_;
   std::atomic<bool> woken_ = false;

@@ -64,7 +64,22 @@ absl::Status Hub::CheckPartition(PartitionId partition) const {
     return Error(ErrorCode::kUnknownPartition, "hub '{}' has no partition {}: it has 0 to {}", name(), partition,
                  logs_.size() - 1);
   }
-  return ownership_.OwnerOf(id_, partition).CheckLocal();
+  return absl::OkStatus();
+}
+
+absl::Status Hub::CheckOwned(PartitionId partition) const {
+  BRAID_RETURN_IF_ERROR(CheckPartition(partition));
+  return OwnerOf(partition).CheckLocal();
+}
+
+// All partitions are asked, since other events under the same key may have gone to any of them.
+absl::StatusOr<Recalled> Hub::Recall(const ProducerStamp& one_off) const {
+  Recalled stored;
+  for (PartitionId partition = 0; partition < logs_.size(); ++partition) {
+    BRAID_ASSIGN_OR_RETURN(const std::optional<Appended> original, log(partition).Recall(one_off));
+    if (original) stored[partition] = *original;
+  }
+  return stored;
 }
 
 absl::Status Hub::CheckNotFeed() const {
@@ -79,7 +94,7 @@ void Hub::Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) {
   WriteMeter meter;
   absl::StatusOr<KeyedAppend> append = [&]() -> absl::StatusOr<KeyedAppend> {
     BRAID_RETURN_IF_ERROR(CheckNotFeed());
-    BRAID_RETURN_IF_ERROR(CheckPartition(entry.partition));
+    BRAID_RETURN_IF_ERROR(CheckOwned(entry.partition));
     meter = {heat_->BeginWrite(entry.partition), shards_->BeginWrite(entry.partition)};
     BRAID_ASSIGN_OR_RETURN(KeyedAppend admitted,
                            AdmitBatch(std::exchange(entry.batch, {}), limits_, *settings(), entry.partition, meter));
@@ -107,7 +122,7 @@ void Hub::AppendOwn(PartitionId partition, Buffer batch, Callback<absl::StatusOr
 }
 
 void Hub::Store(PartitionId partition, KeyedAppend append, WriteMeter meter, Callback<absl::StatusOr<Appended>> done) {
-  append.request.owner_epoch = ownership_.OwnerOf(id_, partition).epoch;
+  append.request.owner_epoch = OwnerOf(partition).epoch;
   const Buffer& batch = append.request.batch;
   append.done = [heat = heat_, shards = shards_, counters = counters_, partition, meter = std::move(meter),
                  events = BatchHeader(batch.data()).count(), bytes = kStoredPrefixBytes + batch.size(),

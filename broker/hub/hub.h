@@ -8,7 +8,7 @@
 
 #include "broker/catalog/catalog.h"
 #include "broker/heat/heat.h"
-#include "broker/hub/ownership.h"
+#include "broker/hub/cluster.h"
 #include "broker/hub/write_meter.h"
 #include "broker/keys/hub_keys.h"
 #include "broker/log/partition_log.h"
@@ -33,8 +33,13 @@ class Hub {
   // Null turns the index off.
   void SetKeys(std::shared_ptr<HubKeys> keys);
 
-  // kUnknownPartition or kNotOwner, unless this node serves the partition.
+  // kUnknownPartition unless it exists.
   absl::Status CheckPartition(PartitionId partition) const;
+  // That, or kNotOwner unless this node serves it.
+  absl::Status CheckOwned(PartitionId partition) const;
+  Owner OwnerOf(PartitionId partition) const { return ownership_.OwnerOf(id_, partition); }
+  // Null on a node that stands alone.
+  Cluster* cluster() const { return ownership_.cluster(); }
   // Needs a partition that exists.
   PartitionLog& log(PartitionId partition) const { return *logs_.at(partition); }
   std::span<const std::shared_ptr<PartitionLog>> logs() const { return logs_; }
@@ -48,6 +53,8 @@ class Hub {
   absl::Status CheckNotFeed() const;
 
   void Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done);
+  // Of the partitions that this node serves. kConflict as in PartitionLog::Recall().
+  absl::StatusOr<Recalled> Recall(const ProducerStamp& one_off) const;
   // For an uncompressed batch that the broker made, with its keys and sort keys in place. It is charged, and never
   // throttled.
   void AppendOwn(PartitionId partition, Buffer batch, Callback<absl::StatusOr<Appended>> done);

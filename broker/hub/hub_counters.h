@@ -52,7 +52,7 @@ class HubCounters {
   void CountRefusal(const absl::Status& refusal) {
     const ErrorDetails details = DetailsOf(refusal);
     const ErrorCode code = details.events.empty() ? details.code : details.events.front().code;
-    if (code == ErrorCode::kThrottled) return;
+    if (code == ErrorCode::kThrottled || code == ErrorCode::kNotOwner) return;
     const std::lock_guard lock(mutex_);
     ++refusals_[code];
   }

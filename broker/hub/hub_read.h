@@ -1,6 +1,7 @@
 #pragma once
 
 #include "broker/log/partition_log.h"
+#include "protocol/query_messages.h"
 
 namespace braid {
 
@@ -18,6 +19,12 @@ class HubRead : public LogWaiter {
   virtual void StopWaiting() = 0;
   // Whether its reply is small and already in memory, so that Read() gives it before it returns.
   virtual bool in_hand() const { return false; }
+};
+
+class QueryRead : public HubRead {
+ public:
+  // kUnavailable if the index has not got there. A query that its shard throttles has that error in place of a page.
+  virtual void Read(Callback<absl::StatusOr<QueryReply>> done) = 0;
 };
 
 }  // namespace braid

@@ -53,9 +53,12 @@ Hubs::Result Hubs::OpenHub(const HubRecord& record) {
                                    std::move(shards), limits_, ownership_);
   UpdateKeys(*hub, record);
   watcher_.Opened(hub);
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   by_lower_name_[LowerName(hub->name())] = by_id_[hub->id()] = hub;
   partitions_ += hub->partition_count();
+  newest_ = std::max(newest_, hub->id());
+  lock.unlock();
+  watcher_.Changed(hub->id());  // Only now can another thread find it.
   return hub;
 }
 
@@ -93,6 +96,10 @@ Hubs::Result Hubs::Find(std::string_view name) const {
 Hubs::Result Hubs::Find(HubId id) const {
   const std::shared_lock lock(mutex_);
   if (const auto found = by_id_.find(id); found != by_id_.end()) return found->second;
+  if (cluster() != nullptr && id > newest_) {
+    return Error(ErrorCode::kUnavailable, "this node has yet to hear of a hub with id {}",
+                 static_cast<std::uint64_t>(id));
+  }
   return Error(ErrorCode::kUnknownHub, "there is no hub with id {}; it may have been deleted",
                static_cast<std::uint64_t>(id));
 }
@@ -110,8 +117,38 @@ void Hubs::Create(HubSettings settings, Callback<Result> done) {
       [this, settings = std::move(settings), done = std::move(done)]() mutable { done(CreateNow(settings)); });
 }
 
+absl::Status Hubs::Follow(const std::set<HubId>& ids) {
+  return AwaitCallback<absl::Status>([&](auto done) {
+    changes_.Post([&, done = std::move(done)]() mutable {
+      absl::Status followed;
+      for (const HubId id : ids) followed.Update(FollowNow(id));
+      done(followed);
+    });
+  });
+}
+
+absl::Status Hubs::FollowNow(HubId id) {
+  BRAID_ASSIGN_OR_RETURN(const std::optional<HubRecord> record, stores_.catalog.LoadHub(id));
+  const std::shared_ptr<Hub> hub = Find(id).value_or(nullptr);
+  if (!record) return hub ? CloseHub(*hub) : absl::OkStatus();
+  if (hub) {
+    if (hub->record().settings != record->settings) Reconfigure(*hub, *record);
+    return absl::OkStatus();
+  }
+  if (const std::shared_ptr<Hub> deleted = Lookup(record->settings.name)) BRAID_RETURN_IF_ERROR(CloseHub(*deleted));
+  return OpenHub(*record).status();
+}
+
+absl::Status Hubs::FollowNewHubs() {
+  auto id = static_cast<std::uint64_t>(stores_.catalog.first_unused_hub());
+  BRAID_RETURN_IF_ERROR(stores_.catalog.ReloadHubIds());
+  for (; HubId{id} < stores_.catalog.first_unused_hub(); ++id) BRAID_RETURN_IF_ERROR(FollowNow(HubId{id}));
+  return absl::OkStatus();
+}
+
 Hubs::Result Hubs::CreateNow(const HubSettings& settings) {
   BRAID_RETURN_IF_ERROR(CheckHubSettings(settings, limits_));
+  if (stores_.catalog.shared()) BRAID_RETURN_IF_ERROR(FollowNewHubs());
   if (const auto found = by_lower_name_.find(LowerName(settings.name)); found != by_lower_name_.end()) {
     return Error(ErrorCode::kHubExists, "hub '{}' already exists{}", found->second->name(),
                  found->second->name() == settings.name ? "" : ", and names must differ by more than case");
@@ -124,10 +161,12 @@ Hubs::Result Hubs::CreateNow(const HubSettings& settings) {
     return Error(ErrorCode::kLimitExceeded, "hub '{}' would pass the limit of {} partitions in all hubs together",
                  settings.name, kNodePartitionsMax);
   }
-  BRAID_ASSIGN_OR_RETURN(const HubRecord record, stores_.catalog.AddHub(settings, Now()));
-  Result hub = OpenHub(record);
+  const absl::StatusOr<HubRecord> record = stores_.catalog.AddHub(settings, Now());
+  if (CodeOf(record.status()) == ErrorCode::kConflict && stores_.catalog.shared()) return CreateNow(settings);
+  BRAID_RETURN_IF_ERROR(record.status());
+  Result hub = OpenHub(*record);
   if (!hub.ok())
-    stores_.catalog.RemoveHub(record.id).IgnoreError();  // If this fails too, the hub is there after a restart.
+    stores_.catalog.RemoveHub(record->id).IgnoreError();  // If this fails too, the hub is there after a restart.
   return hub;
 }
 
@@ -146,12 +185,22 @@ Hubs::Result Hubs::UpdateNow(const std::string& name, Change& change) {
   BRAID_RETURN_IF_ERROR(CheckFixedSettings(record.settings, settings));
   // A hub made under a higher limit keeps its partitions.
   BRAID_RETURN_IF_ERROR(CheckHubSettings(settings, {.partitions_max = settings.partitions}));
-  record.settings = settings;
-  BRAID_RETURN_IF_ERROR(stores_.catalog.SaveHub(record));
-  stores_.logs.UpdateHub(record.id, settings);
-  UpdateKeys(*hub, record);
-  hub->Configure(std::move(settings));
+  const HubSettings before = std::exchange(record.settings, std::move(settings));
+  const absl::Status saved = stores_.catalog.SaveHub(record, before);
+  if (CodeOf(saved) == ErrorCode::kConflict && stores_.catalog.shared()) {
+    BRAID_RETURN_IF_ERROR(FollowNow(record.id));
+    return UpdateNow(name, change);
+  }
+  BRAID_RETURN_IF_ERROR(saved);
+  Reconfigure(*hub, record);
   return hub;
+}
+
+void Hubs::Reconfigure(Hub& hub, const HubRecord& record) {
+  stores_.logs.UpdateHub(record.id, record.settings);
+  UpdateKeys(hub, record);
+  hub.Configure(record.settings);
+  watcher_.Changed(record.id);
 }
 
 void Hubs::Delete(std::string name, Callback<Result> done) {
@@ -161,20 +210,24 @@ void Hubs::Delete(std::string name, Callback<Result> done) {
 Hubs::Result Hubs::DeleteNow(const std::string& name) {
   BRAID_ASSIGN_OR_RETURN(std::shared_ptr<Hub> hub, Find(name));
   BRAID_RETURN_IF_ERROR(stores_.catalog.RemoveHub(hub->id()));
+  BRAID_RETURN_IF_ERROR(
+      WithContext(CloseHub(*hub), fmt::format("hub '{}' is deleted, but its files stay until a restart", name)));
+  return hub;
+}
+
+absl::Status Hubs::CloseHub(Hub& hub) {
   {
     const std::lock_guard lock(mutex_);
-    by_lower_name_.erase(LowerName(name));
-    by_id_.erase(hub->id());
-    partitions_ -= hub->partition_count();
+    by_lower_name_.erase(LowerName(hub.name()));
+    by_id_.erase(hub.id());
+    partitions_ -= hub.partition_count();
   }
-  stores_.shards.RemoveHub(hub->id());
-  stores_.keys.RemoveHub(hub->id(), Error(ErrorCode::kUnknownHub, "the hub has been deleted"));
-  hub->heat()->DropCopies();
-  const absl::Status removed = stores_.logs.RemoveHub(hub->id());
-  watcher_.Removed(hub->id());
-  BRAID_RETURN_IF_ERROR(
-      WithContext(removed, fmt::format("hub '{}' is deleted, but its files stay until a restart", name)));
-  return hub;
+  stores_.shards.RemoveHub(hub.id());
+  stores_.keys.RemoveHub(hub.id(), Error(ErrorCode::kUnknownHub, "the hub has been deleted"));
+  hub.heat()->DropCopies();
+  absl::Status removed = stores_.logs.RemoveHub(hub.id());
+  watcher_.Removed(hub.id());
+  return removed;
 }
 
 }  // namespace braid

@@ -25,6 +25,7 @@ class HubWatcher {
   virtual void Opened(const std::shared_ptr<Hub>& hub) = 0;
   // After its logs and keys have begun to answer kUnknownHub.
   virtual void Removed(HubId hub) = 0;
+  virtual void Changed(HubId /*hub*/) {}
 };
 
 // What each hub has a part of.
@@ -50,6 +51,11 @@ class Hubs {
   // Finishes the changes that were asked for.
   void Stop() { changes_.Stop(); }
 
+  // Opens, changes or closes these hubs, to be as the catalog has them since other nodes changed it. It blocks.
+  absl::Status Follow(const std::set<HubId>& ids);
+
+  const Ownership& ownership() const { return ownership_; }
+  Cluster* cluster() const { return ownership_.cluster(); }
   const Limits& limits() const { return limits_; }
   // By name, in any case.
   Result Find(std::string_view name) const;
@@ -68,6 +74,10 @@ class Hubs {
   Result OpenHub(const HubRecord& record);
   // The key index, and the shards that are measured from it.
   void UpdateKeys(Hub& hub, const HubRecord& record);
+  void Reconfigure(Hub& hub, const HubRecord& record);
+  absl::Status CloseHub(Hub& hub);
+  absl::Status FollowNow(HubId id);
+  absl::Status FollowNewHubs();
   Result CreateNow(const HubSettings& settings);
   Result UpdateNow(const std::string& name, Change& change);
   Result DeleteNow(const std::string& name);
@@ -82,6 +92,7 @@ class Hubs {
   std::map<std::string, std::shared_ptr<Hub>> by_lower_name_;
   absl::flat_hash_map<HubId, std::shared_ptr<Hub>> by_id_;
   std::size_t partitions_ = 0;
+  HubId newest_{};  // That has been opened.
 
   WorkerPool changes_{"braid-hubs", 1};
 };

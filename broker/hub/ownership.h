@@ -1,24 +1,31 @@
 // The seam that says which node serves a partition or a group.
 #pragma once
 
-#include <optional>
+#include <string>
 #include <string_view>
 
 #include "braid/types.h"
-#include "protocol/address.h"
 #include "protocol/error.h"
 
 namespace braid {
 
-struct Owner {
-  std::optional<Address> elsewhere;  // Its native listener, unless it is this node.
-  std::uint64_t epoch = 0;           // Grows each time that the owner changes.
+class Cluster;
 
-  // kNotOwner, with the address to ask, unless it is this node.
+using NodeId = std::int32_t;
+inline constexpr NodeId kOnlyNode = 1;
+
+struct Owner {
+  bool local = true;        // Whether this node serves it now.
+  NodeId node = kOnlyNode;  // Which node has it, or is taking it over. 0 if none is.
+  std::string address;      // The native listener to ask, unless it is local.
+  std::uint64_t epoch = 0;  // Grows each time that this node takes it.
+
+  // kNotOwner, with the address to ask, unless it is local.
   absl::Status CheckLocal() const {
-    if (!elsewhere) return absl::OkStatus();
-    const std::string address = FormatAddress(*elsewhere);
-    return MakeError({.code = ErrorCode::kNotOwner, .owner = address}, "this is served by the node at " + address);
+    if (local) return absl::OkStatus();
+    return MakeError({.code = ErrorCode::kNotOwner, .owner = address},
+                     node == 0 ? "no node serves this at the moment"
+                               : fmt::format("this is served by node {} at {}", node, address));
   }
 };
 
@@ -28,6 +35,8 @@ class Ownership {
   virtual ~Ownership() = default;
   virtual Owner OwnerOf(HubId hub, PartitionId partition) const = 0;
   virtual Owner OwnerOf(std::string_view group) const = 0;
+  // Null on a node that stands alone.
+  virtual Cluster* cluster() const { return nullptr; }
 };
 
 class SingleNode final : public Ownership {

@@ -20,6 +20,11 @@ std::size_t BytesOfQueries(std::span<const KeyQuery> queries) {
   return bytes;
 }
 
+absl::StatusOr<std::shared_ptr<HubKeys>> KeysToQuery(const Hub& hub, std::size_t queries) {
+  if (queries <= kQueriesMax) return hub.keys();
+  return Error(ErrorCode::kLimitExceeded, "{} queries are over the limit of {} in one request", queries, kQueriesMax);
+}
+
 // An empty page that has the client ask again.
 absl::StatusOr<Buffer> PostponedPage(const KeyedHub& hub, const KeyQuery& query) {
   BRAID_ASSIGN_OR_RETURN(const std::string position, PositionOfToken(hub, query));
@@ -36,6 +41,7 @@ bool IsPostponed(const Buffer& page) {
 Query::Query(const Hub& hub, std::shared_ptr<HubKeys> keys, std::vector<KeyQuery> queries, std::size_t bytes_max,
              const void* connection)
     : source_{std::move(keys), hub.shards()},
+      clustered_(hub.cluster() != nullptr),
       heat_(hub.heat()),
       counters_(hub.counters()),
       copied_(heat_->copied_keys()),
@@ -46,30 +52,31 @@ Query::Query(const Hub& hub, std::shared_ptr<HubKeys> keys, std::vector<KeyQuery
       reply_(queries_.size(), Buffer()),
       unanswered_(queries_.size()) {}
 
+absl::StatusOr<std::shared_ptr<QueryRead>> StartQuery(std::shared_ptr<Hub> hub, std::vector<KeyQuery> queries,
+                                                      std::size_t bytes_max, const void* connection) {
+  Cluster* cluster = hub->cluster();
+  if (cluster == nullptr) return Query::Start(*hub, std::move(queries), bytes_max, connection);
+  BRAID_RETURN_IF_ERROR(KeysToQuery(*hub, queries.size()).status());
+  return cluster->Query(std::move(hub), std::move(queries), bytes_max);
+}
+
 absl::StatusOr<std::shared_ptr<Query>> Query::Start(const Hub& hub, std::vector<KeyQuery> queries,
                                                     std::size_t bytes_max, const void* connection) {
-  if (queries.size() > kQueriesMax) {
-    return Error(ErrorCode::kLimitExceeded, "{} queries are over the limit of {} in one request", queries.size(),
-                 kQueriesMax);
-  }
-  BRAID_ASSIGN_OR_RETURN(std::shared_ptr<HubKeys> keys, hub.keys());
+  BRAID_ASSIGN_OR_RETURN(std::shared_ptr<HubKeys> keys, KeysToQuery(hub, queries.size()));
   std::shared_ptr<Query> query(new Query(hub, std::move(keys), std::move(queries), bytes_max, connection));
-  BRAID_RETURN_IF_ERROR(query->Begin(hub));
+  query->Begin();
   return query;
 }
 
-absl::Status Query::Begin(const Hub& hub) {
+void Query::Begin() {
   for (std::size_t i = 0; copied_ && i < queries_.size(); ++i) {
     KeyCopies* copies = copied_->Find(queries_[i].key);
     if (copies == nullptr) continue;
-    BRAID_RETURN_IF_ERROR(hub.CheckPartition(source_.keys->HomeOf(queries_[i].key).id()));
     ++awaited_;
     if (!copies->Ask(source_, queries_[i], bytes_max_, {weak_from_this(), i})) --awaited_;
   }
   const std::lock_guard lock(mutex_);
   if (unanswered_ > 0) ends_ = source_.keys->EndsFor(queries_);
-  for (const FetchEntry& end : ends_) BRAID_RETURN_IF_ERROR(hub.CheckPartition(end.partition));
-  return absl::OkStatus();
 }
 
 // In entries of a fetch, by the memory that they take.
@@ -135,7 +142,8 @@ std::vector<std::size_t> Query::AdmitRest() {
     question.clear();
     AppendQuestion(question, queries_[i]);
     const std::uint64_t asker = absl::HashOf(connection_, question, queries_[i].limit, queries_[i].token);
-    if (absl::Status admitted = source_.shards->AdmitKey(key, asker); !admitted.ok()) {
+    if (absl::Status admitted = IsAtHome(key) ? source_.shards->AdmitKey(key, asker) : absl::OkStatus();
+        !admitted.ok()) {
       reply_[i] = std::move(admitted);
       continue;
     }
@@ -161,7 +169,8 @@ void Query::Read(Callback<absl::StatusOr<QueryReply>> done) {
                 done = std::move(done)](absl::StatusOr<QueryReply> pages) mutable {
     for (std::size_t i = 0; pages.ok() && i < places.size(); ++i) {
       absl::StatusOr<Buffer>& page = (*pages)[i];
-      if (page.ok()) self->source_.shards->ChargeKey(self->KeyOf(places[i]), ChargeOfPage(*page));
+      const std::string_view key = self->KeyOf(places[i]);
+      if (page.ok() && self->IsAtHome(key)) self->source_.shards->ChargeKey(key, ChargeOfPage(*page));
       self->reply_[places[i]] = std::move(page);
     }
     done(pages.ok() ? self->Finish() : std::move(pages));
@@ -179,9 +188,10 @@ QueryReply Query::Finish() {
   for (std::size_t i = 0; i < reply_.size(); ++i) {
     const PageLoad load = reply_[i].ok() ? LoadOfPage(reply_[i]->view()) : PageLoad();
     if (reply_[i].ok() && load.events == 0 && IsPostponed(*reply_[i])) continue;  // It counts when it is answered.
-    counted.push_back({KeyOf(i), source_.keys->HomeOf(KeyOf(i)).id(), load.events, load.bytes});
     total.events += load.events;
     total.bytes += load.bytes;
+    if (!IsAtHome(KeyOf(i))) continue;
+    counted.push_back({KeyOf(i), source_.keys->HomeOf(KeyOf(i)).id(), load.events, load.bytes});
     if (reply_[i].ok()) ++answered;
   }
   counters_->queries += answered;

@@ -14,7 +14,12 @@
 
 namespace braid {
 
-class Query final : public HubRead, public CopyReader, public std::enable_shared_from_this<Query> {
+// As Query::Start(), with the partitions of every node.
+absl::StatusOr<std::shared_ptr<QueryRead>> StartQuery(std::shared_ptr<Hub> hub, std::vector<KeyQuery> queries,
+                                                      std::size_t bytes_max, const void* connection = nullptr);
+
+// Of the partitions that this node holds. A key is charged and counted only where its home is.
+class Query final : public QueryRead, public CopyReader, public std::enable_shared_from_this<Query> {
  public:
   // Throttled queries have a place in line for each `connection` and question.
   static absl::StatusOr<std::shared_ptr<Query>> Start(const Hub& hub, std::vector<KeyQuery> queries,
@@ -26,14 +31,14 @@ class Query final : public HubRead, public CopyReader, public std::enable_shared
   void StopWaiting() override;
   bool in_hand() const override;
 
-  // kUnavailable if the index has not got there. A query that its shard throttles has that error in place of a page.
-  void Read(Callback<absl::StatusOr<QueryReply>> done);
+  void Read(Callback<absl::StatusOr<QueryReply>> done) override;
 
  private:
   Query(const Hub& hub, std::shared_ptr<HubKeys> keys, std::vector<KeyQuery> queries, std::size_t bytes_max,
         const void* connection);
 
-  absl::Status Begin(const Hub& hub);
+  void Begin();
+  bool IsAtHome(std::string_view key) const { return !clustered_ || source_.keys->HomeOf(key).held(); }
   void Take(std::size_t query, absl::StatusOr<Buffer> page) override;
   void Wake() override;
   // Leaves in queries_ those that the store is to answer, and gives their places in the reply.
@@ -42,6 +47,7 @@ class Query final : public HubRead, public CopyReader, public std::enable_shared
   QueryReply Finish();
 
   const CopySource source_;
+  const bool clustered_;
   const std::shared_ptr<HubHeat> heat_;
   const std::shared_ptr<HubCounters> counters_;
   const std::shared_ptr<const CopiedKeys> copied_;

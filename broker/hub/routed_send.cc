@@ -89,6 +89,50 @@ void ReportBatches(SendReport& report, std::span<const absl::StatusOr<Appended>>
       WithContext(report.status, fmt::format("only {} of {} events are stored", report.stored, report.events.size()));
 }
 
+// A send whose events are all in their batches.
+struct FinishedSend {
+  // `earlier` is what earlier attempts have stored.
+  void Store(const absl::StatusOr<Recalled>& earlier) {
+    if (!earlier.ok()) {
+      if (report.status.ok()) report.faults.front() = {CodeOf(earlier.status()), MessageOf(earlier.status())};
+      report.status = earlier.status();
+      hub->counters()->CountRefusal(report.status);
+      done(std::move(report));
+      return;
+    }
+    Gather<absl::StatusOr<Appended>> gather(
+        batches.size(),
+        [whole = std::move(report), count = events, then = std::move(done)](const ProduceReply& results) mutable {
+          if (whole.events.size() == count) {
+            ReportBatches(whole, results);
+          } else {
+            ReportWholeSend(whole, count, results.front());
+          }
+          then(std::move(whole));
+        });
+    const Timestamp now = Now();
+    for (auto& [partition, batch] : batches) {
+      // What is stored already is neither throttled nor counted again. An attempt still in flight is the log's to
+      // notice.
+      if (const auto original = earlier->find(partition); original != earlier->end()) {
+        ++hub->counters()->duplicate_batches;
+        gather.Next()(original->second);
+      } else if (Cluster* cluster = hub->cluster()) {
+        cluster->Append(hub, {partition, true, batch.Finish(now, stamp)}, gather.Next());
+      } else {
+        hub->Append({partition, true, batch.Finish(now, stamp)}, gather.Next());
+      }
+    }
+  }
+
+  std::shared_ptr<Hub> hub;
+  ProducerStamp stamp;
+  std::map<PartitionId, BatchBuilder> batches;
+  std::size_t events = 0;
+  SendReport report;
+  Callback<SendReport> done;
+};
+
 }  // namespace
 
 RoutedSend::RoutedSend(std::shared_ptr<Hub> hub, const Limits& limits, std::size_t expected_bytes)
@@ -215,45 +259,18 @@ ProducerStamp RoutedSend::Stamp() const {
           static_cast<std::int32_t>(fingerprint_ & INT32_MAX)};
 }
 
-// All partitions are asked, since other events under the same key may have gone to any of them.
-absl::StatusOr<std::map<PartitionId, Appended>> RoutedSend::Recall(const ProducerStamp& stamp) const {
-  std::map<PartitionId, Appended> stored;
-  for (PartitionId partition = 0; one_off_id_ && partition < settings_.partitions; ++partition) {
-    BRAID_ASSIGN_OR_RETURN(const std::optional<Appended> original, hub_->log(partition).Recall(stamp));
-    if (original) stored[partition] = *original;
-  }
-  return stored;
-}
-
 void RoutedSend::Finish(Callback<SendReport> done) {
   const ProducerStamp stamp = Stamp();
-  const auto earlier = report_.status.ok() ? Recall(stamp) : report_.status;
-  if (!earlier.ok()) {
-    if (report_.status.ok()) report_.faults.front() = {CodeOf(earlier.status()), MessageOf(earlier.status())};
-    report_.status = earlier.status();
-    hub_->counters()->CountRefusal(report_.status);
-    done(std::move(report_));
-    return;
-  }
-  Gather<absl::StatusOr<Appended>> gather(
-      batches_.size(),
-      [report = std::move(report_), events = events_, done = std::move(done)](const ProduceReply& results) mutable {
-        if (report.events.size() == events) {
-          ReportBatches(report, results);
-        } else {
-          ReportWholeSend(report, events, results.front());
-        }
-        done(std::move(report));
-      });
-  const Timestamp now = Now();
-  for (auto& [partition, batch] : batches_) {
-    // What is stored already is neither throttled nor counted again. An attempt still in flight is the log's to notice.
-    if (const auto original = earlier->find(partition); original != earlier->end()) {
-      ++hub_->counters()->duplicate_batches;
-      gather.Next()(original->second);
-    } else {
-      hub_->Append({partition, true, batch.Finish(now, stamp)}, gather.Next());
-    }
+  FinishedSend send{hub_, stamp, std::move(batches_), events_, std::move(report_), std::move(done)};
+  if (!send.report.status.ok()) {
+    send.Store(send.report.status);
+  } else if (!one_off_id_) {
+    send.Store(Recalled());
+  } else if (Cluster* cluster = hub_->cluster()) {
+    cluster->Recall(*hub_, stamp,
+                    [send = std::move(send)](const absl::StatusOr<Recalled>& earlier) mutable { send.Store(earlier); });
+  } else {
+    send.Store(hub_->Recall(stamp));
   }
 }
 

@@ -63,8 +63,6 @@ class RoutedSend {
   PartitionId KeylessPartition();
   void Fingerprint(const GivenEvent& routed);
   ProducerStamp Stamp() const;
-  // What earlier attempts have stored.
-  absl::StatusOr<std::map<PartitionId, Appended>> Recall(const ProducerStamp& stamp) const;
 
   const std::shared_ptr<Hub> hub_;
   const HubSettings settings_;

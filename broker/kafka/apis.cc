@@ -24,7 +24,7 @@ constexpr auto kApis = std::to_array<Api>({
     {9, "OffsetFetch", 1, 5, 6, AnswerOffsetFetch, Manner::kDescribes},
     {10, "FindCoordinator", 0, 2, 3, AnswerFindCoordinator},
     {11, "JoinGroup", 0, 5, 6, AnswerJoinGroup, Manner::kWaits},
-    {12, "Heartbeat", 0, 3, 4, AnswerHeartbeat},
+    {kHeartbeatKey, "Heartbeat", 0, 3, 4, AnswerHeartbeat},
     {13, "LeaveGroup", 0, 3, 4, AnswerLeaveGroup},
     {14, "SyncGroup", 0, 3, 4, AnswerSyncGroup, Manner::kWaits},
     {15, "DescribeGroups", 0, 4, 5, AnswerDescribeGroups, Manner::kDescribes},

@@ -9,6 +9,7 @@
 namespace braid::kafka {
 
 inline constexpr std::int16_t kProduceKey = 0;
+inline constexpr std::int16_t kHeartbeatKey = 12;
 inline constexpr std::int16_t kApiVersionsKey = 18;
 inline constexpr std::int16_t kSaslAuthenticateKey = 36;
 

@@ -8,6 +8,10 @@
 namespace braid::kafka {
 
 Fault Topic::Check(std::int32_t partition) const {
+  return hub ? FaultOf(hub->CheckOwned(static_cast<PartitionId>(partition))) : fault;
+}
+
+Fault Topic::CheckExists(std::int32_t partition) const {
   return hub ? FaultOf(hub->CheckPartition(static_cast<PartitionId>(partition))) : fault;
 }
 

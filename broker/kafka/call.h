@@ -39,6 +39,8 @@ struct Topic {
 
   // Its own fault, or the partition's.
   Fault Check(std::int32_t partition) const;
+  // The same, whichever node serves it.
+  Fault CheckExists(std::int32_t partition) const;
 };
 
 class Call : public std::enable_shared_from_this<Call> {

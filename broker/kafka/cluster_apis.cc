@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::int32_t kOperationsNotAsked = INT32_MIN;
 
-void WriteNode(Writer& out, const Address& address) { out.Int32(kNodeId).String(address.host).Int32(address.port); }
+void WriteNode(Writer& out, const LiveNode& node) { out.Int32(node.id).String(node.kafka.host).Int32(node.kafka.port); }
 
 void WriteTopicMetadata(Call& call, const Topic& topic) {
   Writer& out = call.out;
@@ -21,9 +21,13 @@ void WriteTopicMetadata(Call& call, const Topic& topic) {
   const std::uint32_t partitions = topic.hub && !out.overflowed() ? topic.hub->partition_count() : 0;
   out.Count(partitions);
   for (std::uint32_t id = 0; id < partitions; ++id) {
-    out.Error(Code::kNone).Int32(static_cast<std::int32_t>(id)).Int32(kNodeId);
-    if (call.version >= 7) out.Int32(-1);                 // Without a leader epoch, clients do not try to validate one.
-    out.Count(1).Int32(kNodeId).Count(1).Int32(kNodeId);  // Its replicas, and those in sync.
+    const NodeId leader = topic.hub->OwnerOf(id).node;
+    out.Error(leader == 0 ? Code::kLeaderNotAvailable : Code::kNone);
+    out.Int32(static_cast<std::int32_t>(id)).Int32(leader == 0 ? -1 : leader);
+    if (call.version >= 7) out.Int32(-1);   // Without a leader epoch, clients do not try to validate one.
+    for (int list = 0; list < 2; ++list) {  // Its replicas, and those in sync.
+      leader == 0 ? out.Count(0) : out.Count(1).Int32(leader);
+    }
     if (call.version >= 5) out.Count(0);
   }
   if (call.version >= 8) out.Int32(kOperationsNotAsked);
@@ -32,10 +36,14 @@ void WriteTopicMetadata(Call& call, const Topic& topic) {
 void ReplyWithMetadata(Call& call, const std::vector<Topic>& topics) {
   Writer& out = call.out;
   if (call.version >= 3) out.NoThrottle();
-  WriteNode(out.Count(1), call.context.options.address);
-  if (call.version >= 1) out.String(std::nullopt);  // Its rack.
+  const std::vector<LiveNode> nodes = call.context.Nodes();
+  out.Count(nodes.size());
+  for (const LiveNode& node : nodes) {
+    WriteNode(out, node);
+    if (call.version >= 1) out.String(std::nullopt);  // Its rack.
+  }
   if (call.version >= 2) out.String(call.context.options.cluster_id);
-  if (call.version >= 1) out.Int32(kNodeId);  // The controller.
+  if (call.version >= 1) out.Int32(call.context.self());  // The controller, which any node will do for.
   out.Count(topics.size());
   for (const Topic& topic : topics) WriteTopicMetadata(call, topic);
   if (call.version >= 8) out.Int32(kOperationsNotAsked);
@@ -103,17 +111,20 @@ absl::Status AnswerMetadata(const CallPtr& call) {
 }
 
 absl::Status AnswerFindCoordinator(const CallPtr& call) {
-  call->in.String();  // Whichever it is, this node has it.
+  const std::string_view group = call->in.String();
   const std::int8_t kind = call->version >= 1 ? call->in.Int8() : std::int8_t{0};
   BRAID_RETURN_IF_ERROR(call->in.Finish());
+  const std::vector<LiveNode> nodes = call->context.Nodes();
+  const auto node = std::ranges::find(nodes, call->services.hubs.ownership().OwnerOf(group).node, &LiveNode::id);
   Fault fault;
+  if (node == nodes.end()) fault = {Code::kCoordinatorNotAvailable, "no node serves the group at the moment"};
   if (kind == 1) fault = NoTransactions(*call);
   if (kind < 0 || kind > 1) fault = {Code::kInvalidRequest, fmt::format("there is no coordinator of type {}", kind)};
   if (call->version >= 1) call->out.NoThrottle();
   call->out.Error(fault.code);
   if (call->version >= 1) call->out.Message(fault);
   if (fault.ok()) {
-    WriteNode(call->out, call->context.options.address);
+    WriteNode(call->out, *node);
   } else {
     call->out.Int32(-1).String("").Int32(-1);
   }

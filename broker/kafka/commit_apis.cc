@@ -29,7 +29,7 @@ std::vector<NamedParts> ReadNamedParts(Call& call, std::size_t count, Right righ
     for (auto& [partition, error] : parts) {
       partition = call.in.Int32();
       Checkpoint checkpoint = read_rest();
-      error = topic.Check(partition).code;
+      error = topic.CheckExists(partition).code;
       if (error == Code::kNone && checkpoint.metadata.size() > kCheckpointMetadataBytesMax) {
         error = Code::kOffsetMetadataTooLarge;
       }

@@ -45,7 +45,7 @@ std::vector<ConfigEntry> DescribeBroker(const Call& call) {
       {"log.retention.ms", ConfigType::kLong, std::to_string(usual.retention.value_or(Duration(-1)).count())},
       {"message.max.bytes", ConfigType::kInt, std::to_string(call.services.hubs.limits().batch_bytes_max)},
       {"min.insync.replicas", ConfigType::kInt, "1"},
-      {"node.id", ConfigType::kInt, std::to_string(kNodeId)},
+      {"node.id", ConfigType::kInt, std::to_string(call.context.self())},
       {"num.partitions", ConfigType::kInt, std::to_string(usual.partitions)},
   };
 }
@@ -58,8 +58,9 @@ Fault FindConfigs(const Call& call, const Resource& resource, std::vector<Config
     if (topic.hub) entries = DescribeTopic(topic.hub->record().settings, call.services.hubs.limits());
     return topic.fault;
   }
-  if (resource.type != kBrokerResource || (!resource.name.empty() && resource.name != std::to_string(kNodeId))) {
-    return {Code::kInvalidRequest, fmt::format("only topics and broker {} have configs", kNodeId)};
+  if (resource.type != kBrokerResource ||
+      (!resource.name.empty() && resource.name != std::to_string(call.context.self()))) {
+    return {Code::kInvalidRequest, fmt::format("only topics and broker {} have configs", call.context.self())};
   }
   if (!resource.name.empty()) entries = DescribeBroker(call);  // No name asks for what was set on all brokers.
   return {};

@@ -42,6 +42,8 @@ Code CodeOfGroupError(GroupError error) {
       return Code::kCoordinatorLoadInProgress;
     case GroupError::kUnavailable:
       return Code::kCoordinatorNotAvailable;
+    case GroupError::kElsewhere:
+      return Code::kNotCoordinator;
   }
   return Code::kUnknownServerError;
 }

@@ -13,8 +13,6 @@ class KafkaGroups;
 
 namespace braid::kafka {
 
-inline constexpr std::int32_t kNodeId = 1;
-
 struct KafkaOptions {
   Address address;  // As advertised.
   std::string cluster_id;
@@ -29,6 +27,13 @@ struct KafkaContext {
   KafkaGroups& groups;
   Budgets& memory;
   KafkaOptions options;
+
+  NodeId self() const { return services.hubs.cluster() != nullptr ? services.hubs.cluster()->self() : kOnlyNode; }
+  // In order, with this one among them.
+  std::vector<LiveNode> Nodes() const {
+    const Cluster* cluster = services.hubs.cluster();
+    return cluster != nullptr ? cluster->Nodes() : std::vector<LiveNode>{{.id = kOnlyNode, .kafka = options.address}};
+  }
 };
 
 }  // namespace braid::kafka

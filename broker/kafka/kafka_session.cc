@@ -259,7 +259,25 @@ absl::Status KafkaSession::Start(const CallPtr& call) {
   call->tagged_header_ = flexible && key != kApiVersionsKey;
   call->waits_ = api->manner == Manner::kWaits;
   call->may_repeat_ = api->manner == Manner::kDescribes;
-  return about(api->handle(call));
+  Cluster* cluster = context_.services.hubs.cluster();
+  const bool frequent = key == kProduceKey || key == kHeartbeatKey || call->waits_;
+  if (cluster == nullptr || frequent || api->manner == Manner::kBeforeLogin) return about(api->handle(call));
+  HandleOnceCaughtUp(*cluster, call, api->handle);
+  return absl::OkStatus();
+}
+
+// Such a call is alone on its connection. A node that cannot catch up still says what it knows of the others.
+void KafkaSession::HandleOnceCaughtUp(Cluster& cluster, const CallPtr& call, Handler* handle) {
+  cluster.CatchUp([self = shared_from_this(), call, handle](const absl::Status& /*caught_up*/) {
+    self->client_->loop.Post([self, call, handle] {
+      if (self->calls_.empty()) return;
+      if (const absl::Status understood = handle(call); !understood.ok()) {
+        self->calls_.clear();
+        self->Fail(understood);
+        self->Advance();
+      }
+    });
+  });
 }
 
 absl::Status KafkaSession::CheckLogin(std::int16_t key, bool needs_login) const {

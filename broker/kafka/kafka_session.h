@@ -44,6 +44,7 @@ class KafkaSession final : public Session, public Call::Listener, public std::en
   absl::Status CheckSize(std::int32_t size) const;
   bool Admit(std::size_t size, bool produce);
   absl::Status Start(const CallPtr& call);
+  void HandleOnceCaughtUp(Cluster& cluster, const CallPtr& call, Handler* handle);
   absl::Status CheckLogin(std::int16_t key, bool needs_login) const;
   // Takes no more requests, and closes once the earlier ones are answered.
   void Fail(const absl::Status& reason);

@@ -23,6 +23,18 @@ struct HistoryPlace {
   friend auto operator<=>(const HistoryPlace&, const HistoryPlace&) = default;
 };
 
+std::string TokenOfPlace(const KeyedHub& hub, const KeyQuery& query, HistoryPlace place) {
+  std::string position;
+  AppendBigEndian(position, Microseconds(place.enqueued));
+  AppendBigEndian(position, place.partition);
+  AppendBigEndian(position, place.sequence);
+  return MakeToken(hub, query, position);
+}
+
+HistoryPlace TakePlace(ByteReader& reader) {
+  return {FromMicroseconds(reader.Read<std::int64_t>()), reader.Read<PartitionId>(), reader.Read<Sequence>()};
+}
+
 // One partition's postings of the key, fetched as they are needed.
 struct PostingCursor {
   HistoryPlace place() const { return {posting().enqueued, partition->id(), posting().sequence}; }
@@ -78,18 +90,11 @@ class HistoryReader {
   }
 
  private:
-  std::string TokenAt(HistoryPlace place) const {
-    std::string position;
-    AppendBigEndian(position, Microseconds(place.enqueued));
-    AppendBigEndian(position, place.partition);
-    AppendBigEndian(position, place.sequence);
-    return MakeToken(work_.keys.hub(), query_, position);
-  }
+  std::string TokenAt(HistoryPlace place) const { return TokenOfPlace(work_.keys.hub(), query_, place); }
 
   absl::Status Resume(std::string_view position) {
     ByteReader reader(position);
-    const HistoryPlace place{FromMicroseconds(reader.Read<std::int64_t>()), reader.Read<PartitionId>(),
-                             reader.Read<Sequence>()};
+    const HistoryPlace place = TakePlace(reader);
     if (!reader.finished() || place.partition >= work_.keys.partitions().size() || place.sequence < 0 ||
         place.sequence == INT64_MAX) {
       return Error(ErrorCode::kBadToken, "the continuation token names no place in hub '{}'", work_.keys.hub().name);
@@ -217,6 +222,45 @@ class HistoryReader {
 
 absl::StatusOr<Buffer> ReadHistoryPage(PageWork& work, const KeyQuery& query, std::string_view position) {
   return HistoryReader(work, query).Read(position);
+}
+
+// A page with a token says nothing of what lies past that, so the merged one ends at the nearest token.
+absl::StatusOr<Buffer> MergeHistoryPages(const KeyedHub& hub, const KeyQuery& query, std::span<const Buffer> pages) {
+  const auto before = [&](HistoryPlace a, HistoryPlace b) { return query.descending ? a > b : a < b; };
+  const auto place_of = [](const PageEvent& event) {
+    return HistoryPlace{event.enqueued, event.partition, event.sequence};
+  };
+  DecodedPage all;
+  std::optional<HistoryPlace> end;
+  std::vector<const Buffer*> used;
+  for (const Buffer& page : pages) {
+    BRAID_ASSIGN_OR_RETURN(const DecodedPage part, DecodePage(page.view()));
+    if (!part.partitions.empty() || !part.token.empty()) used.push_back(&page);
+    all.events.insert(all.events.end(), part.events.begin(), part.events.end());
+    all.partitions.insert(all.partitions.end(), part.partitions.begin(), part.partitions.end());
+    all.examined += part.examined;
+    if (part.token.empty()) continue;
+    KeyQuery next = query;
+    next.token = part.token;
+    const absl::StatusOr<std::string> position = PositionOfToken(hub, next);
+    if (!position.ok()) return position.status();
+    if (position->empty()) return page;  // That node has yet to begin.
+    ByteReader reader(*position);
+    if (const HistoryPlace place = TakePlace(reader); !end || before(place, *end)) end = place;
+  }
+  if (used.size() == 1) return *used.front();
+  std::ranges::sort(all.events, before, place_of);
+  std::ranges::sort(all.partitions);
+  PageBuilder merged;
+  for (const PageEvent& event : all.events) {
+    if (end && !before(place_of(event), *end)) break;
+    if (merged.count() == query.limit) {
+      end = place_of(event);
+      break;
+    }
+    merged.Add(event.partition, event.sequence, event.enqueued, event.record.encoded);
+  }
+  return merged.Finish(end ? TokenOfPlace(hub, query, *end) : "", all.partitions, all.examined);
 }
 
 }  // namespace braid

@@ -35,7 +35,7 @@ absl::StatusOr<Buffer> ReadPage(PageWork& work, const KeyQuery& query) {
   const KeyedHub& hub = work.keys.hub();
   BRAID_ASSIGN_OR_RETURN(const std::string position, PositionOfToken(hub, query));
   if (work.spent()) return FreeCopyOfPage(work.Finish(MakeToken(hub, query, position), {}, 0));
-  if (const PageSource* source = work.keys.page_source()) return source->ReadPage(work, query, position);
+  if (const auto source = work.keys.page_source()) return source->ReadPage(work, query, position);
   return hub.schema.table ? ReadRowPage(work, query, position) : ReadHistoryPage(work, query, position);
 }
 
@@ -63,16 +63,27 @@ KeyPartition& HubKeys::HomeOf(std::string_view key) const {
   return partition(HomePartition(hub_.partitioner, key, static_cast<std::uint32_t>(partitions_.size())));
 }
 
+void HubKeys::SetPageSource(std::shared_ptr<const PageSource> source) {
+  const std::lock_guard lock(source_mutex_);
+  page_source_ = std::move(source);
+}
+
+std::shared_ptr<const PageSource> HubKeys::page_source() const {
+  if (!hub_.schema.table) return nullptr;
+  const std::lock_guard lock(source_mutex_);
+  return page_source_;
+}
+
 std::vector<FetchEntry> HubKeys::EndsFor(std::span<const KeyQuery> queries) const {
   // Until a stream's partition is indexed, it is not known which keys were sent there.
   std::vector<bool> needed(partitions_.size(), !hub_.schema.table);
   if (hub_.schema.table) {
     for (const KeyQuery& query : queries) needed[HomeOf(query.key).id()] = true;
   }
-  if (page_source_) page_source_->MarkPartitions(needed);
+  if (const auto source = page_source()) source->MarkPartitions(needed);
   std::vector<FetchEntry> ends;
   for (PartitionId id = 0; id < needed.size(); ++id) {
-    if (needed[id]) ends.push_back({id, 0});
+    if (needed[id] && partitions_[id]->held()) ends.push_back({id, 0});
   }
   // A page that merges partitions must not see a round of writes without the one before. That takes a second look only
   // if a round began during the first.
@@ -127,7 +138,7 @@ absl::StatusOr<QueryReply> HubKeys::AnswerNow(std::span<const KeyQuery> queries,
   for (std::size_t i = 0; i < queries.size(); ++i) {
     if (absl::Status refusal = CheckQuery(hub_, queries[i]); !refusal.ok()) reply[i] = std::move(refusal);
   }
-  if (hub_.schema.table && !page_source_) BRAID_RETURN_IF_ERROR(ReadSingleRows(work, queries, reply));
+  if (hub_.schema.table && !page_source()) BRAID_RETURN_IF_ERROR(ReadSingleRows(work, queries, reply));
   for (std::size_t i = 0; i < queries.size(); ++i) {
     if (!reply[i].ok() || !reply[i]->empty()) continue;
     if (work.bytes > 0 && SteadyClock::now() > deadline) work.bytes_max = 0;

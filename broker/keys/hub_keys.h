@@ -49,13 +49,13 @@ class HubKeys : public std::enable_shared_from_this<HubKeys> {
   std::span<const std::shared_ptr<KeyPartition>> partitions() const { return partitions_; }
   KeyPartition& partition(PartitionId id) const { return *partitions_.at(id); }
   KeyPartition& HomeOf(std::string_view key) const;
-  // Before the first query.
-  void SetPageSource(std::shared_ptr<const PageSource> source) { page_source_ = std::move(source); }
-  const PageSource* page_source() const { return page_source_.get(); }
+  // Before the first query, and again whenever this node takes the hub over.
+  void SetPageSource(std::shared_ptr<const PageSource> source);
+  std::shared_ptr<const PageSource> page_source() const;
   // The one writer of a table that has a page source calls this before each round of appends.
   void BeginWriteRound() { ++write_rounds_; }
 
-  // The present end of each partition that the queries may read, in order of partition.
+  // The present end of each partition that the queries may read and this node holds, in order of partition.
   std::vector<FetchEntry> EndsFor(std::span<const KeyQuery> queries) const;
   // kUnavailable unless the index has reached `ends`, which EndsFor() gave.
   void Answer(std::vector<KeyQuery> queries, std::vector<FetchEntry> ends, std::size_t bytes_max,
@@ -74,6 +74,7 @@ class HubKeys : public std::enable_shared_from_this<HubKeys> {
   KeyContext& context_;
   const KeyedHub hub_;
   const std::vector<std::shared_ptr<KeyPartition>> partitions_;
+  mutable std::mutex source_mutex_;
   std::shared_ptr<const PageSource> page_source_;
   std::atomic<std::uint64_t> write_rounds_ = 0;
 };

@@ -26,6 +26,8 @@ struct KeyOptions {
   // For indexing, and as many for queries. With none, queries run in the caller, and the owner calls IndexOnce() and
   // Maintain() itself.
   unsigned threads = 2;
+  // Whether partitions start suspended, until this node takes them.
+  bool clustered = false;
   // Told of large keys, repairs and failures, from any thread.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
   std::function<void(const std::string&)> inform = [](const std::string&) {};

@@ -30,6 +30,7 @@ std::shared_ptr<KeyPartition> KeyPartition::Make(KeyContext& context, PartitionN
         if (const auto self = weak.lock()) self->WantStep(urgency);
       });
   partition->Configure(std::move(settings));
+  if (context.options.clustered) partition->Suspend(/*erase=*/true);
   return partition;
 }
 
@@ -119,7 +120,7 @@ void KeyPartition::Step(Urgency urgency) {
 
   if (const auto lease = context_.database.Use(); lease.ok() && context_.database.healthy()) {
     const std::lock_guard stepping(step_mutex_);
-    if (live_) StepWithIndex();
+    live_ ? StepWithIndex() : gate_->Release(nullptr);
   } else {
     gate_->Release(nullptr);
   }
@@ -129,6 +130,14 @@ void KeyPartition::Step(Urgency urgency) {
   const std::optional<Urgency> again = std::exchange(step_again_, std::nullopt);
   lock.unlock();
   if (again) WantStep(*again);
+}
+
+void KeyPartition::Remove(const absl::Status& reason) {
+  {
+    const std::lock_guard stepping(step_mutex_);
+    removed_ = true;
+  }
+  Close(reason);
 }
 
 void KeyPartition::Close(const absl::Status& reason) {

@@ -49,7 +49,21 @@ class KeyPartition : public std::enable_shared_from_this<KeyPartition> {
   void Flushed(Sequence saved);
 
   // Waits for the step under way. Nothing is written after it, and everything is answered with `reason`.
-  void Close(const absl::Status& reason);
+  void Remove(const absl::Status& reason);
+
+  // The rest are for a cluster, and all but held() may wait for the disk.
+  bool held() const { return held_; }
+  // Until Resume(), everything is kNotOwner. What is not erased spares the work if the partition comes back.
+  void Suspend(bool erase);
+  // Lets appends through, and has queries wait until StartIndexing(). Gives the turn that the calls below name.
+  std::uint64_t Resume();
+  // How far what is on this disk has come.
+  Sequence StoredNext();
+  // Replaces that by the pieces of an export, in order and then an empty one. `progress` is kept between the calls.
+  absl::Status Import(std::uint64_t turn, std::string_view piece, bool first, std::string& progress);
+  void StartIndexing(std::uint64_t turn);
+  // All of its entries, as they were at one moment. Gives how far they have come at least.
+  absl::StatusOr<Sequence> Export(std::size_t piece_bytes, absl::FunctionRef<absl::Status(std::string_view)> take);
 
  private:
   struct Waiting {
@@ -59,6 +73,7 @@ class KeyPartition : public std::enable_shared_from_this<KeyPartition> {
 
   KeyPartition(KeyContext& context, PartitionName name, Timestamp created, std::shared_ptr<PartitionLog> log);
 
+  void Close(const absl::Status& reason);
   void WantStep(Urgency urgency);
   void Step(Urgency urgency);
   std::shared_ptr<const HubSettings> settings() const;
@@ -84,8 +99,12 @@ class KeyPartition : public std::enable_shared_from_this<KeyPartition> {
   std::unique_ptr<RowIndex> rows_;
   std::shared_ptr<WriteGate> gate_;
 
+  std::atomic<bool> held_ = true;
+
   std::mutex step_mutex_;  // Taken after a lease, and before mutex_.
   bool live_ = true;
+  bool removed_ = false;
+  std::uint64_t turn_ = 0;
   IndexProgress progress_;
   Sequence saved_ = 0;
   Sequence flushed_ = 0;

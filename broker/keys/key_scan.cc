@@ -75,6 +75,7 @@ absl::StatusOr<std::vector<MeasuredKey>> MeasureKeysNow(const HubKeys& keys, std
 absl::Status VisitKeySizes(const HubKeys& keys, KeyRange range, PartitionIndex::SizeVisitor visit) {
   BRAID_ASSIGN_OR_RETURN(const KeyDatabase::Lease lease, keys.context().database.Use());
   KeyPartition& partition = keys.partition(range.partition);
+  if (!partition.held()) return absl::OkStatus();
   BRAID_RETURN_IF_ERROR(partition.Save().status());
   return partition.index().VisitSizes(range.hashes, partition.log().bounds(), [&](std::string_view key, Tally size) {
     if (size.events > 0) visit(key, size);
@@ -83,6 +84,7 @@ absl::Status VisitKeySizes(const HubKeys& keys, KeyRange range, PartitionIndex::
 
 void FindLargestKeys(std::shared_ptr<HubKeys> keys, std::vector<KeyRange> ranges, std::size_t count,
                      Callback<absl::StatusOr<LargestKeys>> done, std::optional<Duration> time_max) {
+  std::erase_if(ranges, [&](const KeyRange& range) { return !keys->partition(range.partition).held(); });
   std::vector<FetchEntry> ends;
   ends.reserve(ranges.size());
   for (const KeyRange& range : ranges) {

@@ -1,4 +1,4 @@
-// The sizes of many keys, read from the index.
+// The sizes of many keys, read from the index. Partitions that another node holds have none here.
 #pragma once
 
 #include <memory>

@@ -81,7 +81,7 @@ std::shared_ptr<HubKeys> KeyStore::OpenHub(HubId id, Timestamp created, const Hu
   }
   if (const auto lease = context_.database.Use(); lease.ok()) Load(*keys).IgnoreError();
   const auto unindexed = [](const auto& partition) { return partition->progress().next == 0; };
-  if (counts.retained > 0 && std::ranges::all_of(keys->partitions(), unindexed)) {
+  if (counts.retained > 0 && !context_.options.clustered && std::ranges::all_of(keys->partitions(), unindexed)) {
     context_.options.inform(fmt::format("hub '{}' has no key data yet; indexing it from its log", settings.name));
   }
   return keys;
@@ -109,7 +109,7 @@ void KeyStore::RemoveHub(HubId id, const absl::Status& reason) {
   lock.unlock();
   if (node.empty()) return;
   for (const auto& partition : node.mapped().keys->partitions()) {
-    partition->Close(reason);
+    partition->Remove(reason);
     partition->log().HoldCompaction(INT64_MAX);  // The hub may go on without its index.
   }
   // If this fails, it is done when the database is next opened.
@@ -278,7 +278,7 @@ void KeyStore::Close() {
   context_.database.Close();
   for (const auto& hub : AllHubs()) {
     for (const auto& partition : hub->partitions())
-      partition->Close(Error(ErrorCode::kUnavailable, "the broker is stopping"));
+      partition->Remove(Error(ErrorCode::kUnavailable, "the broker is stopping"));
   }
   context_.readers.Stop();
   context_.scanner.Stop();

@@ -31,6 +31,9 @@ struct PageWork {
 absl::StatusOr<Buffer> ReadHistoryPage(PageWork& work, const KeyQuery& query, std::string_view position);
 absl::StatusOr<Buffer> ReadRowPage(PageWork& work, const KeyQuery& query, std::string_view position);
 
+// One page from those that several nodes have given for a query of a stream, each of its own partitions.
+absl::StatusOr<Buffer> MergeHistoryPages(const KeyedHub& hub, const KeyQuery& query, std::span<const Buffer> pages);
+
 // Answers those of a table's queries that ask for one row, all together, until the work is spent.
 // `reply` has a place for each query. Only those that hold an empty buffer are still to be answered.
 absl::Status ReadSingleRows(PageWork& work, std::span<const KeyQuery> queries, QueryReply& reply);

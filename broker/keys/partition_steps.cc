@@ -81,6 +81,14 @@ absl::StatusOr<bool> KeyPartition::Load() {
   return true;
 }
 
+Sequence KeyPartition::StoredNext() {
+  std::string value;
+  const auto lease = context_.database.Use();
+  if (!lease.ok() || !context_.database.Get(KindPrefix(name_, EntryKind::kProgress), value).value_or(false)) return 0;
+  const std::optional<StoredProgress> stored = DecodeProgress(value);
+  return stored && stored->hub_created == created_ ? stored->progress.next : 0;
+}
+
 // A buffered hub can lose its tail after it was indexed, and then give those sequences to later events.
 bool KeyPartition::MatchesLog(const IndexProgress& progress) const {
   if (progress.next > log_->bounds().next) return false;

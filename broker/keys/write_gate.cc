@@ -69,8 +69,8 @@ void WriteGate::Forward(KeyedAppend append) {
 
 void WriteGate::Answered(std::uint64_t bytes, std::optional<Sequence> next) {
   std::unique_lock lock(mutex_);
-  if (!closed_.ok()) return;
   unanswered_bytes_ -= bytes;
+  if (!closed_.ok()) return;
   if (next && *next > standing_.next) {
     if (unindexed_.empty() || (unindexed_.size() < kUnindexedEntriesMax && *next > unindexed_.back().next)) {
       unindexed_.emplace_back();
@@ -142,6 +142,15 @@ void WriteGate::ReleaseFrom(std::list<Held>& held, WriteJudge* judge) {
     lock.unlock();
     Forward(std::move(append));
   }
+}
+
+void WriteGate::Reopen() {
+  const std::lock_guard lock(mutex_);
+  closed_ = absl::OkStatus();
+  standing_ = {};
+  stalled_ = false;
+  unindexed_.clear();
+  unindexed_bytes_ = 0;
 }
 
 void WriteGate::Close(const absl::Status& reason) {

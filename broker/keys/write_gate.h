@@ -44,6 +44,8 @@ class WriteGate : public std::enable_shared_from_this<WriteGate> {
   void Release(WriteJudge* judge);
   // Answers with `reason` from now on.
   void Close(const absl::Status& reason);
+  // After Close(), for an index that is about to be loaded.
+  void Reopen();
 
  private:
   struct Held {

@@ -99,16 +99,9 @@ Segment::Answer LocalPartition::ReadNow(Sequence from, Segment::Patience patienc
 absl::Status LocalPartition::CheckReadable(Sequence from) const {
   BRAID_RETURN_IF_ERROR(closed_);
   const Sequence first = BoundsLocked().first;
-  if (from < first) {
-    return MakeError({.code = ErrorCode::kPositionExpired, .resume = first},
-                     fmt::format("{} no longer has sequence {}: {} has removed everything before {}", Describe(), from,
-                                 first > 0 && first == start_ ? "a client" : "retention", first));
-  }
-  if (from > next_) {
-    return MakeError(
-        {.code = ErrorCode::kPositionAhead, .resume = next_},
-        fmt::format("{} has no sequence {} yet: it can be read from {} to {}", Describe(), from, first, next_));
-  }
+  if (from < first)
+    return PositionExpired(Describe(), from, first, first > 0 && first == start_ ? "a client" : "retention");
+  if (from > next_) return PositionAhead(Describe(), from, first, next_);
   return absl::OkStatus();
 }
 

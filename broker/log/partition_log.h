@@ -25,7 +25,8 @@ struct LogBounds {
   // Everything before it may have been compacted; from it on, the log is as written. It never goes down, even at a
   // restart, and rises before a reader can see what was compacted. 0 on a hub that is never compacted.
   Sequence compacted = 0;
-  Timestamp last_enqueued;  // The start of 1970 if there has been no event.
+  Timestamp last_enqueued;    // The start of 1970 if there has been no event.
+  std::uint64_t written = 0;  // Bytes, ever. Only a cluster counts them.
 };
 
 struct AppendRequest {
@@ -43,6 +44,13 @@ struct CreatedEvent {
   Sequence sequence = 0;
   Timestamp created;
 };
+
+// Among the records of `batches` from `from` on, which it moves past them.
+absl::StatusOr<std::optional<CreatedEvent>> FindCreated(const Buffer& batches, Timestamp time, Sequence& from);
+
+// The errors of a read outside a log that runs from `first` to `next`. `partition` is its title.
+absl::Status PositionExpired(std::string_view partition, Sequence from, Sequence first, std::string_view removed_by);
+absl::Status PositionAhead(std::string_view partition, Sequence from, Sequence first, Sequence next);
 
 class LogWaiter {
  public:

@@ -92,10 +92,12 @@ void ProducerTable::AppendState(std::string& to, std::int64_t id, const Producer
   }
 }
 
-std::string ProducerTable::Encode() const {
+std::string ProducerTable::EncodeSince(Sequence first) const {
   std::string encoded;
   for (const Pool& pool : pools_) {
-    for (const auto& [id, state] : pool.states) AppendState(encoded, id, state);
+    for (const auto& [id, state] : pool.states) {
+      if (state.latest().first >= first) AppendState(encoded, id, state);
+    }
   }
   return encoded;
 }

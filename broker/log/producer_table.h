@@ -59,7 +59,10 @@ class ProducerTable {
   void Put(std::int64_t id, ProducerState state);
   void ForgetIdle(Timestamp now);
 
-  std::string Encode() const;
+  std::string Encode() const { return EncodeSince(0); }
+  // Those whose latest batch starts at `first` or later.
+  std::string EncodeSince(Sequence first) const;
+  static void AppendState(std::string& to, std::int64_t id, const ProducerState& state);
   // All producers, or those Put() since the last call.
   std::string Save(bool all);
   void Load(std::string_view saved);
@@ -71,7 +74,6 @@ class ProducerTable {
   };
 
   static std::size_t PoolOf(std::int64_t id) { return id < kOneOffIdMin ? 0 : 1; }
-  static void AppendState(std::string& to, std::int64_t id, const ProducerState& state);
   void ForgetIf(Pool& pool, absl::FunctionRef<bool(const Appended& latest)> stale);
 
   std::array<Pool, 2> pools_;

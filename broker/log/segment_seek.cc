@@ -4,27 +4,6 @@
 #include "protocol/limits.h"
 
 namespace braid {
-namespace {
-
-// Among the records from `from` on, which it moves past the batches.
-absl::StatusOr<std::optional<CreatedEvent>> FindCreated(const Buffer& batches, Timestamp time, Sequence& from) {
-  std::string_view rest = batches.view();
-  while (const std::optional<StoredBatch> batch = StoredBatch::Take(rest)) {
-    const BatchHeader header = batch->header();
-    if (header.latest_created() >= time) {
-      BRAID_ASSIGN_OR_RETURN(const Buffer records, RecordsOf(batches.Slice(batch->record_batch()), kFrameBytesCeiling));
-      RecordReader reader(records.view());
-      for (Record record; reader.Next(record);) {
-        const CreatedEvent event{header.first() + record.sequence_delta, header.created(record.time_delta)};
-        if (event.sequence >= from && event.created >= time) return event;
-      }
-    }
-    from = header.next();
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 absl::StatusOr<std::optional<Sequence>> Segment::Seek(Timestamp time) {
   BRAID_ASSIGN_OR_RETURN(const auto index, Index(Patience::kMayWait));

@@ -31,7 +31,8 @@ IndexLag LookAtIndex(const HubKeys& keys, std::span<const LogBounds> bounds, std
   IndexLag index;
   backlogs.resize(bounds.size());
   for (PartitionId id = 0; id < bounds.size(); ++id) {
-    const Sequence indexed = std::max(keys.partition(id).progress().next, bounds[id].first);
+    const KeyPartition& partition = keys.partition(id);
+    const Sequence indexed = partition.held() ? std::max(partition.progress().next, bounds[id].first) : bounds[id].next;
     index.events += std::max<std::int64_t>(bounds[id].next - indexed, 0);
     index.trailing = std::max(index.trailing, backlogs[id].Look(indexed, bounds[id].next, now));
   }

@@ -22,7 +22,8 @@ class MetricFamilies {
     Add(name, help, prometheus::MetricType::Gauge, std::move(labels)).gauge.value = static_cast<double>(value);
   }
 
-  void Counter(std::string_view name, std::string_view help, MetricLabels labels, std::uint64_t value) {
+  template <typename Number>
+  void Counter(std::string_view name, std::string_view help, MetricLabels labels, const Number& value) {
     Add(name, help, prometheus::MetricType::Counter, std::move(labels)).counter.value = static_cast<double>(value);
   }
 
@@ -81,6 +82,9 @@ void AddNodeMetrics(MetricFamilies& out, const NodeSurvey& node) {
     out.Gauge("braid_disk_size_bytes", "The size of the data directory's file system.", {}, node.disk->total);
     out.Gauge("braid_disk_free_bytes", "Its free space.", {}, node.disk->free);
     out.Gauge("braid_disk_reserve_bytes", "The free space below which writes are refused.", {}, node.disk->reserve);
+  }
+  for (const auto& [name, help, value] : node.cluster) {
+    name.ends_with("_total") ? out.Counter(name, help, {}, value) : out.Gauge(name, help, {}, value);
   }
 
   std::array<std::size_t, kWarningKindNames.size()> counts{};

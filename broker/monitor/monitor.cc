@@ -57,6 +57,7 @@ NodeSurvey Monitor::SurveyNow(std::vector<std::shared_ptr<Hub>> hubs) {
                   .disk = sources_.disk(),
                   .connections = sources_.connections(),
                   .journal_syncs = sources_.logs.journal_syncs()};
+  if (const Cluster* cluster = sources_.hubs.cluster()) node.cluster = cluster->Figures();
   node.warnings = NodeWarnings(node);
   node.hubs.reserve(hubs.size());
   for (std::shared_ptr<Hub>& hub : hubs) node.hubs.push_back(SurveyHub(std::move(hub)));

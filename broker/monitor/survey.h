@@ -9,6 +9,7 @@
 
 #include "braid/admin.h"
 #include "broker/heat/heat_view.h"
+#include "broker/hub/cluster.h"
 #include "protocol/steady_time.h"
 
 namespace braid {
@@ -95,6 +96,7 @@ struct NodeSurvey {
   std::optional<DiskUse> disk;  // Empty if it cannot be measured.
   std::size_t connections = 0;
   std::uint64_t journal_syncs = 0;
+  std::vector<ClusterFigure> cluster;
   std::vector<Warning> warnings;  // Those that are of no hub.
   std::vector<HubSurvey> hubs;
 };

@@ -3,6 +3,11 @@
 #include "protocol/error.h"
 
 namespace braid {
+namespace {
+
+constexpr std::size_t kNodesListedMax = 48;  // So that the reply fits a hello.
+
+}  // namespace
 
 absl::StatusOr<Greeting> AnswerHello(const NativeContext& context, std::string_view body) {
   BRAID_ASSIGN_OR_RETURN(const json::object hello, ParseJsonObject(body));
@@ -23,14 +28,22 @@ absl::StatusOr<Greeting> AnswerHello(const NativeContext& context, std::string_v
     const auto partition = wanted.Integer<PartitionId>("partition");
     BRAID_RETURN_IF_ERROR(fields.status());
     BRAID_ASSIGN_OR_RETURN(const auto hub, context.services.HubFor(*principal, Right::kAny, name));
-    BRAID_RETURN_IF_ERROR(hub->CheckPartition(partition));
+    BRAID_RETURN_IF_ERROR(hub->OwnerOf(partition).node == 0 ? hub->CheckPartition(partition)
+                                                            : hub->CheckOwned(partition));
   }
-  return Greeting{{{"version", kProtocolVersion},
-                   {"broker", BRAID_VERSION},
-                   {"address", context.address},
-                   {"calls", json::value_from(ControlCallNames())},
-                   {"limits", LimitsToJson(context.services.hubs.limits())}},
-                  std::move(principal)};
+  Greeting greeting{{{"version", kProtocolVersion},
+                     {"broker", BRAID_VERSION},
+                     {"address", context.address},
+                     {"calls", json::value_from(ControlCallNames())},
+                     {"limits", LimitsToJson(context.services.hubs.limits())}},
+                    std::move(principal)};
+  if (const Cluster* cluster = context.services.hubs.cluster()) {
+    json::array& nodes = greeting.reply["nodes"].emplace_array();
+    for (const LiveNode& node : cluster->Nodes()) {
+      if (nodes.size() < kNodesListedMax) nodes.emplace_back(FormatAddress(node.native));
+    }
+  }
+  return greeting;
 }
 
 }  // namespace braid

@@ -258,7 +258,8 @@ absl::Status NativeSession::StartFetch(Request request, const Buffer& body) {
 absl::Status NativeSession::StartQuery(Request request, const Buffer& body) {
   BRAID_ASSIGN_OR_RETURN(QueryRequest wanted, DecodeQueryRequest(body));
   const Hubs::Result hub = context_.services.HubFor(*principal_, Right::kListen, wanted.hub);
-  const auto query = hub.ok() ? Query::Start(**hub, std::move(wanted.queries), wanted.bytes_max, this) : hub.status();
+  const auto query =
+      hub.ok() ? braid::StartQuery(*hub, std::move(wanted.queries), wanted.bytes_max, this) : hub.status();
   if (!query.ok()) {
     Reply(std::move(request), query.status());
     return absl::OkStatus();

@@ -15,6 +15,8 @@ FrontEnds::FrontEnds(const Services& services, CheckpointBlobs& blobs, KafkaGrou
       kafka_{services, kafka_groups, memory, std::move(names.kafka)},
       site_(services, memory, std::move(names.http)),
       blob_site_(blobs, services.access, std::move(names.blob)),
+      caught_up_site_(site_, services.hubs.cluster(), /*strict=*/false),
+      caught_up_blob_site_(blob_site_, services.hubs.cluster(), /*strict=*/true),
       event_hubs_{services, memory},
       engine_{memory, config.limits.event_bytes_max, config.amqp_idle_timeout},
       amqp_web_socket_{"/$servicebus/websocket",
@@ -32,9 +34,9 @@ std::shared_ptr<Session> FrontEnds::SessionFor(ListenerKind listener, Loop& loop
     case ListenerKind::kKafka:
       return std::make_shared<kafka::KafkaSession>(kafka_, loop, std::move(client_host), refusal);
     case ListenerKind::kHttp:
-      return std::make_shared<HttpSession>(site_, memory_, loop, refusal);
+      return std::make_shared<HttpSession>(caught_up_site_, memory_, loop, refusal);
     case ListenerKind::kBlob:
-      return std::make_shared<HttpSession>(blob_site_, memory_, loop, refusal);
+      return std::make_shared<HttpSession>(caught_up_blob_site_, memory_, loop, refusal);
     case ListenerKind::kAmqp:
       break;
   }

@@ -8,6 +8,7 @@
 #include "broker/http/web_socket.h"
 #include "broker/kafka/kafka_context.h"
 #include "broker/native/native_context.h"
+#include "broker/node/cluster_sites.h"
 #include "broker/node/node_config.h"
 
 namespace braid {
@@ -40,6 +41,8 @@ class FrontEnds {
   const kafka::KafkaContext kafka_;
   ApiSite site_;
   const BlobSite blob_site_;
+  const CaughtUpSite caught_up_site_;
+  const CaughtUpSite caught_up_blob_site_;
   const amqp::EventHubsContext event_hubs_;
   const amqp::EngineOptions engine_;
   const WebSocketEndpoint amqp_web_socket_;

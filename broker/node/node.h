@@ -3,6 +3,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <functional>
 #include <memory>
 
 #include "broker/node/node_config.h"
@@ -12,7 +13,8 @@ namespace braid {
 class Node {
  public:
   // Locks and recovers the data directory. When it returns, every listener accepts.
-  static absl::StatusOr<std::unique_ptr<Node>> Start(const NodeConfig& config);
+  // A cluster's node first waits for etcd and the bucket, in calls of `pause`. It is kCancelled if one returns true.
+  static absl::StatusOr<std::unique_ptr<Node>> Start(const NodeConfig& config, std::function<bool(Duration)> pause);
 
   // Stops, if Stop() has not been called.
   virtual ~Node() = default;

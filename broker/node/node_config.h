@@ -10,6 +10,7 @@
 
 #include "braid/types.h"
 #include "broker/auth/access_key.h"
+#include "broker/cluster/cluster_options.h"
 #include "broker/heat/heat_options.h"
 #include "broker/keys/key_options.h"
 #include "broker/log/log_options.h"
@@ -51,6 +52,9 @@ struct NodeConfig {
   ListenerConfig blob{.bind = {"127.0.0.1", 10000}};
   bool groups_auto_create = true;  // Whether a consumer may use a group that was not declared.
 
+  ClusterOptions cluster;
+  ListenerConfig peers{.bind = {"127.0.0.1", kPeerPort}};  // Only in a cluster.
+
   std::uint64_t segment_bytes = kSegmentBytesDefault;  // From 64 KiB to 1 GiB.
   std::uint64_t journal_bytes = kJournalBytesDefault;  // From 128 KiB to 1 GiB, and at most 1/16 of the disk.
   std::optional<std::uint64_t> disk_reserve;  // Writes are refused below this much free. By default 5%, at most 1 GiB.
@@ -88,5 +92,7 @@ inline constexpr auto kListeners = std::to_array<NamedListener>({
     {ListenerKind::kKafka, "kafka", &NodeConfig::kafka, kKafkaTlsPort},
     {ListenerKind::kBlob, "blob", &NodeConfig::blob},
 });
+// Its clients are the other nodes. They speak the native protocol's frames.
+inline constexpr NamedListener kPeerListener{ListenerKind::kNative, "cluster", &NodeConfig::peers};
 
 }  // namespace braid

@@ -17,7 +17,8 @@ double SecondsFrom(SteadyTime from, SteadyTime to) {
 }  // namespace
 
 double Budget::Balance(BudgetTerms terms) {
-  const auto [now, rate] = terms;
+  const SteadyTime now = terms.now;
+  const double rate = terms.rate * share_;
   if (now >= deposits_end_) {
     balance_ += std::exchange(deposits_, 0);
     deposits_end_ = now + std::chrono::seconds(1);

@@ -25,12 +25,17 @@ class Budget {
   void NoteSpent(double units, SteadyTime now);
   double SpendingRate(SteadyTime now) const;
 
+  // How much of the shard's rate is this node's to spend.
+  double share() const { return share_; }
+  void SetShare(double share) { share_ = share; }
+
   // What a part of the shard starts with.
   Budget Part(double fraction) const;
 
  private:
   double SpendingAt(SteadyTime now) const;
 
+  double share_ = 1;
   double balance_ = 0;
   double deposits_ = 0;
   SteadyTime refilled_;

@@ -46,23 +46,57 @@ void ShardKeeper::Configure(const HubSettings& settings, std::shared_ptr<HubKeys
   limit_ = settings.shard_bytes_max;
   shards_wanted_ = ShardsFor(settings.throughput);
   // A map that is not stored is made afresh from the throughput, which may yet be lowered.
-  if (splits_.stale() && ledger_->map()->size() > 1) splits_.SaveEstimates(0);
+  if (keeping_ && splits_.stale() && ledger_->map()->size() > 1) splits_.SaveEstimates(0);
   ledger_->SetThroughput(settings.throughput);  // First, so that new shards inherit no debt for places in line.
   Provision();
   waker_->Wake();
 }
 
+void ShardKeeper::Hold(const HubRecord& record, std::vector<bool> partitions) {
+  ledger_->Hold(partitions);
+  const std::lock_guard working(work_mutex_);
+  held_ = std::move(partitions);
+  if (logs_.empty() || keeping_.exchange(held_.front()) == held_.front()) return;
+  measurements_.clear();
+  backlog_.clear();
+  round_.shards.clear();
+  written_.clear();
+  if (!keeping_) return;
+  NoteFailure("read its shards", splits_.Reload(record, EventsEverStored(logs_), /*sizes=*/true));
+  for (const auto& log : logs_) written_.push_back(log->bounds().written);
+  if (splits_.stale() && ledger_->map()->size() > 1) splits_.SaveEstimates(0);
+  waker_->Wake();
+}
+
+void ShardKeeper::Follow(const HubRecord& record) {
+  if (keeping_) return;
+  const std::lock_guard working(work_mutex_);
+  if (!keeping_ && !logs_.empty())
+    NoteFailure("read its shards", splits_.Reload(record, EventsEverStored(logs_), /*sizes=*/false));
+}
+
+void ShardKeeper::CountWritesElsewhere() {
+  for (PartitionId id = 0; id < written_.size(); ++id) {
+    const std::uint64_t now = logs_[id]->bounds().written;
+    const std::uint64_t before = std::exchange(written_[id], now);
+    if (!held_[id] && now > before) ledger_->CountElsewhere(id, now - before);
+  }
+}
+
 void ShardKeeper::Provision() {
+  if (!keeping_) return;
   if (const absl::Status split = splits_.SplitUntil(shards_wanted_); !split.ok()) {
     NoteFailure("make the shards that its throughput needs", split);
   }
 }
 
 void ShardKeeper::NoteFailure(std::string_view attempt, const absl::Status& failure) {
+  if (failure.ok()) return;
   paused_until_ = options_.clock() + kShardRetryPause;
   // The key store reports its own troubles, and a conflict means that the hub is being deleted.
   if (CodeOf(failure) == ErrorCode::kUnavailable || CodeOf(failure) == ErrorCode::kUnknownHub ||
-      CodeOf(failure) == ErrorCode::kConflict || !warned_.emplace(attempt).second) {
+      CodeOf(failure) == ErrorCode::kConflict || CodeOf(failure) == ErrorCode::kNotOwner ||
+      !warned_.emplace(attempt).second) {
     return;
   }
   options_.warn(
@@ -72,7 +106,7 @@ void ShardKeeper::NoteFailure(std::string_view attempt, const absl::Status& fail
 void ShardKeeper::Close(bool save) {
   const std::lock_guard working(work_mutex_);
   if (logs_.empty()) return;
-  if (save) splits_.SaveAtStop(EventsEverStored(logs_));
+  if (save && keeping_) splits_.SaveAtStop(EventsEverStored(logs_));
   EndRound();
   measurements_.clear();
   logs_.clear();
@@ -88,6 +122,7 @@ ShardKeeper::NextStep ShardKeeper::Step() {
   const std::lock_guard working(work_mutex_);
   if (logs_.empty()) return {};
   const SteadyTime now = options_.clock();
+  CountWritesElsewhere();
   if (round_.reports.empty()) BeginRound(now);
   if (!round_.reports.empty()) {
     if (round_.shards.empty() || now >= round_.deadline || now < paused_until_) {
@@ -96,6 +131,7 @@ ShardKeeper::NextStep ShardKeeper::Step() {
     }
     return {Advance(round_.shards) == ScanState::kHeldUp ? round_.deadline : now, true};
   }
+  if (!keeping_) return {};
   if (now < paused_until_) return {paused_until_};
   if (backlog_.empty()) {
     if (now < next_survey_) return {next_survey_};
@@ -160,7 +196,8 @@ ShardKeeper::ScanState ShardKeeper::Advance(std::deque<std::shared_ptr<Shard>>& 
     return ScanState::kOver;
   }
   if (found == measurements_.end()) {
-    found = measurements_.emplace(shard->id, Measurement{{keys_, shard->span}, start, before}).first;
+    found =
+        measurements_.emplace(shard->id, Measurement{{keys_, shard->span, options_.elsewhere}, start, before}).first;
   }
 
   Measurement& measurement = found->second;

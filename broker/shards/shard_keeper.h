@@ -33,6 +33,9 @@ class ShardKeeper {
   // Sizes that were measured since `fresh` are given as they were found. Others have later writes added.
   std::vector<ShardInfo> Describe(SteadyTime fresh) const;
   NextStep Step();
+  // As those of Shards.
+  void Hold(const HubRecord& record, std::vector<bool> partitions);
+  void Follow(const HubRecord& record);
   // Answers the reports, and does nothing more.
   void Close(bool save);
 
@@ -59,6 +62,7 @@ class ShardKeeper {
   };
 
   // These need work_mutex_.
+  void CountWritesElsewhere();
   void BeginRound(SteadyTime now);
   void EndRound();
   SteadyTime Survey(SteadyTime now);
@@ -79,11 +83,14 @@ class ShardKeeper {
   const std::shared_ptr<LogWaiter> waker_;
   std::atomic<std::uint64_t> limit_ = 0;
   std::atomic<bool> indexed_ = false;
+  std::atomic<bool> keeping_ = !options_.elsewhere;
 
   std::mutex work_mutex_;  // Taken first.
   ShardSplits splits_;
   std::vector<std::shared_ptr<PartitionLog>> logs_;  // Empty once closed.
   std::shared_ptr<HubKeys> keys_;
+  std::vector<bool> held_;  // These two are by partition, and only in a cluster.
+  std::vector<std::uint64_t> written_;
   std::size_t shards_wanted_ = 1;
   std::map<ShardId, Measurement> measurements_;  // Under way.
   std::deque<std::shared_ptr<Shard>> backlog_;

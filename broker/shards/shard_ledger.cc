@@ -51,6 +51,35 @@ void ShardLedger::SetThroughput(std::optional<std::uint32_t> throughput) {
   limited_ = throughput.has_value();
 }
 
+void ShardLedger::Publish(std::shared_ptr<const ShardMap> map) {
+  map_ = std::move(map);
+  if (held_.empty()) return;
+  for (const auto& shard : map_->shards()) {
+    double share = 0;
+    for (const auto& [partition, hashes] : RangesOfSpan(shard->span)) {
+      if (held_[partition])
+        share += KeySpan{PointOf(partition, hashes.first), PointOf(partition, hashes.last)}.FractionOf(shard->span);
+    }
+    shard->budget.SetShare(share > 0 ? share : 1);  // Only a request that is about to be refused meets such a shard.
+  }
+}
+
+void ShardLedger::Hold(std::vector<bool> partitions) {
+  const std::lock_guard lock(mutex_);
+  held_ = std::move(partitions);
+  Publish(map_);
+}
+
+void ShardLedger::CountElsewhere(PartitionId partition, std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [shard, part] : SpreadOverPartition(*map_, partition, static_cast<double>(bytes))) {
+    const std::uint64_t likely = std::min(bytes, static_cast<std::uint64_t>(part));
+    shard->size.written += likely;
+    shard->size.doubt += bytes - likely;
+    shard->unsaved += bytes;
+  }
+}
+
 BudgetTerms ShardLedger::TermsNow() const {
   return {clock_(), throughput_.value_or(0) / static_cast<double>(map_->size())};
 }

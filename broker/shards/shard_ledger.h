@@ -36,7 +36,11 @@ class ShardLedger {
   // All but sizes and warnings. Needs the lock.
   ShardInfo Describe(const Shard& shard, SteadyTime now) const;
   // Needs the lock.
-  void Publish(std::shared_ptr<const ShardMap> map) { map_ = std::move(map); }
+  void Publish(std::shared_ptr<const ShardMap> map);
+  // In a cluster, each node spends a shard's throughput by how much of the shard is in the partitions that it holds.
+  void Hold(std::vector<bool> partitions);
+  // For writes whose keys another node saw.
+  void CountElsewhere(PartitionId partition, std::uint64_t bytes);
   // Guards what changes in the shards.
   std::unique_lock<std::mutex> Lock() const { return std::unique_lock(mutex_); }
 
@@ -63,6 +67,7 @@ class ShardLedger {
   mutable std::mutex mutex_;
   std::shared_ptr<const ShardMap> map_;
   std::optional<std::uint32_t> throughput_;
+  std::vector<bool> held_;  // Empty on a node that stands alone.
   Throttle throttle_;
 };
 

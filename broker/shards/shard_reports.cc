@@ -13,7 +13,7 @@ constexpr std::size_t kReportsWaitingMax = 256;
 void ShardKeeper::Report(ReportCallback done) {
   std::vector<ReportCallback> at_once;
   std::unique_lock lock(reports_mutex_);
-  const bool waits = !closed_ && indexed_ && next_round_.reports.size() < kReportsWaitingMax;
+  const bool waits = !closed_ && indexed_ && keeping_ && next_round_.reports.size() < kReportsWaitingMax;
   if (next_round_.reports.empty()) next_round_.deadline = options_.clock() + kReportWaitMax;
   (waits ? next_round_.reports : at_once).push_back(std::move(done));
   lock.unlock();
@@ -28,7 +28,7 @@ void ShardKeeper::BeginRound(SteadyTime now) {
     round_ = std::exchange(next_round_, {});
   }
   round_.began = now;
-  if (!keys_) return;
+  if (!keys_ || !keeping_) return;
   Sequence expired = 0;
   for (const auto& log : logs_) {
     const LogBounds bounds = log->bounds();
@@ -80,7 +80,7 @@ std::vector<ShardInfo> ShardKeeper::Describe(SteadyTime fresh) const {
   for (const auto& shard : map->shards()) {
     const std::unique_lock lock = ledger_->Lock();
     ShardInfo& info = shards.emplace_back(ledger_->Describe(*shard, now));
-    if (!indexed_) continue;
+    if (!indexed_ || !keeping_) continue;
     info.bytes = shard->size.bytes + (shard->measured >= fresh ? 0 : shard->size.written);
     info.keys = shard->size.keys;
     info.warning = WarningOf(*shard, map->size());

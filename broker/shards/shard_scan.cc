@@ -16,25 +16,34 @@ constexpr std::uint64_t kRowBytesPerEntry = 2 * kKiB;
 
 }  // namespace
 
-ShardScan::ShardScan(std::shared_ptr<HubKeys> keys, KeySpan span)
-    : keys_(std::move(keys)), ranges_(RangesOfSpan(span)) {
+ShardScan::ShardScan(std::shared_ptr<HubKeys> keys, KeySpan span, AskElsewhere elsewhere)
+    : keys_(std::move(keys)), elsewhere_(std::move(elsewhere)), ranges_(RangesOfSpan(span)) {
   std::erase_if(ranges_,
                 [&](const KeyRange& range) { return keys_->partition(range.partition).log().bounds().next == 0; });
   for (const KeyRange& range : ranges_) ends_.push_back(keys_->partition(range.partition).log().bounds().next);
+}
+
+absl::Status ShardScan::VisitPiece(HashRange piece, PartitionIndex::SizeVisitor visit) const {
+  KeyPartition& partition = keys_->partition(ranges_[next_].partition);
+  if (!partition.held()) {
+    BRAID_ASSIGN_OR_RETURN(const std::vector<MeasuredKey> keys, elsewhere_(keys_->hub().id, {partition.id(), piece}));
+    for (const MeasuredKey& each : keys) visit(each.key, each.size);
+    return absl::OkStatus();
+  }
+  BRAID_ASSIGN_OR_RETURN(const KeyDatabase::Lease lease, keys_->context().database.Use());
+  BRAID_RETURN_IF_ERROR(partition.CheckReached(ends_[next_]));
+  if (piece_width_ == 0) BRAID_RETURN_IF_ERROR(partition.Save().status());
+  BRAID_RETURN_IF_ERROR(partition.index().VisitSizes(piece, partition.log().bounds(), visit));
+  return partition.CheckReached(ends_[next_]);  // Or else entries were being erased meanwhile.
 }
 
 absl::StatusOr<bool> ShardScan::ReadPiece(const std::shared_ptr<LogWaiter>& waiter) {
   HashRange& rest = ranges_[next_].hashes;
   KeyPartition& partition = keys_->partition(ranges_[next_].partition);
   if (partition.Wait(ends_[next_], waiter)) return false;
-  BRAID_ASSIGN_OR_RETURN(const KeyDatabase::Lease lease, keys_->context().database.Use());
-  BRAID_RETURN_IF_ERROR(partition.CheckReached(ends_[next_]));
-  if (piece_width_ == 0) {
-    BRAID_RETURN_IF_ERROR(partition.Save().status());
-    piece_width_ = kFirstPieceWidth;
-  }
 
-  const HashRange piece{rest.first, rest.first + std::min(piece_width_, rest.last - rest.first)};
+  const std::uint64_t width = piece_width_ == 0 ? kFirstPieceWidth : piece_width_;
+  const HashRange piece{rest.first, rest.first + std::min(width, rest.last - rest.first)};
   const KeySchema& schema = keys_->hub().schema;
   const bool reads_rows = schema.table && !schema.sorted();  // Elsewhere each key has a small entry with its size.
   std::uint64_t entries = 0;
@@ -44,8 +53,8 @@ absl::StatusOr<bool> ShardScan::ReadPiece(const std::shared_ptr<LogWaiter>& wait
     if (found_.total().keys == 0) first_key_ = key;
     found_.Add(PointOf(partition.id(), StoreHash(key)), size.bytes);
   };
-  BRAID_RETURN_IF_ERROR(partition.index().VisitSizes(piece, partition.log().bounds(), count));
-  BRAID_RETURN_IF_ERROR(partition.CheckReached(ends_[next_]));  // Or else entries were being erased meanwhile.
+  BRAID_RETURN_IF_ERROR(VisitPiece(piece, count));
+  piece_width_ = width;
 
   if (piece.last == rest.last) {
     ++next_;

@@ -12,8 +12,11 @@ namespace braid {
 
 class ShardScan {
  public:
+  // The keys in a range that another node holds, in order of hash. It waits for that node.
+  using AskElsewhere = std::function<absl::StatusOr<std::vector<MeasuredKey>>(HubId, KeyRange)>;
+
   // It will see at least the writes that are acknowledged by now.
-  ShardScan(std::shared_ptr<HubKeys> keys, KeySpan span);
+  ShardScan(std::shared_ptr<HubKeys> keys, KeySpan span, AskElsewhere elsewhere);
 
   bool finished() const { return next_ == ranges_.size(); }
   // False if the index is not yet far enough, and then wakes `waiter` once it is. It waits for the disk.
@@ -23,7 +26,10 @@ class ShardScan {
   const std::string& first_key() const { return first_key_; }
 
  private:
+  absl::Status VisitPiece(HashRange piece, PartitionIndex::SizeVisitor visit) const;
+
   const std::shared_ptr<HubKeys> keys_;
+  const AskElsewhere elsewhere_;
   std::vector<KeyRange> ranges_;  // Each shrinks as it is read.
   std::vector<Sequence> ends_;
   std::size_t next_ = 0;

@@ -78,6 +78,23 @@ ShardSplits::ShardSplits(Catalog& catalog, HubId hub, ShardLedger& ledger, std::
   for (const auto& shard : map->shards()) next_id_ = std::max(next_id_, shard->id + 1);
 }
 
+absl::Status ShardSplits::Reload(const HubRecord& hub, std::uint64_t events, bool sizes) {
+  BRAID_ASSIGN_OR_RETURN(Loaded loaded, Load(catalog_, hub, events));
+  const std::shared_ptr<const ShardMap> before = ledger_.map();
+  if (!sizes && std::ranges::equal(before->shards(), loaded.map.shards(), {}, &Shard::id, &Shard::id))
+    return absl::OkStatus();
+  events_ = events;
+  *stale_ = !loaded.as_stored;
+  const std::unique_lock lock = ledger_.Lock();
+  for (const auto& shard : loaded.map.shards()) {
+    const Shard& whole = *before->shards()[before->IndexOf(shard->span.first)];
+    shard->budget = whole.budget.Part(std::min(shard->span.FractionOf(whole.span), 1.0));
+    next_id_ = std::max(next_id_, shard->id + 1);
+  }
+  ledger_.Publish(std::make_shared<const ShardMap>(std::move(loaded.map)));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ShardList> ShardSplits::SplitAt(const Shard& shard, const MedianFinder::Cut& cut) {
   const auto half = [&](KeySpan span, ShardSize size) {
     return std::make_shared<Shard>(Shard{.id = next_id_++,

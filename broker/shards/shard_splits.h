@@ -31,6 +31,9 @@ class ShardSplits {
   absl::StatusOr<ShardList> SplitAt(const Shard& shard, const MedianFinder::Cut& cut);
   absl::Status SplitUntil(std::size_t count);
 
+  // Shows requests the stored map, which another node may have changed. With `sizes`, even if only they differ.
+  absl::Status Reload(const HubRecord& hub, std::uint64_t events, bool sizes);
+
   // These do not wait. What fails to be stored goes with the next.
   // Stores the estimates that are `step` or more from the catalog's.
   void SaveEstimates(std::uint64_t step);

@@ -108,6 +108,16 @@ void Shards::RemoveHub(HubId hub) {
   if (const auto keeper = worker_->Remove(hub)) keeper->Close(/*save=*/false);
 }
 
+void Shards::Hold(const HubRecord& record, std::vector<bool> partitions) {
+  if (const auto keeper = worker_->Find(record.id)) keeper->Hold(record, std::move(partitions));
+}
+
+void Shards::Follow(const HubRecord& record) {
+  if (const auto keeper = worker_->Find(record.id)) keeper->Follow(record);
+}
+
+void Shards::Wake(HubId hub) { worker_->Wake(hub); }
+
 void Shards::Stop() { worker_->Stop(/*save=*/true); }
 
 bool Shards::StepOnce() { return worker_->StepOnce().has_value(); }

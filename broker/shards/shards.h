@@ -8,6 +8,7 @@
 #include "braid/admin.h"
 #include "broker/catalog/catalog.h"
 #include "broker/keys/key_scan.h"
+#include "broker/shards/shard_scan.h"
 #include "broker/shards/write_bill.h"
 #include "protocol/steady_time.h"
 
@@ -68,6 +69,8 @@ struct ShardOptions {
   // Told of shards that cannot split, and of splits, from any thread. By default they write to the broker's log.
   std::function<void(const std::string&)> warn;
   std::function<void(const std::string&)> inform;
+  // Set only in a cluster. There, the node that holds a hub's first partition keeps its shards, and the others follow.
+  ShardScan::AskElsewhere elsewhere;
 };
 
 // The shards of all of a node's hubs. Calls may wait for the disk, and are made one at a time.
@@ -85,6 +88,12 @@ class Shards {
   // Makes the shards that the throughput needs. `keys` is null if the index is off.
   void UpdateHub(const HubRecord& record, std::shared_ptr<HubKeys> keys);
   void RemoveHub(HubId hub);
+  // These three are for a cluster, and any thread.
+  void Hold(const HubRecord& record, std::vector<bool> partitions);
+  // When the catalog's shards of the hub have changed.
+  void Follow(const HubRecord& record);
+  // Now and then, for a hub that other nodes write to.
+  void Wake(HubId hub);
   // Before the key store closes, and the catalog's store.
   void Stop();
 

@@ -26,7 +26,8 @@ SteadyTime WhenEarned(double units, BudgetTerms terms) {
 
 double LargestDebt(const ShardCosts& costs, BudgetTerms terms) {
   double debt = 0;
-  for (const ShardCost& cost : costs) debt = std::max(debt, -cost.shard->budget.Balance(terms));
+  for (const ShardCost& cost : costs)
+    debt = std::max(debt, -cost.shard->budget.Balance(terms) / cost.shard->budget.share());
   return debt;
 }
 
@@ -73,12 +74,13 @@ std::optional<Throttle::Refusal> Throttle::AdmitOrQueue(std::uint64_t caller, co
   Turn& turn = entry->second;
   const bool came_back = !is_new && terms.now >= turn.refusal.due;
   // No amount of waiting fills a bucket that far, so it need not prove itself unless others are in line.
-  const double excess = std::max(worst.units - terms.rate, 0.0);
+  const double rate = terms.rate * worst.shard->budget.share();
+  const double excess = std::max(worst.units - rate, 0.0);
   const bool first_in_line = excess > 0 && missing <= worst.units;
   const bool placed = (came_back || first_in_line) && places_ < kPlacesMax;
 
-  const double awaited = placed ? missing : std::max(missing - excess, std::min(missing, terms.rate));
-  Refusal refusal{worst.shard, WhenEarned(awaited, terms)};
+  const double awaited = placed ? missing : std::max(missing - excess, std::min(missing, rate));
+  Refusal refusal{worst.shard, WhenEarned(awaited, {terms.now, rate})};
   if (is_new || came_back || placed || refusal.due < turn.refusal.due) turn.refusal = refusal;
   turn.seen = terms.now;
   if (std::exchange(turn.lapsed, false) && came_back) turn.sleeper = true;

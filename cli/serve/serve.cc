@@ -132,7 +132,10 @@ absl::Status ServeUntilStopped(const Config& config, const ConfigSources& source
   std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as any other does.
   CatchStopSignals();
 
-  BRAID_ASSIGN_OR_RETURN(const std::unique_ptr<Node> node, Node::Start(config.node));
+  const absl::StatusOr<std::unique_ptr<Node>> started = Node::Start(config.node, WaitForStop);
+  if (CodeOf(started.status()) == ErrorCode::kCancelled) return absl::OkStatus();
+  BRAID_RETURN_IF_ERROR(started.status());
+  const std::unique_ptr<Node>& node = *started;
   BRAID_RETURN_IF_ERROR(AnnounceReady(*node, config, arguments, ready_file));
   if (!arguments.json() && !config.log_json && config.log_level <= LogLevel::kInfo)
     WriteToStandardError(WhatToTry(*node, config, sources));

@@ -73,8 +73,67 @@ void Connection::Connect(Connected done) {
   state_ = State::kPausing;
   attempt_timer_.Start(next_attempt_ - std::min(next_attempt_, SteadyClock::now()), [this] {
     redirects_ = 0;
-    Dial(destination_.address);
+    const std::size_t choice = stays_ ? 0 : failed_dials_ % (nodes_.size() + 1);
+    Dial(choice == 0 ? destination_.address
+                     : ParseAddress(nodes_[choice - 1], kNativePort).value_or(destination_.address));
   });
+}
+
+void Connection::Close() {
+  if (link_) link_->Close();
+  for (const auto& [node, other] : others_) other->Close();
+}
+
+void Connection::Drop(const absl::Status& cause) {
+  if (link_) Fail(cause);
+}
+
+Connection& Connection::To(const std::string& node) {
+  const absl::StatusOr<Address> address = ParseAddress(node, kNativePort);
+  if (!address.ok() || (ready() && node == own_name_)) return *this;
+  std::unique_ptr<Connection>& other = others_[node];
+  if (other) return *other;
+  Destination destination = destination_;
+  destination.address = *address;
+  destination.owner_of.reset();
+  destination.options.on_connection_change = nullptr;
+  other = std::make_unique<Connection>(loop_, std::move(destination));
+  other->stays_ = true;
+  return *other;
+}
+
+Connection& Connection::After(const absl::Status& failure) {
+  const std::string owner = DetailsOf(failure).owner;
+  return owner.empty() ? *this : To(owner);
+}
+
+void Connection::CallOwner(std::string_view name, const json::object& arguments, Duration wait, Answered done) {
+  CallOwnerUntil(SteadyClock::now() + destination_.options.request_timeout, EncodeCall(name, arguments), wait,
+                 std::move(done));
+}
+
+void Connection::CallOwnerUntil(SteadyTime deadline, OutgoingBytes body, Duration wait, Answered done) {
+  Connection& asked = *owner_;
+  auto answered = [this, &asked, deadline, body, wait,
+                   done = std::move(done)](const absl::StatusOr<Buffer>& reply) mutable {
+    const bool moved = CodeOf(reply.status()) == ErrorCode::kNotOwner ||
+                       (&asked != this && !asked.ready() && IsRetriable(reply.status()));
+    if (moved) owner_ = &After(reply.status());
+    if (moved && SteadyClock::now() < deadline) {
+      CallOwnerUntil(deadline, std::move(body), wait, std::move(done));
+    } else {
+      done(reply.ok() ? ParseJsonObject(reply->view()) : reply.status());
+    }
+  };
+  asked.Request(FrameType::kControl, std::move(body), wait, std::move(answered));
+}
+
+Connection& Connection::NextNode() {
+  if (nodes_.size() < 2) return *this;
+  Connection& next = To(nodes_[turn_++ % nodes_.size()]);
+  if (next.ready()) return next;
+  if (next.state_ == State::kDown && &next != this) next.Connect([](const absl::Status& /*outcome*/) {});
+  return *this;
 }
 
 void Connection::Request(FrameType type, OutgoingBytes body, Duration wait, Replied done) {
@@ -179,6 +238,11 @@ void Connection::OnHelloReply(const Frame& frame) {
     return;
   }
   limits_ = *limits;
+  own_name_ = fields.String("address", "");
+  if (fields.Has("nodes")) {
+    nodes_ = fields.Strings("nodes");
+    destination_.owner_of.reset();  // From now on, requests find their owners.
+  }
   state_ = State::kReady;
   attempt_timer_.Cancel();
   Report(absl::OkStatus());
@@ -237,6 +301,7 @@ void Connection::Fail(const absl::Status& cause) {
 
 void Connection::Disconnect(const absl::Status& status) {
   const bool was_ready = ready();
+  if (!was_ready) ++failed_dials_;
   link_->Close();
   link_.reset();
   state_ = State::kDown;

@@ -49,10 +49,18 @@ class Connection final : private Link::Listener {
   void Request(FrameType type, OutgoingBytes body, Duration wait, Replied done);
   void Call(std::string_view name, json::object arguments, Duration wait, Answered done);
 
+  // Fails what is under way, as if the link had broken.
+  void Drop(const absl::Status& cause);
   // Once the loop has stopped.
-  void Close() {
-    if (link_) link_->Close();
-  }
+  void Close();
+
+  // The rest are for a cluster, in which this one moves on to another node when its own cannot be reached.
+  // The connection to try after `failure` on another: to the node that it names, or else this one.
+  Connection& After(const absl::Status& failure);
+  // As Call(), on whichever node has what it names. All such calls of one connection must name the same thing.
+  void CallOwner(std::string_view name, const json::object& arguments, Duration wait, Answered done);
+  // Each node in turn, of those that are connected.
+  Connection& NextNode();
 
   bool ready() const { return state_ == State::kReady; }
   // From the last handshake.
@@ -72,6 +80,8 @@ class Connection final : private Link::Listener {
   void OnFrame(Frame frame) override;
   void OnBroken(std::string_view cause) override;
 
+  Connection& To(const std::string& node);
+  void CallOwnerUntil(SteadyTime deadline, OutgoingBytes body, Duration wait, Answered done);
   void Dial(const Address& address);
   void OnHelloReply(const Frame& frame);
   void Redirect(const absl::Status& refusal);
@@ -98,6 +108,14 @@ class Connection final : private Link::Listener {
   std::vector<Connected> awaiting_connection_;
   std::map<std::uint32_t, Pending> pending_;
   std::uint32_t last_request_id_ = 0;
+
+  bool stays_ = false;    // It is one of another's `others_`.
+  std::string own_name_;  // These two are from the last handshake.
+  std::vector<std::string> nodes_;
+  std::size_t failed_dials_ = 0;
+  std::size_t turn_ = 0;
+  std::map<std::string, std::unique_ptr<Connection>> others_;
+  Connection* owner_ = this;
 };
 
 // The body of a control request.

@@ -10,6 +10,7 @@ pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET snappy liblz4 libzstd)
 
 find_package(CLI11 REQUIRED CONFIG)
+find_package(CURL REQUIRED)
 find_package(simdjson REQUIRED CONFIG)
 find_package(spdlog REQUIRED CONFIG)
 find_package(SQLite3 REQUIRED)

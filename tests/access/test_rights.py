@@ -24,8 +24,8 @@ NEEDS = {
     "listen on hub": """fetch query hub.seek hub.shards keys.top keys.show events.read events.tail events.query
         feed.home group.list group.show group.join group.heartbeat group.commit group.leave group.read""",
     "manage on hub": "hub.update hub.delete group.create group.reset group.delete",
-    "listen on node": "metrics",
-    "manage on node": "hub.create",
+    "listen on node": "metrics cluster.status",
+    "manage on node": "hub.create cluster.drain",
     "access on node": "access.create access.list access.show access.rotate access.delete backup.begin backup.read",
 }
 TABLE = {operation: need for need, operations in NEEDS.items() for operation in operations.split()}

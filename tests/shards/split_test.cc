@@ -252,7 +252,7 @@ TEST_CASE("a scan's pieces stay small among expired keys") {
   // For the log alone, so that the index still has their entries.
   for (int pass = 0; pass < 4; ++pass) rig.keys.logs.Pass(std::chrono::hours(2));
 
-  ShardScan scan(Unwrap(rig.keys.hub->keys()), SpanOfPartitions(0, 0));
+  ShardScan scan(Unwrap(rig.keys.hub->keys()), SpanOfPartitions(0, 0), nullptr);
   int pieces = 0;
   for (; !scan.finished(); ++pieces) REQUIRE(Unwrap(scan.ReadPiece(nullptr)));
   CHECK(scan.found().total().keys == 0);

@@ -176,6 +176,7 @@ class ReceiveLink final : public Link {
     const auto fetch =
         std::make_shared<Fetch>(hub_, std::vector<FetchEntry>{{partition_, position_}}, kReceiveReadBytes);
     fetch->LeaveCountingToCaller();
+    fetch->Forward();
     auto wake = OnLoop<bool>([](ReceiveLink& link, bool /*unused*/) {
       link.StopWaiting();
       link.WantTurn();
@@ -217,7 +218,7 @@ class ReceiveLink final : public Link {
       memory.Resize(batches->size());
       ahead_.emplace(ReadAhead{*batches, std::move(memory), batches->view()});
       DropAheadSoon();
-    } else if (failure.code == ErrorCode::kThrottled) {
+    } else if (failure.code == ErrorCode::kThrottled || (failure.retriable && hub_->cluster() != nullptr)) {
       timer_ = loop_.After(std::min(failure.retry_after.value_or(kUnsentKeptFor), kUnsentKeptFor), [this] { GoOn(); });
       return;
     } else if (failure.code == ErrorCode::kPositionExpired && failure.resume) {

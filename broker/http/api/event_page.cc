@@ -38,6 +38,7 @@ class EventPageReading : public std::enable_shared_from_this<EventPageReading> {
     const FetchEntry position = page_.next.positions[index];
     const auto fetch = std::make_shared<Fetch>(hub_, std::vector{position}, ShareOf(position.partition));
     fetch->LeaveCountingToCaller();
+    fetch->Forward();
     round_.pop_front();
     fetch->Read([self = shared_from_this(), index](FetchReply reply) {
       self->loop_.Post([self, index, reply = std::move(reply)] { self->Take(index, reply); });

@@ -22,7 +22,7 @@ struct QueryListing {
 
 class QueryAnswer final : public WaitingCall {
  public:
-  QueryAnswer(const ApiCall& call, std::shared_ptr<Hub> hub, std::shared_ptr<Query> query, QueryListing listing)
+  QueryAnswer(const ApiCall& call, std::shared_ptr<Hub> hub, std::shared_ptr<QueryRead> query, QueryListing listing)
       : WaitingCall(call, std::move(hub)), query_(std::move(query)), listing_(std::move(listing)) {}
 
  private:
@@ -64,7 +64,7 @@ class QueryAnswer final : public WaitingCall {
         {{"cursor", page.token.empty() ? json::value() : json::value(page.token)}, {"charge", page.charge}});
   }
 
-  const std::shared_ptr<Query> query_;
+  const std::shared_ptr<QueryRead> query_;
   QueryListing listing_;
 };
 
@@ -75,7 +75,7 @@ absl::Status RunKeyQuery(const ApiCall& call, std::shared_ptr<Hub> hub, KeyQuery
     if (cursor->empty()) return Error(ErrorCode::kBadToken, "parameter 'cursor' is empty");
     question.token = *cursor;
   }
-  BRAID_ASSIGN_OR_RETURN(std::shared_ptr<Query> query, Query::Start(*hub, {std::move(question)}, kPageBytesMax));
+  BRAID_ASSIGN_OR_RETURN(std::shared_ptr<QueryRead> query, StartQuery(hub, {std::move(question)}, kPageBytesMax));
   std::make_shared<QueryAnswer>(call, std::move(hub), std::move(query), std::move(listing))->Start();
   return absl::OkStatus();
 }

@@ -102,31 +102,32 @@ class MemberPoll final : public LongPoll {
  private:
   void Locate() override { Heartbeat({}); }
 
-  void Heartbeat(std::vector<Grant> release) {
-    JsonFields parameters(call().parameters);
-    call().services.groups.Heartbeat(
-        hub(), parameters.String("group"), {.member = parameters.String("member"), .release = std::move(release)},
-        OnLoop<absl::StatusOr<Assignment>>([this](const absl::StatusOr<Assignment>& assignment) {
-          if (assignment.ok()) {
-            Follow(*assignment);
-          } else {
-            Fail(assignment.status());
-          }
-        }));
+  // As a control call, so that it reaches the group's node.
+  void Heartbeat(json::array release) {
+    json::object arguments;
+    for (const std::string_view name : {"hub", "group", "member"}) arguments[name] = call().parameters.at(name);
+    arguments["release"] = std::move(release);
+    RunControlCall(call().services, "group.heartbeat", arguments, {call().principal},
+                   OnLoop<ControlReply>([this](const ControlReply& assignment) {
+                     if (assignment.ok()) {
+                       Follow(JsonFields(*assignment));
+                     } else {
+                       Fail(assignment.status());
+                     }
+                   }));
   }
 
-  void Follow(const Assignment& assignment) {
-    std::vector<Grant> revoked;
+  void Follow(JsonFields assignment) {
+    json::array revoked;
     start_ = {};
     epochs_.clear();
-    for (const Membership::Held& held : assignment.share.held) {
-      const PartitionId partition = held.grant.partition;
-      if (held.revoke) revoked.push_back(held.grant);
-      const auto checkpoint = assignment.checkpoints.find(partition);
-      const Sequence from = checkpoint == assignment.checkpoints.end() ? hub().log(partition).bounds().first
-                                                                       : checkpoint->second.sequence;
+    for (JsonFields held : assignment.Objects("partitions")) {
+      const auto partition = held.Integer<PartitionId>("partition");
+      const auto epoch = held.Integer<std::uint64_t>("epoch");
+      if (held.Boolean("revoke")) revoked.push_back(json::object{{"partition", partition}, {"epoch", epoch}});
+      const auto from = held.Integer<Sequence>("checkpoint", hub().log(partition).bounds().first);
       start_.positions.push_back({partition, from});
-      epochs_.push_back(held.grant.epoch);
+      epochs_.push_back(epoch);
       start_.turn = absl::HashOf(start_.turn, from);  // Each commit gives another partition the first turn.
     }
     start_.turn %= std::max<std::size_t>(epochs_.size(), 1);

@@ -46,7 +46,9 @@ void WaitingCall::EndWait(std::uint64_t wait) {
 }
 
 void WaitingCall::WaitForEvents(const ReadCursor& cursor, Duration most, Job then) {
-  Wait(std::make_shared<Fetch>(hub_, cursor.positions, 0), most, std::move(then));
+  const auto fetch = std::make_shared<Fetch>(hub_, cursor.positions, 0);
+  fetch->Forward();
+  Wait(fetch, most, std::move(then));
 }
 
 void WaitingCall::WaitForMemory(MemoryBudget& budget, std::size_t bytes, Callback<MemoryBudget::Lease> then) {

@@ -1,0 +1,27 @@
+// What the parts of the bucket's log share.
+#pragma once
+
+#include <shared_mutex>
+
+#include "broker/cluster/bucket/extent_cache.h"
+#include "broker/cluster/etcd/etcd_store.h"
+
+namespace braid {
+
+struct BucketContext {
+  const ClusterOptions& options;
+  Bucket& bucket;
+  EtcdSession& session;
+  EtcdMirror& mirror;
+  EtcdStore& store;
+  ObjectNumbers& numbers;
+  ExtentCache cache{bucket, options.cache_memory};
+  WorkerPool readers{"braid-read", 16};
+  // Letting partitions go takes it whole. So a write that checks its partition under a share of it is queued for etcd
+  // ahead of the hand-over.
+  std::shared_mutex holding;
+  // Asks a partition's owner.
+  std::function<void(PartitionName, Timestamp, Callback<absl::StatusOr<Sequence>>)> seek_elsewhere;
+};
+
+}  // namespace braid

@@ -1,0 +1,106 @@
+#include "broker/cluster/identity.h"
+
+#include <absl/strings/escaping.h>
+
+#include <random>
+
+#include "broker/auth/access_key.h"
+#include "broker/cluster/etcd/etcd_mirror.h"
+#include "protocol/bytes.h"
+#include "protocol/text.h"
+
+namespace braid {
+namespace {
+
+constexpr std::string_view kIdentityKey = "identity";
+constexpr std::string_view kMarkedKey = "marked";  // Once the bucket has the id.
+constexpr std::string_view kMarkerObject = "cluster";
+constexpr int kClusterFormat = 1;
+constexpr Duration kJoinCallTimeMax = std::chrono::seconds(3);
+
+absl::StatusOr<bool> Transact(EtcdClient& etcd, json::object condition, json::array operations) {
+  json::object request;
+  request["compare"].emplace_array().push_back(std::move(condition));
+  request["success"] = std::move(operations);
+  BRAID_ASSIGN_OR_RETURN(const json::object reply, etcd.Call("kv/txn", request, kJoinCallTimeMax));
+  return EtcdFlag(reply, "succeeded");
+}
+
+absl::Status PutIfAbsent(EtcdClient& etcd, std::string_view key, std::string_view value) {
+  return Transact(etcd, etcd.HasVersion(key, 0), json::array(1, etcd.Put(key, value))).status();
+}
+
+absl::StatusOr<ClusterIdentity> LoadOrMakeIdentity(EtcdClient& etcd) {
+  std::string bytes;  // As a Kafka cluster's id.
+  for (std::random_device random; bytes.size() < 16;) AppendBigEndian(bytes, random());
+  const json::object fresh{
+      {"format", kClusterFormat}, {"id", absl::WebSafeBase64Escape(bytes)}, {"secret", NewSecret()}};
+  BRAID_RETURN_IF_ERROR(PutIfAbsent(etcd, kIdentityKey, json::serialize(fresh)));
+  BRAID_ASSIGN_OR_RETURN(const json::object entry, etcd.Get(kIdentityKey, kJoinCallTimeMax));
+  const json::object stored = ParseJsonObject(EtcdBytes(entry, "value")).value_or(json::object());
+  JsonFields fields(stored);
+  if (const int format = fields.Integer<int>("format"); fields.status().ok() && format != kClusterFormat) {
+    return Error(ErrorCode::kUnsupported, "the cluster in etcd has format {}, and this braid reads format {}", format,
+                 kClusterFormat);
+  }
+  ClusterIdentity identity{fields.String("id"), fields.String("secret")};
+  if (fields.status().ok()) return identity;
+  return Error(ErrorCode::kDamaged, "what etcd has under cluster.etcd.prefix is not a braid cluster");
+}
+
+}  // namespace
+
+absl::Status ProbeBucket(Bucket& bucket) { return bucket.Get(kMarkerObject).status(); }
+
+absl::StatusOr<ClusterIdentity> LoadIdentity(EtcdClient& etcd, Bucket& bucket) {
+  BRAID_ASSIGN_OR_RETURN(const json::object marked, etcd.Get(kMarkedKey, kJoinCallTimeMax));
+  absl::StatusOr<std::string> marker = bucket.Get(kMarkerObject);
+  const bool missing = CodeOf(marker.status()) == ErrorCode::kNotFound;
+  if (!missing) BRAID_RETURN_IF_ERROR(marker.status());
+  BRAID_ASSIGN_OR_RETURN(ClusterIdentity identity, LoadOrMakeIdentity(etcd));
+  if (missing && !marked.empty()) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "{} is not where cluster {} keeps its data; check cluster.bucket.name and cluster.bucket.prefix",
+                 bucket.title(), identity.id);
+  }
+  if (missing) {
+    const absl::Status put = bucket.Put(kMarkerObject, {identity.id}, /*only_new=*/true);
+    if (CodeOf(put) != ErrorCode::kConflict) BRAID_RETURN_IF_ERROR(put);
+    BRAID_ASSIGN_OR_RETURN(marker, bucket.Get(kMarkerObject));
+  }
+  if (*marker != identity.id) {
+    return Error(ErrorCode::kInvalidArgument,
+                 "{} belongs to another cluster, {}, and this etcd has cluster '{}'; use another bucket or "
+                 "cluster.bucket.prefix, or restore that cluster's etcd",
+                 bucket.title(), Quote(*marker), identity.id);
+  }
+  if (marked.empty()) BRAID_RETURN_IF_ERROR(PutIfAbsent(etcd, kMarkedKey, ""));
+  return identity;
+}
+
+absl::Status RegisterNode(EtcdClient& etcd, EtcdSession& session, NodeRecord node, std::string_view drain) {
+  const std::string key = NodeKey(kNodePrefix, node.id);
+  BRAID_ASSIGN_OR_RETURN(const json::object entry, etcd.Get(key, kJoinCallTimeMax));
+  const std::string before = EtcdBytes(entry, "value");
+  NodeRecord other = NodeRecord::Decode(before).value_or(NodeRecord());
+  if (!entry.empty() && other.instance != node.instance) {
+    return Error(ErrorCode::kConflict, "cluster.node_id {} is in use by the node at {}", node.id,
+                 FormatAddress(other.addresses["native"]));
+  }
+  BRAID_ASSIGN_OR_RETURN(node.session, session.Grant());
+  const std::string drain_key = NodeKey(kDrainPrefix, node.id);
+  json::array operations{
+      etcd.Put(key, node.Encode(), node.session), etcd.Put(HeadKey(node.session), "", node.session),
+      etcd.Put(kClockKey, ""),
+      drain.empty() ? etcd.Erase(drain_key, drain_key + '\0') : etcd.Put(drain_key, drain, node.session)};
+  if (other.session != 0) operations.push_back(etcd.Erase(HeadKey(other.session), HeadKey(other.session) + '\0'));
+  BRAID_ASSIGN_OR_RETURN(
+      const bool registered,
+      Transact(etcd, entry.empty() ? etcd.HasVersion(key, 0) : etcd.HasValue(key, before), std::move(operations)));
+  if (!registered) return Error(ErrorCode::kUnavailable, "the entry of node {} changed meanwhile", node.id);
+  if (other.session != 0) session.Revoke(other.session);
+  session.Begin(node.session);
+  return absl::OkStatus();
+}
+
+}  // namespace braid

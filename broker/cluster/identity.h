@@ -1,0 +1,25 @@
+// What makes several nodes one cluster: an id that etcd and the bucket both hold, and a node's entry under its lease.
+#pragma once
+
+#include "broker/cluster/bucket/bucket.h"
+#include "broker/cluster/directory.h"
+
+namespace braid {
+
+struct ClusterIdentity {
+  std::string id;
+  std::string secret;  // That nodes show each other.
+};
+
+// These block. A retriable error is worth waiting for.
+
+// Makes it, if this is the first node ever. Refuses a bucket that is not this cluster's.
+absl::StatusOr<ClusterIdentity> LoadIdentity(EtcdClient& etcd, Bucket& bucket);
+// Whether the bucket answers.
+absl::Status ProbeBucket(Bucket& bucket);
+
+// Begins a session, in place of any that this node or its dead predecessor had. With a `drain`, it is given nothing.
+// kConflict while another process has the id.
+absl::Status RegisterNode(EtcdClient& etcd, EtcdSession& session, NodeRecord node, std::string_view drain);
+
+}  // namespace braid

@@ -1,0 +1,138 @@
+#include "broker/control/cluster_routing.h"
+
+#include "broker/hub/cluster.h"
+#include "protocol/error.h"
+
+namespace braid {
+namespace {
+
+// Keeps a client from asking again and again while there is nobody to send it to.
+constexpr Duration kNoOwnerPause = std::chrono::milliseconds(50);
+
+struct MergedCall {
+  std::string_view name;
+  json::object (*merge)(NodeAnswers&);
+  bool needs_all = false;  // Otherwise a node that does not answer only leaves figures out.
+};
+
+constexpr auto kMergedCalls = std::to_array<MergedCall>({
+    {"hub.show", MergeHub},
+    {"hub.list", MergeHubList},
+    {"hub.shards", MergeShards},
+    {"group.list", MergeGroupList, true},
+    {"keys.top", MergeTopKeys, true},
+    {"keys.show", MergeKey, true},
+    {"node.show", MergeNode},
+});
+
+bool IsOfMember(std::string_view name) {
+  return name == "group.join" || name == "group.heartbeat" || name == "group.commit" || name == "group.leave";
+}
+
+class RoutedCall : public std::enable_shared_from_this<RoutedCall> {
+ public:
+  RoutedCall(const Services& services, std::string_view name, json::object arguments, Caller caller,
+             Callback<ControlReply> done)
+      : services_(services),
+        cluster_(*services.hubs.cluster()),
+        name_(name),
+        arguments_(std::move(arguments)),
+        caller_(std::move(caller)),
+        done_(std::move(done)) {}
+
+  void Start() {
+    // These have to work while etcd does not, or have nothing to learn from it.
+    if (name_ == "node.show" || name_ == "cluster.status" || name_ == "group.heartbeat") {
+      Route();
+      return;
+    }
+    cluster_.CatchUp([self = shared_from_this()](const absl::Status& caught_up) {
+      if (caught_up.ok()) {
+        self->Route();
+      } else if (self->IsDirected()) {
+        self->Direct(Owner{.local = false, .node = 0, .address = self->OwnerOfGroup().address}.CheckLocal());
+      } else {
+        self->done_(
+            MakeError({.code = ErrorCode::kUnavailable, .retry_after = std::chrono::seconds(1)}, MessageOf(caught_up)));
+      }
+    });
+  }
+
+ private:
+  // A member that stays connected goes to its group's node itself, which then sees when it is gone.
+  bool IsDirected() const { return caller_.presence && IsOfMember(name_); }
+  Owner OwnerOfGroup() const { return services_.hubs.ownership().OwnerOf(JsonFields(arguments_).String("group", "")); }
+
+  void Direct(const absl::Status& refusal) {
+    const Owner owner = OwnerOfGroup();
+    cluster_.After(owner.node == 0 || owner.node == cluster_.self() ? kNoOwnerPause : Duration(),
+                   [self = shared_from_this(), refusal] { self->done_(refusal); });
+  }
+
+  void RunHere(Callback<ControlReply> done) const {
+    RunControlCallHere(services_, name_, arguments_, caller_, std::move(done));
+  }
+
+  void Route() {
+    hub_ = services_.hubs.Lookup(JsonFields(arguments_).String("hub", ""));
+    const auto* merged = std::ranges::find(kMergedCalls, name_, &MergedCall::name);
+    const bool plain_list = name_ == "hub.list" && !JsonFields(arguments_).Boolean("detail", false);
+    if (merged != kMergedCalls.end() && !plain_list) {
+      RunEverywhere(*merged);
+    } else if (hub_ && IsDirected()) {
+      const absl::Status local = OwnerOfGroup().CheckLocal();
+      local.ok() ? RunHere(std::move(done_)) : Direct(local);
+    } else if (hub_ && name_.starts_with("group.")) {
+      cluster_.CallOwner([self = shared_from_this()] { return self->OwnerOfGroup(); }, name_, arguments_,
+                         std::move(done_));
+    } else if (hub_ && name_.starts_with("feed.") && !hub_->OwnerOf(0).local) {
+      cluster_.CallOwner([hub = hub_] { return hub->OwnerOf(0); }, name_, arguments_, std::move(done_));
+    } else {
+      RunHere(std::move(done_));
+    }
+  }
+
+  void RunEverywhere(const MergedCall& merged) {
+    RunHere([self = shared_from_this(), &merged](ControlReply own) {
+      if (!own.ok()) {
+        self->done_(std::move(own));
+        return;
+      }
+      self->cluster_.CallOthers(self->name_, self->arguments_,
+                                [self, &merged, own = *std::move(own)](std::map<NodeId, ControlReply> others) mutable {
+                                  self->done_(self->Merge(merged, std::move(own), std::move(others)));
+                                });
+    });
+  }
+
+  ControlReply Merge(const MergedCall& merged, json::object own, std::map<NodeId, ControlReply> others) const {
+    NodeAnswers nodes{arguments_, *caller_.principal, hub_, cluster_.self()};
+    nodes.answers[nodes.self] = std::move(own);
+    for (auto& [node, answer] : others) {
+      if (answer.ok()) {
+        nodes.answers[node] = *std::move(answer);
+      } else if (merged.needs_all) {
+        return Error(ErrorCode::kUnavailable, "node {} has not answered: {}", node, MessageOf(answer.status()));
+      }
+    }
+    if (!hub_ && arguments_.contains("hub")) return std::move(nodes.answers[nodes.self]);  // It was made meanwhile.
+    return merged.merge(nodes);
+  }
+
+  const Services& services_;
+  Cluster& cluster_;
+  const std::string name_;
+  const json::object arguments_;
+  const Caller caller_;
+  Callback<ControlReply> done_;
+  std::shared_ptr<Hub> hub_;
+};
+
+}  // namespace
+
+void RouteControlCall(const Services& services, std::string_view name, const json::object& arguments, Caller caller,
+                      Callback<ControlReply> done) {
+  std::make_shared<RoutedCall>(services, name, arguments, std::move(caller), std::move(done))->Start();
+}
+
+}  // namespace braid
