@@ -145,6 +145,12 @@ HubId HubInKey(std::string_view key) {
 
 }  // namespace
 
+std::string NewClusterId() {
+  std::string bytes;  // Kafka's have 16, in this alphabet.
+  for (std::random_device random; bytes.size() < 16;) AppendBigEndian(bytes, random());
+  return absl::WebSafeBase64Escape(bytes);
+}
+
 absl::StatusOr<CatalogNews> ReadCatalogNews(std::span<const MetaChange> changes) {
   CatalogNews news;
   for (const auto& [key, value] : changes) {
@@ -182,9 +188,7 @@ absl::Status CommitAndWait(MetaStore& store, MetaTransaction transaction) {
 absl::StatusOr<std::string> Catalog::LoadClusterId() {
   BRAID_ASSIGN_OR_RETURN(const std::vector<MetaEntry> entries, store_.Range(kClusterIdKey));
   if (!entries.empty()) return entries[0].value;
-  std::string bytes;  // Kafka's have 16, in this alphabet.
-  for (std::random_device random; bytes.size() < 16;) AppendBigEndian(bytes, random());
-  std::string id = absl::WebSafeBase64Escape(bytes);
+  std::string id = NewClusterId();
   BRAID_RETURN_IF_ERROR(
       CommitAndWait(store_, {.expect = {{kClusterIdKey, std::nullopt}}, .put = {{kClusterIdKey, id}}}));
   return id;

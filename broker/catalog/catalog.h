@@ -83,6 +83,8 @@ struct StoredBlobs {
   std::vector<SharedBlob> blobs;
 };
 
+std::string NewClusterId();
+
 // What some changes to a shared store were about.
 struct CatalogNews {
   std::set<HubId> hubs;

@@ -2,6 +2,7 @@
 
 #include "broker/cluster/peer_service.h"
 #include "broker/hub/hub.h"
+#include "broker/hub/query.h"
 #include "broker/keys/pages.h"
 #include "protocol/gather.h"
 
@@ -27,11 +28,7 @@ class ClusterRead final : public QueryRead, public std::enable_shared_from_this<
   ClusterRead(ClusterQueries& queries, ClusterQueries::Asked asked)
       : queries_(queries), asked_(std::make_shared<const ClusterQueries::Asked>(std::move(asked))) {}
 
-  std::size_t entry_count() const override {
-    std::size_t bytes = 0;
-    for (const KeyQuery& query : asked_->queries) bytes += sizeof query + TextBytes(query);
-    return bytes / sizeof(FetchEntry);
-  }
+  std::size_t entry_count() const override { return BytesOfQueries(asked_->queries) / sizeof(FetchEntry); }
   std::size_t bytes_max() const override { return asked_->bytes_max; }
   void StopWaiting() override {}
   void Wake() override {}  // It waits on no log.
@@ -100,13 +97,12 @@ class ClusterQueries::Round : public std::enable_shared_from_this<Round> {
     braid::Gather<PeerReply> gather(
         shares_.size(), [self = shared_from_this()](const std::vector<PeerReply>& replies) { self->Take(replies); });
     const std::map<NodeId, std::vector<std::size_t>> shares = shares_;  // The last reply may begin the next round.
-    const std::uint64_t hash = StoreHash(owners->encoded);
     for (const auto& [node, share] : shares) {
       QueryRequest query{asked_->hub->id(), kOwnersIndexWait,
                          static_cast<std::uint32_t>((asked_->bytes_max + shares.size() - 1) / shares.size())};
       for (const std::size_t index : share) query.queries.push_back(asked_->queries[index]);
       OutgoingBytes request = BeginPeerCall(PeerCall::kQuery);
-      PutInteger<std::uint64_t>(request, hash);
+      PutInteger<std::uint64_t>(request, owners->hash);
       PutInteger<std::uint64_t>(request, known_.contains(node) ? VersionOfPage(known_.at(node)) : 0);
       PutInteger<std::uint32_t>(request, readers_);
       request.Append(Encode(query));

@@ -84,8 +84,8 @@ void Directory::Follow(std::span<const MetaChange> changes) {
         nodes->drained.erase(id);
       }
     } else if (key.starts_with(kOwnersPrefix) && value) {
-      HubOwners owners{.encoded = *value};
-      Known known{.hash = StoreHash(*value)};
+      HubOwners owners{.encoded = *value, .hash = StoreHash(*value)};
+      Known known;
       ByteReader reader(*value);
       for (reader.Bytes(1); reader.ok() && !reader.finished();) {
         ++known.counts[owners.holders.emplace_back(Holder{reader.Read<NodeId>(), reader.Read<SessionId>()}).session];
@@ -176,7 +176,7 @@ std::uint64_t Directory::SettledUnder(HubId hub, std::uint64_t owners_hash) cons
   const std::shared_lock lock(mutex_);
   const auto known = owners_.find(hub);
   const auto served = served_.find(hub);
-  if (known == owners_.end() || known->second.hash != owners_hash || served == served_.end() ||
+  if (known == owners_.end() || known->second.owners->hash != owners_hash || served == served_.end() ||
       served->second.session != session)
     return 0;
   const auto count = known->second.counts.find(session);

@@ -50,7 +50,8 @@ std::string EncodeHolders(std::span<const Holder> holders);
 
 struct HubOwners {
   std::vector<Holder> holders;
-  std::string encoded;  // Empty if none are stored.
+  std::string encoded;     // Empty if none are stored.
+  std::uint64_t hash = 0;  // Of that.
 };
 
 struct NodeList {
@@ -94,7 +95,6 @@ class Directory final : public Ownership {
   };
   struct Known {
     std::shared_ptr<const HubOwners> owners;
-    std::uint64_t hash = 0;
     std::map<SessionId, std::size_t> counts;
   };
 

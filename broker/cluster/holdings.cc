@@ -5,10 +5,8 @@
 namespace braid {
 namespace {
 
-bool IsFeed(const Hub& hub) { return !hub.CheckNotFeed().ok(); }
-
 std::vector<PartitionId> PartitionsOfUnits(const Hub& hub, std::vector<std::uint32_t> units) {
-  if (!IsFeed(hub) || units.empty()) return units;
+  if (!hub.is_feed() || units.empty()) return units;
   units.resize(hub.partition_count());
   std::iota(units.begin(), units.end(), 0);
   return units;

@@ -1,12 +1,8 @@
 #include "broker/cluster/identity.h"
 
-#include <absl/strings/escaping.h>
-
-#include <random>
-
 #include "broker/auth/access_key.h"
+#include "broker/catalog/catalog.h"
 #include "broker/cluster/etcd/etcd_mirror.h"
-#include "protocol/bytes.h"
 #include "protocol/text.h"
 
 namespace braid {
@@ -31,10 +27,7 @@ absl::Status PutIfAbsent(EtcdClient& etcd, std::string_view key, std::string_vie
 }
 
 absl::StatusOr<ClusterIdentity> LoadOrMakeIdentity(EtcdClient& etcd) {
-  std::string bytes;  // As a Kafka cluster's id.
-  for (std::random_device random; bytes.size() < 16;) AppendBigEndian(bytes, random());
-  const json::object fresh{
-      {"format", kClusterFormat}, {"id", absl::WebSafeBase64Escape(bytes)}, {"secret", NewSecret()}};
+  const json::object fresh{{"format", kClusterFormat}, {"id", NewClusterId()}, {"secret", NewSecret()}};
   BRAID_RETURN_IF_ERROR(PutIfAbsent(etcd, kIdentityKey, json::serialize(fresh)));
   BRAID_ASSIGN_OR_RETURN(const json::object entry, etcd.Get(kIdentityKey, kJoinCallTimeMax));
   const json::object stored = ParseJsonObject(EtcdBytes(entry, "value")).value_or(json::object());

@@ -1,8 +1,7 @@
 #include "broker/cluster/peer_session.h"
 
-#include <openssl/crypto.h>
-
 #include "protocol/credentials/credentials.h"
+#include "protocol/credentials/sas_token.h"
 #include "protocol/limits.h"
 
 namespace braid {
@@ -54,7 +53,7 @@ class PeerSession final : public Session, public std::enable_shared_from_this<Pe
   void Greet(const Frame& frame) {
     const json::object hello = ParseJsonObject(frame.body.view()).value_or(json::object());
     const std::string shown = CredentialsFromJson(JsonFields(hello).Object("credentials")).secret;
-    greeted_ = shown.size() == secret_.size() && CRYPTO_memcmp(shown.data(), secret_.data(), shown.size()) == 0;
+    greeted_ = SecretsAreEqual(shown, secret_);
     if (!greeted_) {
       Refuse(Error(ErrorCode::kUnauthorized, "this port is for the nodes of one cluster; clients use the native port"));
       return;

@@ -102,7 +102,7 @@ void OwnerPlacement::Plan(HubId hub, const NodeList& nodes, bool leads, Moves& m
   // A holder that joined after `nodes` was read would seem dead. That change has asked for another review.
   if (directory_.nodes().get() != &nodes) return;
   std::vector<Holder> holders = owners->holders;
-  holders.resize(!found ? kGroupUnits : found->CheckNotFeed().ok() ? found->partition_count() : 1);
+  holders.resize(!found ? kGroupUnits : found->is_feed() ? 1 : found->partition_count());
   std::vector<NodeId> present(holders.size());
   std::ranges::transform(holders, present.begin(), &Holder::node);
   const std::vector<NodeId> plan = PlanOwners(present, nodes.Eligible(), static_cast<std::uint64_t>(hub));

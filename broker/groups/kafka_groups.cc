@@ -106,7 +106,7 @@ GroupOutcome KafkaGroups::Open(Found& found, const std::string& name, const HubN
 
 std::shared_ptr<Hub> KafkaGroups::FindStream(const std::string& name) const {
   std::shared_ptr<Hub> hub = hubs_.find(name);
-  return hub && hub->CheckNotFeed().ok() ? hub : nullptr;
+  return hub && !hub->is_feed() ? hub : nullptr;
 }
 
 ClassicGroup::Turn KafkaGroups::TurnFor(Answers& answers) const {

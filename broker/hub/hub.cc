@@ -83,7 +83,7 @@ absl::StatusOr<Recalled> Hub::Recall(const ProducerStamp& one_off) const {
 }
 
 absl::Status Hub::CheckNotFeed() const {
-  if (!original_.keys.feed) return absl::OkStatus();
+  if (!is_feed()) return absl::OkStatus();
   return Error(ErrorCode::kInvalidArgument,
                "hub '{0}' is a feed; write to it with 'braid feed post {0}' or /posts, and read it with "
                "'braid feed home {0}' or /home",

@@ -49,6 +49,7 @@ class Hub {
   const std::shared_ptr<HubShards>& shards() const { return shards_; }
   const std::shared_ptr<HubCounters>& counters() const { return counters_; }
 
+  bool is_feed() const { return original_.keys.feed; }
   // A feed's log holds the broker's own rows, so clients neither send to it nor read it.
   absl::Status CheckNotFeed() const;
 

@@ -14,12 +14,6 @@ namespace {
 // A larger reply waits for memory, even if it comes from copies.
 constexpr std::size_t kInHandBytesMax = 256 * kKiB;
 
-std::size_t BytesOfQueries(std::span<const KeyQuery> queries) {
-  std::size_t bytes = 0;
-  for (const KeyQuery& query : queries) bytes += sizeof query + TextBytes(query);
-  return bytes;
-}
-
 absl::StatusOr<std::shared_ptr<HubKeys>> KeysToQuery(const Hub& hub, std::size_t queries) {
   if (queries <= kQueriesMax) return hub.keys();
   return Error(ErrorCode::kLimitExceeded, "{} queries are over the limit of {} in one request", queries, kQueriesMax);
@@ -37,6 +31,12 @@ bool IsPostponed(const Buffer& page) {
 }
 
 }  // namespace
+
+std::size_t BytesOfQueries(std::span<const KeyQuery> queries) {
+  std::size_t bytes = 0;
+  for (const KeyQuery& query : queries) bytes += sizeof query + TextBytes(query);
+  return bytes;
+}
 
 Query::Query(const Hub& hub, std::shared_ptr<HubKeys> keys, std::vector<KeyQuery> queries, std::size_t bytes_max,
              const void* connection)

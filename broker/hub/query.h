@@ -14,6 +14,9 @@
 
 namespace braid {
 
+// The memory that they take.
+std::size_t BytesOfQueries(std::span<const KeyQuery> queries);
+
 // As Query::Start(), with the partitions of every node.
 absl::StatusOr<std::shared_ptr<QueryRead>> StartQuery(std::shared_ptr<Hub> hub, std::vector<KeyQuery> queries,
                                                       std::size_t bytes_max, const void* connection = nullptr);

@@ -53,7 +53,7 @@ void ReplyWithMetadata(Call& call, const std::vector<Topic>& topics) {
 std::vector<Topic> VisibleTopics(const Call& call) {
   std::vector<Topic> topics;
   for (const std::shared_ptr<Hub>& hub : call.services.hubs.List()) {
-    if (call.principal->Require(Right::kAny, hub->name()).ok() && hub->CheckNotFeed().ok()) {
+    if (call.principal->Require(Right::kAny, hub->name()).ok() && !hub->is_feed()) {
       topics.push_back({hub->name(), hub});
     }
   }

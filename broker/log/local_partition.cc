@@ -179,12 +179,6 @@ void LocalPartition::StopWaiting(const LogWaiter* waiter) {
   waiters_.erase(waiter);
 }
 
-void LocalPartition::WakeAll(const Waiters& waiters) {
-  for (const auto& [key, weak] : waiters) {
-    if (const std::shared_ptr<LogWaiter> waiter = weak.lock()) waiter->Wake();
-  }
-}
-
 std::shared_ptr<const HubSettings> LocalPartition::settings() const {
   const std::lock_guard lock(mutex_);
   return settings_;
@@ -199,7 +193,7 @@ void LocalPartition::Close(const absl::Status& reason) {
   std::unique_lock lock(mutex_);
   closed_ = reason;
   std::vector<QueuedAppend> queue = std::exchange(queue_, {});
-  const Waiters waiters = std::exchange(waiters_, {});
+  const LogWaiters waiters = std::exchange(waiters_, {});
   lock.unlock();
   for (QueuedAppend& append : queue) append.done(reason);
   WakeAll(waiters);

@@ -103,8 +103,6 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   void Compact(const std::stop_token& stop);
 
  private:
-  using Waiters = absl::flat_hash_map<const LogWaiter*, std::weak_ptr<LogWaiter>>;
-
   // Segments are old if they meet any of these.
   struct AgeRule {
     std::optional<Duration> age;
@@ -125,8 +123,6 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
     bool failing = false;
     std::optional<SpentTombstones> tombstones;  // Later ones wait their turn, so each stays one or two retentions.
   };
-
-  static void WakeAll(const Waiters& waiters);
 
   // These need mutex_.
   LogBounds BoundsLocked() const;
@@ -198,7 +194,7 @@ class LocalPartition final : public PartitionLog, public std::enable_shared_from
   FilePosition durable_bytes_ = 0;  // Of the active segment, by its own sync or the journal's.
   std::vector<IndexEntry> recent_;  // Where its last few rounds began, which is where tailing readers ask.
   ProducerTable producers_;
-  Waiters waiters_;
+  LogWaiters waiters_;
 };
 
 }  // namespace braid

@@ -35,4 +35,10 @@ absl::Status PositionAhead(std::string_view partition, Sequence from, Sequence f
       fmt::format("{} has no sequence {} yet: it can be read from {} to {}", partition, from, first, next));
 }
 
+void WakeAll(const LogWaiters& waiters) {
+  for (const auto& [key, weak] : waiters) {
+    if (const std::shared_ptr<LogWaiter> waiter = weak.lock()) waiter->Wake();
+  }
+}
+
 }  // namespace braid

@@ -1,6 +1,7 @@
 // The seam between hubs and wherever their bytes live.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
@@ -58,6 +59,11 @@ class LogWaiter {
   // Called on any thread. It must not block.
   virtual void Wake() = 0;
 };
+
+using LogWaiters = absl::flat_hash_map<const LogWaiter*, std::weak_ptr<LogWaiter>>;
+
+// Those that still exist.
+void WakeAll(const LogWaiters& waiters);
 
 // The ordered batches of one partition. Safe to call from any thread, and no call waits for the disk.
 // Only committed batches are visible, so on a durable hub a crash never takes back an event that someone has read.

@@ -152,7 +152,7 @@ absl::Status LocalPartition::WriteStaged(PartitionWrite& write) {
 }
 
 void LocalPartition::Publish(PartitionWrite write) {
-  Waiters waiters;
+  LogWaiters waiters;
   if (write.failure.ok() && write.bytes.size > 0) {
     const std::lock_guard lock(mutex_);
     write.segment->WithIndex([&](SegmentIndex& index) {

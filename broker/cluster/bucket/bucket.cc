@@ -1,6 +1,5 @@
 #include "broker/cluster/bucket/bucket.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 
@@ -10,6 +9,7 @@
 #include "protocol/bytes.h"
 #include "protocol/crc32c.h"
 #include "protocol/error.h"
+#include "protocol/percent.h"
 #include "protocol/steady_time.h"
 #include "protocol/text.h"
 
@@ -24,16 +24,6 @@ constexpr Duration kBucketPauseMax = std::chrono::milliseconds(800);
 std::string AwsVariable(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
   return value == nullptr ? "" : value;
-}
-
-// As a signature needs it: libcurl signs the query just as it is written.
-std::string QueryEscaped(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    const bool plain = absl::ascii_isalnum(c) || std::string_view("-._~").find(c) != std::string_view::npos;
-    escaped += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return escaped;
 }
 
 // The text of the next such element, which `xml` then follows. S3's answers need no more of XML than this.
@@ -165,9 +155,10 @@ absl::Status Bucket::Delete(std::string_view name) {
 absl::Status Bucket::List(std::string_view prefix, absl::FunctionRef<void(std::string_view)> visit) {
   std::string token;
   do {
+    // libcurl signs the query just as it is written, so it is sorted and encoded here.
     const std::string query =
-        fmt::format("?{}list-type=2&prefix={}", token.empty() ? "" : "continuation-token=" + QueryEscaped(token) + "&",
-                    QueryEscaped(prefix_ + std::string(prefix)));
+        fmt::format("?{}list-type=2&prefix={}", token.empty() ? "" : "continuation-token=" + PercentEncode(token) + "&",
+                    PercentEncode(prefix_ + std::string(prefix)));
     BRAID_ASSIGN_OR_RETURN(const WebReply page, Send({.url = root_ + query}));
     for (std::string_view rest = page.body; const std::optional<std::string> key = TakeElement(rest, "Key");) {
       if (key->starts_with(prefix_)) visit(std::string_view(*key).substr(prefix_.size()));

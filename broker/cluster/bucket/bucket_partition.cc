@@ -49,12 +49,6 @@ void BucketPartition::StopWaiting(const LogWaiter* waiter) {
   waiters_.erase(waiter);
 }
 
-void BucketPartition::WakeAll(const Waiters& waiters) {
-  for (const auto& [key, weak] : waiters) {
-    if (const std::shared_ptr<LogWaiter> waiter = weak.lock()) waiter->Wake();
-  }
-}
-
 std::uint32_t BucketPartition::hub_partitions() const {
   const std::lock_guard lock(mutex_);
   return settings_->partitions;
@@ -77,7 +71,7 @@ void BucketPartition::Learn(const LogEnd& end, Sequence first, std::uint64_t rem
   std::unique_lock lock(mutex_);
   if (tenure_.session != 0) return;
   const Sequence next = std::max({end_.next, end.next, first});
-  const Waiters waiters = next > end_.next ? std::exchange(waiters_, {}) : Waiters();
+  const LogWaiters waiters = next > end_.next ? std::exchange(waiters_, {}) : LogWaiters();
   end_ = {next, std::max(end_.last_enqueued, end.last_enqueued), std::max(end_.written, end.written)};
   start_ = std::max(start_, first);
   removed_ = std::max(removed_, removed);
@@ -98,7 +92,7 @@ void BucketPartition::Take(Tenure tenure, StoredPartition stored) {
   compacted_ = std::max(compacted_, seal_.compacted);
   producers_ = std::move(stored.producers);
   Replace(0, INT64_MAX, stored.extents);
-  const Waiters waiters = std::exchange(waiters_, {});
+  const LogWaiters waiters = std::exchange(waiters_, {});
   lock.unlock();
   WakeAll(waiters);
 }
@@ -116,7 +110,7 @@ void BucketPartition::Drop() {
   producers_ = ProducerTable();
   staged_ = {};
   staged_producers_ = {};
-  const Waiters waiters = std::exchange(waiters_, {});
+  const LogWaiters waiters = std::exchange(waiters_, {});
   lock.unlock();
   WakeAll(waiters);
 }
@@ -165,7 +159,7 @@ void BucketPartition::Stage(StagedWrite& write, ObjectDraft& draft) {
 }
 
 void BucketPartition::Publish(StagedWrite& write, const absl::Status& outcome) {
-  Waiters waiters;
+  LogWaiters waiters;
   if (const std::lock_guard lock(mutex_); outcome.ok() && write.tenure == tenure_ && !write.entry.extents.empty()) {
     extents_.push_back(write.entry.extents.front());
     bytes_ += extents_.back().size;

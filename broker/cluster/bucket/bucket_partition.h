@@ -120,10 +120,6 @@ class BucketPartition final : public PartitionLog, public std::enable_shared_fro
   void Sealed(Tenure tenure, const SealRecord& seal, std::span<const Extent> extents);
 
  private:
-  using Waiters = absl::flat_hash_map<const LogWaiter*, std::weak_ptr<LogWaiter>>;
-
-  static void WakeAll(const Waiters& waiters);
-
   // These need mutex_.
   std::string Describe() const;
   absl::Status CheckHeld() const;
@@ -152,7 +148,7 @@ class BucketPartition final : public PartitionLog, public std::enable_shared_fro
   std::uint64_t removed_ = 0;
   Sequence compacted_ = 0;
   Sequence hold_ = INT64_MAX;
-  Waiters waiters_;
+  LogWaiters waiters_;
 
   // While it is held.
   Tenure tenure_;
