@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from support.cluster import stores
+from local_cluster.stores import running_stores
 from support.waiting import wait_until
 
 PARTITIONS = 6
@@ -12,8 +12,8 @@ PARTITIONS = 6
 
 @pytest.fixture(scope="module")
 def store_variables(tmp_path_factory):
-    with stores(tmp_path_factory.mktemp("stores")) as variables:
-        yield variables
+    with running_stores(tmp_path_factory.mktemp("stores")) as stores:
+        yield stores.variables()
 
 
 @pytest.fixture

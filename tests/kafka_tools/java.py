@@ -3,7 +3,6 @@
 import functools
 import itertools
 import os
-import socket
 import subprocess
 from pathlib import Path
 
@@ -19,14 +18,6 @@ JAVA_TIMEOUT = 180.0
 def class_path():
     command = [ROOT / "scripts/kafka-class-path", *sorted(Path(__file__).parent.glob("*.java"))]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
-
-
-def free_addresses(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    addresses = [f"127.0.0.1:{held.getsockname()[1]}" for held in sockets]
-    for held in sockets:
-        held.close()
-    return addresses
 
 
 class Java:

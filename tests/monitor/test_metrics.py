@@ -8,9 +8,10 @@ from urllib.parse import urlencode
 
 import pytest
 
+from local_cluster.programs import program
 from support.api import basic
 from support.commands import ROOT
-from support.prometheus import Metrics, program, promtool
+from support.prometheus import Metrics, promtool
 from support.waiting import TIMEOUT, wait_until
 from support.wire import batch
 

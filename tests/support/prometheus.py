@@ -1,22 +1,12 @@
 """Prometheus' own programs, and a broker's metrics as Python values."""
 
-import os
 import re
-import shutil
 import subprocess
-from pathlib import Path
 
+from local_cluster.programs import program
 from support.waiting import TIMEOUT
 
-# Where scripts/install-dependencies unpacks them.
-UNPACKED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "braid/prometheus/usr/bin"
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
-
-
-def program(name):
-    path = shutil.which(name) or shutil.which(name, path=UNPACKED)
-    assert path, f"{name} is missing: run scripts/install-dependencies --test"
-    return path
 
 
 def promtool(*arguments, input=""):
