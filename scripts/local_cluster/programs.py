@@ -7,7 +7,7 @@ from pathlib import Path
 
 # Where scripts/install-dependencies puts them.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "braid"
-INSTALLED = f"{CACHE}/prometheus/usr/bin:{CACHE}/etcd-server/usr/bin:{CACHE}/minio/bin"
+INSTALLED = f"{CACHE}/prometheus/usr/bin:{CACHE}/etcd-server/usr/bin:{CACHE}/etcd-client/usr/bin:{CACHE}/minio/bin"
 
 
 class StartError(Exception):
