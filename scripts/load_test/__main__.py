@@ -10,6 +10,7 @@ from pathlib import Path
 
 from load_test import report
 from load_test.amqp_experiments import AMQP_EXPERIMENTS
+from load_test.cluster_experiments import CLUSTER_EXPERIMENTS
 from load_test.command import ROOT, add_size_options, check_free_disk, check_size_options, run_command
 from load_test.console_experiments import CONSOLE_EXPERIMENTS
 from load_test.experiments import EXPERIMENTS, Experiment, Samples
@@ -30,6 +31,7 @@ ALL_EXPERIMENTS = (
     + AMQP_EXPERIMENTS
     + KAFKA_EXPERIMENTS
     + SDK_EXPERIMENTS
+    + CLUSTER_EXPERIMENTS
 )
 
 

@@ -46,9 +46,12 @@ class Setup:
 
 
 @contextlib.contextmanager
-def running(*command: object, stderr: int = subprocess.PIPE) -> Iterator[subprocess.Popen[str]]:
+def running(
+    *command: object, stderr: int = subprocess.PIPE, variables: dict[str, str] | None = None
+) -> Iterator[subprocess.Popen[str]]:
     # Without the caller's BRAID_* variables, so that what is measured is the defaults, on loopback.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("BRAID_")}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("BRAID_", "AWS_"))}
+    environment |= variables or {}
     words = [str(word) for word in command]
     pipe = subprocess.PIPE
     with subprocess.Popen(words, env=environment, text=True, stdin=pipe, stdout=pipe, stderr=stderr) as process:
@@ -87,9 +90,10 @@ def call(
 class Broker:
     """A broker with the default settings but for `options`, in a new directory that is removed afterwards."""
 
-    def __init__(self, setup: Setup, *options: object) -> None:
+    def __init__(self, setup: Setup, *options: object, variables: dict[str, str] | None = None) -> None:
         self.setup = setup
         self.options = options
+        self.variables = variables
         self.binary = setup.binary
         self.directory = Path(tempfile.mkdtemp(dir=setup.directory))
         self.address = ""
@@ -123,7 +127,8 @@ class Broker:
         command = [self.binary, "serve", "--data", self.directory / "data", "--ready-file", ready, *ports]
         started = time.monotonic()
         with log.open("w") as messages:
-            self.process = self.cleanup.enter_context(running(*command, *self.options, stderr=messages.fileno()))
+            process = running(*command, *self.options, stderr=messages.fileno(), variables=self.variables)
+            self.process = self.cleanup.enter_context(process)
         while not ready.exists():
             if self.process.poll() is not None or time.monotonic() - started > START_SECONDS_MAX:
                 raise LoadTestError(f"the broker did not start:\n{self.messages()}")

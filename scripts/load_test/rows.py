@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from statistics import median
 
+from load_test.cluster_experiments import LIGHT_RATE, STEADY_PARTITIONS, STEADY_RATE
 from load_test.console_experiments import PAGES
 from load_test.experiments import Samples
 from load_test.hot_key_experiments import COPIES, HOME_READS_PER_SECOND
@@ -73,6 +74,12 @@ LIMITS = [
     Limit("append", "Appending, with a sync every 8 MiB", Unit.RATE),
     Limit("synced_append", "One synced 4 KiB append", Unit.TIME),
     Limit("round_trip", "One round trip", Unit.TIME),
+    Limit("store_rate", "Uploading to MinIO", Unit.RATE),
+    Limit("store_client", "Of one core, what its client used", Unit.SHARE),
+    Limit("one_upload", "One upload of a light flush", Unit.TIME),
+    Limit("one_transaction", "One etcd transaction", Unit.TIME),
+    Limit("etcd_rate", "etcd transactions a second, at saturation", Unit.COUNT),
+    Limit("etcd_client", "Of one core, what their client used", Unit.SHARE),
 ]
 
 BANDWIDTH = Basis(
@@ -344,6 +351,93 @@ SDK_ROWS = [
     ]
 ]
 
+FLUSH_AND_COMMIT = Basis(
+    "(flush interval + 1.5 × (upload + transaction))",
+    lambda s: median(s["flush_interval"]) + 1.5 * (median(s["one_upload"]) + median(s["one_transaction"])),
+    ("cluster_acknowledgement",),
+)
+LEASE_AND_MARGIN = Basis("(lease + 2 s)", lambda s: median(s["lease"]) + 2, ("cluster_failover",))
+FEW, MANY = STEADY_PARTITIONS
+
+
+def cluster_row(
+    work: str, experiment: str, sample: str, unit: Unit, basis: Basis | None = None, bound: float = 1
+) -> Row:
+    """Named for its sample. Without a basis, it is only reported."""
+    name = "cluster-" + sample.removeprefix("cluster_").replace("_", "-")
+    return Row(name, work, (f"cluster_{experiment}",), sample, unit, basis or fixed(1), bound if basis else None)
+
+
+CLUSTER_ROWS = [
+    rate_row(
+        "cluster-produce",
+        "Produce 1 KiB events to three nodes",
+        "cluster_produce",
+        median_of("the store's upload rate", "store_rate", "cluster_produce"),
+        0.6,
+    ),
+    *(
+        cluster_row(work, "acknowledgement", f"cluster_{pace}_acknowledgement", Unit.TIME, FLUSH_AND_COMMIT)
+        for pace, work in [
+            ("steady", f"Median acknowledgement, at {LIGHT_RATE:,} events a second"),
+            ("single", "The same, one event at a time"),
+        ]
+    ),
+    *(
+        cluster_row(
+            f"{title} a second, on {MANY:,} partitions",
+            "requests",
+            f"{kind}_at_{MANY}",
+            Unit.COUNT,
+            median_of(f"those on {FEW}", f"{kind}_at_{FEW}", "cluster_requests"),
+            1.05,
+        )
+        for kind, title in [("uploads", "Uploads"), ("transactions", "etcd transactions")]
+    ),
+    Row(
+        "cluster-steady-rate",
+        "Events a second meanwhile",
+        ("cluster_requests",),
+        f"events_at_{MANY}",
+        Unit.COUNT,
+        Basis("the rate asked", lambda _: STEADY_RATE),
+        0.98,
+        at_least=True,
+    ),
+    *(
+        Row(name, work, ("cluster_failover",), "failover", Unit.TIME, basis, summarise=max)
+        for name, work, basis in [
+            ("cluster-failover", "Writes resume after a node is killed", LEASE_AND_MARGIN),
+            ("cluster-failover-default", "The same, against the limit for the defaults", fixed(10)),
+        ]
+    ),
+    cluster_row("An upload at full load", "produce", "upload_size", Unit.SIZE),
+    cluster_row("For each GB written then: the nodes' processor time", "produce", "write_processor", Unit.TIME),
+    cluster_row("Its uploads", "produce", "write_uploads", Unit.COUNT),
+    cluster_row("Its downloads", "produce", "write_downloads", Unit.COUNT),
+    cluster_row("Its etcd transactions", "produce", "write_transactions", Unit.COUNT),
+    cluster_row("For each GB read from new nodes: their processor time", "produce", "read_processor", Unit.TIME),
+    cluster_row("Its downloads", "produce", "read_downloads", Unit.COUNT),
+    *(
+        cluster_row(work, "requests", f"{sample}_at_{partitions}", unit)
+        for partitions in STEADY_PARTITIONS
+        for work, sample, unit in [
+            (f"{STEADY_RATE:,} events a second on {partitions:,} partitions: of one core", "processor", Unit.SHARE),
+            ("Uploaded for each GB, with folding", "upload_bytes", Unit.SIZE),
+            ("Downloads for each GB", "downloads", Unit.COUNT),
+        ]
+    ),
+    *(
+        cluster_row(work, "costs", sample + suffix, unit)
+        for suffix, what in [("", "A flush to one partition"), ("_further", "For each 1,000 more partitions in one")]
+        for work, sample, unit in [
+            (f"{what}: bytes in etcd", "commit_bytes", Unit.COUNT),
+            ("The owner's processor time", "flush_processor", Unit.TIME),
+            ("Each other node's processor time", "watch_processor", Unit.TIME),
+        ]
+    ),
+]
+
 SCENARIOS = {
     "log": LOG_ROWS,
     "keys": KEY_ROWS,
@@ -353,5 +447,6 @@ SCENARIOS = {
     "amqp": AMQP_ROWS,
     "sdks": SDK_ROWS,
     "kafka": KAFKA_ROWS,
+    "cluster": CLUSTER_ROWS,
 }
 ROWS = [row for rows in SCENARIOS.values() for row in rows]

@@ -9,6 +9,9 @@ from load_test.__main__ import ALL_EXPERIMENTS
 from load_test.processes import Broker, LoadTestError, Setup, running
 from load_test.rows import ROWS
 from load_test.sdk_experiments import HUB, PARTITIONS, RUN_SDK, SDKS, Program, time_op
+from load_test.store_probes import COMMITTED, Uploads, commit_request, time_lanes
+from local_cluster.s3 import object_sizes
+from local_cluster.stores import running_stores
 from support.commands import BINARY, ROOT
 
 
@@ -68,6 +71,42 @@ def test_the_rows_on_http_cut_the_right_way():
     assert verdicts == [(0.2, False), (1, True)]
 
 
+def test_the_rows_on_a_cluster_cut_the_right_way():
+    samples = {
+        "cluster_produce": [30],
+        "store_rate": [100],
+        "cluster_steady_acknowledgement": [10],
+        "flush_interval": [2],
+        "one_upload": [3],
+        "one_transaction": [1],
+        "uploads_at_10": [60],
+        "uploads_at_1000": [90],
+        "transactions_at_10": [60],
+        "transactions_at_1000": [60],
+        "failover": [1, 1, 9],
+        "lease": [6],
+    }
+    names = ["produce", "steady-acknowledgement", "uploads-at-1000", "transactions-at-1000", "failover"]
+    rows = {row.name: row for row in ROWS}
+    verdicts = [(row.ratio(samples), row.is_met(samples)) for row in (rows[f"cluster-{name}"] for name in names)]
+    assert verdicts == [(0.3, False), (1.25, False), (1.5, False), (1, True), (1.125, False)]
+
+
+def test_the_store_probes_time_only_what_was_done(tmp_path):
+    with running_stores(tmp_path) as stores:
+        uploads = Uploads(stores.minio, 1000)
+        uploads.time(in_flight=2, each=3)
+        assert object_sizes(stores.minio, "probe/") == [1000] * 6
+        uploads.body = bytes(1000)
+        with pytest.raises(LoadTestError, match="Checksum"):
+            uploads.time(in_flight=1, each=1)
+
+        commit = commit_request(stores.etcd, "writer", 0, b"record")
+        time_lanes(stores.etcd.address, [[commit]], COMMITTED)
+        with pytest.raises(LoadTestError, match="refused"):
+            time_lanes(stores.etcd.address, [[commit]], COMMITTED)
+
+
 def test_the_key_probe_fails_on_a_wrong_history(broker):
     def probe(command, *numbers):
         words = [BINARY.with_name("braid-key-probe"), command, broker.address, "h", *map(str, numbers)]
@@ -113,5 +152,13 @@ def test_a_tiny_run_prints_every_row_and_cleans_up(braid, tmp_path):
     rows = json.loads(saved.read_text())["rows"]
     assert [row["name"] for row in rows] == [row.name for row in ROWS]
     assert all(row["work"] in result.stdout for row in rows)
-    assert all(row["figure"] > 0 for row in rows if not row["name"].endswith(("-behind", "receivers-idle")))
+    may_be_nothing = (
+        "-behind",
+        "receivers-idle",
+        "write-downloads",
+        "downloads-at-10",
+        "downloads-at-1000",
+        "processor-further",
+    )
+    assert all(row["figure"] > 0 for row in rows if not row["name"].endswith(may_be_nothing))
     assert list(tmp_path.iterdir()) == [saved]
