@@ -1,6 +1,6 @@
-"""Drives a broker with clients of every protocol, injects faults, and checks all that they saw (docs/faults.md).
+"""Drives a broker or a cluster with clients of every protocol, injects faults, and checks all that they saw.
 
-Exits 1 if there is an anomaly, and then keeps the history and the logs.
+Exits 1 if there is an anomaly, and then keeps the history and the logs. See docs/faults.md.
 """
 
 import argparse
@@ -16,8 +16,10 @@ from pathlib import Path
 from fault_harness import history
 from fault_harness.checker import check
 from fault_harness.errors import HarnessError
+from fault_harness.options import CLUSTER_RATE, RATE, Options
 from fault_harness.report import report
-from fault_harness.run import Options, run
+from fault_harness.run import run
+from local_cluster.programs import StartError
 
 ROOT = Path(__file__).resolve().parents[2]
 SECONDS_MAX = 4 * 3600  # The history, and the checker's memory, grow with the run.
@@ -47,11 +49,12 @@ def parse() -> argparse.Namespace:
     add(
         "--rate",
         type=lambda text: whole_number(RATE_MIN, RATE_MAX, text),
-        default=Options.rate,
         metavar="N",
-        help="bulk events a second (%(default)s)",
+        help=f"bulk events a second ({RATE}, or {CLUSTER_RATE} with --cluster)",
     )
-    add("--real-disk", action="store_true", help="keep the broker's data under --directory, and not in memory")
+    subject = parser.add_mutually_exclusive_group().add_argument
+    subject("--cluster", action="store_true", help="run three nodes, etcd and MinIO, in a network of their own")
+    subject("--real-disk", action="store_true", help="keep the broker's data under --directory, and not in memory")
     add("--directory", type=Path, metavar="DIR", help="where to work (the temporary directory)")
     add("--keep", action="store_true", help="keep the history and the logs even if there is no anomaly")
     add("--check", type=Path, metavar="HISTORY", help="run nothing, and check this history")
@@ -71,7 +74,10 @@ def soak(arguments: argparse.Namespace) -> bool:
         arguments.directory.mkdir(parents=True, exist_ok=True)
     directory = Path(tempfile.mkdtemp(prefix="braid-soak-", dir=arguments.directory)).resolve()
     print(f"Soaking for {arguments.duration:g} s with seed {seed}, in {directory}\n", flush=True)
-    options = Options(binary, directory, seed, arguments.duration, arguments.rate, real_disk=arguments.real_disk)
+    rate = arguments.rate or (CLUSTER_RATE if arguments.cluster else RATE)
+    options = Options(
+        binary, directory, seed, arguments.duration, rate, real_disk=arguments.real_disk, cluster=arguments.cluster
+    )
     clean = judge(run(options))
     if clean and not arguments.keep:
         shutil.rmtree(directory)
@@ -85,7 +91,7 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return 0 if (judge(arguments.check) if arguments.check else soak(arguments)) else 1
-    except (HarnessError, OSError, ValueError) as error:
+    except (HarnessError, StartError, OSError, ValueError) as error:
         print(f"scripts/soak: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

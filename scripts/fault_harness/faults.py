@@ -1,126 +1,51 @@
-"""The faults, and the order in which a seed brings them."""
+"""The order in which a seed brings faults. The faults themselves are in single/ and cluster/."""
 
+import abc
 import contextlib
 import random
-import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 
-from fault_harness import disks
-from fault_harness.broker import Broker
-from fault_harness.errors import HarnessError
 from fault_harness.history import Faults
-from fault_harness.proxy import Direction, Proxy
 
-# Faults that overlap begin in this order, and are undone in the reverse. The first three need a broker that answers.
-KINDS = ("clock forward", "clock back", "full disk", "stall", "cut", "pause", "kill")
-# Every run begins with these, so that even the shortest has each kind, and loses the answers to stored writes.
-OPENING = (["stall", "kill"], ["clock forward", "pause"], ["stall", "cut"], ["clock back", "full disk"])
-
-HOUR = 3600
-# A clock that gains a day makes the broker forget its producers, and one that gains a week expires the streams. Both
-# are as documented, so the clock stays short of them.
-CLOCK_BEHIND_MAX = 12 * HOUR  # Its highest so far.
-CLOCK_GAIN_MAX = 2 * HOUR  # On its highest so far.
-CLOCK_AHEAD_MAX = 100 * HOUR
+Fault = contextlib.AbstractContextManager[None]
 
 
-class Injector:
-    def __init__(self, broker: Broker, proxy: Proxy, seed: int) -> None:
-        self.broker = broker
-        self.proxy = proxy
+class Injector(abc.ABC):
+    def __init__(self, seed: int, opening: Sequence[list[str]]) -> None:
+        """Every run begins with the `opening` occasions, in any order."""
         self.random = random.Random(seed)
-        self.opening = self.random.sample(OPENING, len(OPENING))
-        self.clock_highest = 0
+        self.opening = self.random.sample(opening, len(opening))
 
     def inject(self, kills: bool) -> Faults:
-        """Returns once the faults are undone."""
+        """Begins some faults one after another, and returns once they are undone, in the reverse order."""
         opening = bool(self.opening)
-        kinds = self.opening.pop() if opening else self._choose(kills)
-        outlasting = not opening and self.random.random() < 0.25  # The clients' timeouts and sessions.
-        seconds = self.random.uniform(3, 7) if outlasting else self.random.uniform(0.5, 1)
-        acts: dict[str, Callable[[], contextlib.AbstractContextManager[None]]] = {
-            "clock forward": lambda: self._jump(forward=True),
-            "clock back": lambda: self._jump(forward=False),
-            "full disk": self._fill_disk,
-            "stall": lambda: self._stall(answers_only=opening),
-            "cut": self._cut,
-            "pause": self._pause,
-            "kill": self._kill,
-        }
+        kinds = self.opening.pop() if opening else self.choose(kills)
+        seconds = self.seconds(kinds, opening)
         start = time.monotonic()
         with contextlib.ExitStack() as undo:
             for kind in kinds:
-                undo.enter_context(acts[kind]())
+                undo.enter_context(self.fault(kind, opening))
                 until = time.monotonic() + seconds / len(kinds)
                 while time.monotonic() < until:
-                    if "full disk" in kinds[: kinds.index(kind) + 1]:
-                        self.broker.disk.fill()  # Retention goes on freeing space.
+                    self.keep_up()
                     time.sleep(0.05)
+        self.finish()
         return Faults(kinds, start, time.monotonic())
 
-    def _choose(self, kills: bool) -> list[str]:
-        choices = [kind for kind in KINDS if kind != "kill"] + ["kill"] * (3 if kills else 0)
-        chosen = self.random.choices(choices, k=self.random.choice([1, 2, 2, 3]))
-        return [kind for kind in KINDS if kind in chosen]
+    @abc.abstractmethod
+    def choose(self, kills: bool) -> list[str]: ...
 
-    def _await(self, condition: Callable[[], bool], what: str) -> None:
-        deadline = time.monotonic() + self.broker.deadline
-        while not condition():
-            if time.monotonic() > deadline:
-                raise HarnessError(f"waited {self.broker.deadline:g} s for {what}")
-            time.sleep(0.05)
+    @abc.abstractmethod
+    def seconds(self, kinds: list[str], opening: bool) -> float: ...
 
-    @contextlib.contextmanager
-    def _jump(self, forward: bool) -> Iterator[None]:
-        now = self.broker.seconds_ahead
-        limit = (
-            min(self.clock_highest + CLOCK_GAIN_MAX, CLOCK_AHEAD_MAX)
-            if forward
-            else self.clock_highest - CLOCK_BEHIND_MAX
-        )
-        ahead = now + round((limit - now) * self.random.uniform(0.1, 0.9)) + (60 if forward else -60)
-        self.clock_highest = max(self.clock_highest, ahead)
-        self.broker.set_clock(ahead)
-        self._await(lambda: abs(self.broker.clock() - time.time() - ahead) < 30, "the broker's clock to jump")
-        yield
+    @abc.abstractmethod
+    def fault(self, kind: str, opening: bool) -> Fault: ...
 
-    @contextlib.contextmanager
-    def _fill_disk(self) -> Iterator[None]:
-        def filled() -> bool:
-            self.broker.disk.fill()
-            return self.broker.refuses_writes()
+    @abc.abstractmethod
+    def keep_up(self) -> None:
+        """Called often while the faults last."""
 
-        self._await(filled, "the broker to say that its disk is full")
-        yield
-        disks.remove_ballast(self.broker.disk)
-
-    @contextlib.contextmanager
-    def _stall(self, answers_only: bool) -> Iterator[None]:
-        choices: list[list[Direction]] = [["replies"], ["requests"], ["requests", "replies"]]
-        for direction in choices[0] if answers_only else self.random.choice(choices):
-            if not self.proxy.stall(direction):
-                raise HarnessError("there was no connection to stall")
-        yield
-        self.proxy.release()
-
-    @contextlib.contextmanager
-    def _cut(self) -> Iterator[None]:
-        if not self.proxy.cut():
-            raise HarnessError("there was no connection to cut")
-        yield
-        self.proxy.mend()
-
-    @contextlib.contextmanager
-    def _pause(self) -> Iterator[None]:
-        self.broker.signal(signal.SIGSTOP)
-        yield
-        self.broker.signal(signal.SIGCONT)
-
-    @contextlib.contextmanager
-    def _kill(self) -> Iterator[None]:
-        self.broker.kill()
-        self.proxy.cut()  # The answers that it holds die with the broker.
-        yield
-        self.broker.start()
-        self.proxy.mend()
+    @abc.abstractmethod
+    def finish(self) -> None:
+        """Called once all are undone. What they ended is running again when it returns."""

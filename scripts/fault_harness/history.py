@@ -118,11 +118,29 @@ class Faults(NamedTuple):
     end: float
 
 
+class Queued(NamedTuple):
+    """A write that waited at the partition's owner while that was paused past its lease. It also has a Write."""
+
+    hub: str
+    partition: int
+    outcome: Outcome
+    sequence: int
+    paused: float
+    woken: float
+
+
+class Upkeep(NamedTuple):
+    """How often a cluster did each kind of work in the background."""
+
+    counts: dict[str, int]
+
+
 class Sample(NamedTuple):
     life: int  # Counts the broker's starts.
     memory: int
     files: int
     end: float
+    node: int = 0
 
 
 class Failure(NamedTuple):
@@ -138,7 +156,8 @@ class Finished(NamedTuple):
     driver: str
 
 
-Record = Plan | Write | Read | Seek | Commit | Checkpoint | Query | Put | Get | Faults | Sample | Failure | Finished
+Call = Write | Read | Seek | Commit | Checkpoint | Query | Put | Get | Queued
+Record = Plan | Call | Faults | Upkeep | Sample | Failure | Finished
 AUDIT = "audit"  # The client that reads everything at the end, after one more kill.
 
 _KINDS = {kind.__name__: kind for kind in get_args(Record)}

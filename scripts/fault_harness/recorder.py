@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 
 from fault_harness import history
-from fault_harness.broker import plain_environment
+from fault_harness.broker import DIES_WITH_HARNESS, plain_environment
 from fault_harness.checker.progress import Progress
 from fault_harness.errors import HarnessError
 from fault_harness.history import Finished, Plan, Record
@@ -48,6 +48,7 @@ class DriverProcess:
         self.name = name
         self._log = directory / f"{name}.log"
         environment = plain_environment() | {"PYTHONPATH": str(Path(__file__).parents[1]), "no_proxy": "*"}
+        command = [*DIES_WITH_HARNESS, *command]
         with self._log.open("a") as log:
             pipe = subprocess.PIPE
             self._process = subprocess.Popen(

@@ -1,11 +1,12 @@
 """Findings, as a page of text."""
 
 from collections import Counter
+from typing import get_args
 
-from fault_harness.checker import Findings
+from fault_harness.checker import QUEUED, Findings
 from fault_harness.checker.anomaly import Kind
 from fault_harness.checker.growth import JUDGED_SECONDS_MIN
-from fault_harness.faults import KINDS
+from fault_harness.history import Outcome
 
 PROTOCOLS = ("native", "amqp", "kafka", "http")
 COLUMNS = ("acknowledged", "refused", "unknown", "read", "checkpoints", "queries")
@@ -14,7 +15,8 @@ GROWTH_PARTS = 9
 
 
 def report(findings: Findings) -> str:
-    return "\n\n".join("\n".join(part(findings)) for part in (_events, _faults, _growth, _anomalies))
+    parts = (part(findings) for part in (_events, _faults, _cluster, _growth, _anomalies))
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
 def _events(findings: Findings) -> list[str]:
@@ -27,9 +29,17 @@ def _events(findings: Findings) -> list[str]:
 def _faults(findings: Findings) -> list[str]:
     kinds = Counter(kind for faults in findings.faults for kind in faults.kinds)
     seconds, whose = findings.progress.slowest
-    each = ", ".join(f"{kinds[kind]} {kind}" for kind in KINDS)
+    each = ", ".join(f"{kinds[kind]} {kind}" for kind in sorted(kinds))
     lines = [f"Faults: {kinds.total()}, on {len(findings.faults)} occasions: {each}"]
     return [*lines, f"Slowest recovery: {seconds:.1f} s ({whose})"] if whose else lines
+
+
+def _cluster(findings: Findings) -> list[str]:
+    if not findings.upkeep:
+        return []
+    upkeep = ", ".join(f"{count:,} {work}" for work, count in findings.upkeep.items())
+    queued = ", ".join(f"{findings.counts[QUEUED, outcome]} {outcome}" for outcome in get_args(Outcome))
+    return [f"Upkeep: {upkeep}", f"Writes that waited at an owner paused past its lease: {queued}"]
 
 
 def _growth(findings: Findings) -> list[str]:

@@ -1,43 +1,31 @@
 """One run: clients under faults, and then an audit of what is left."""
 
 import contextlib
-import http.client
 import json
 import sys
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
-from fault_harness import workload
-from fault_harness.broker import REAL_TIMERS, Broker
-from fault_harness.disks import Disk, MemoryDisk, RealDisk
+from fault_harness import api, workload
+from fault_harness.broker import Broker
+from fault_harness.cluster.subject import Cluster
 from fault_harness.errors import HarnessError
-from fault_harness.faults import Injector
 from fault_harness.history import AUDIT, Failure, Finished
-from fault_harness.proxy import Proxy
+from fault_harness.options import Options
 from fault_harness.recorder import DriverProcess, Recorder
+from fault_harness.single.subject import Single
+from fault_harness.subject import Subject, Tamper
+from local_cluster.programs import StartError
 
 HISTORY = "history.jsonl"
 WITHOUT_KILLS = 0.3, 0.85  # This part of a run, so that a leak has time to show.
 CALM_SECONDS = 1.5  # At most, between the clients' recovery and the next fault.
 
 
-@dataclass(frozen=True)
-class Options:
-    binary: Path  # braid-soak-driver is beside it.
-    directory: Path  # Empty. The history and the logs are left in it.
-    seed: int
-    seconds: float
-    rate: float = 65_000  # Bulk events a second.
-    deadline: float = 120
-    real_disk: bool = False
-    faults: bool = True
-
-
-def run(options: Options, tamper: Callable[[Path], None] | None = None) -> Path:
-    """Returns the history. `tamper` gets the data directory before the audit, while the broker is down."""
+def run(options: Options, tamper: Tamper | None = None) -> Path:
+    """Returns the history. `tamper` gets the directory of the events before the audit, while no broker runs."""
     with contextlib.ExitStack() as stack:
         plan = workload.plan(options.deadline)
         recorder = stack.enter_context(contextlib.closing(Recorder(options.directory / HISTORY, plan)))
@@ -45,7 +33,7 @@ def run(options: Options, tamper: Callable[[Path], None] | None = None) -> Path:
         try:
             conductor.drive()
             conductor.audit(tamper)
-        except (HarnessError, OSError, http.client.HTTPException) as error:
+        except (HarnessError, StartError, *api.NO_ANSWER) as error:
             recorder.record(Failure("harness", str(error)))
     return options.directory / HISTORY
 
@@ -56,61 +44,58 @@ class Conductor:
         self.recorder = recorder
         self.stack = stack
         self.drivers: list[DriverProcess] = []
-        self.native_driver = options.binary.with_name("braid-soak-driver")
-        for program in (options.binary, self.native_driver, options.binary.with_name(REAL_TIMERS)):
-            if not program.is_file():
-                raise HarnessError(f"{program} is missing: run scripts/build braid-soak-driver")
-        disk: Disk = (RealDisk if options.real_disk else MemoryDisk)(options.directory / "disk")
-        stack.callback(disk.close)
-        self.broker = Broker(options.binary, options.directory, disk, options.deadline)
-        stack.callback(self.broker.close)
-        self.proxy = Proxy(self.broker.ports)
-        stack.callback(self.proxy.close)
-        self.broker.configure(self.proxy.addresses)
+        options.program(options.binary.name)
+        self.native_driver = options.program("braid-soak-driver")
+        self.subject: Subject = Cluster(options, stack, recorder.record) if options.cluster else Single(options, stack)
 
     def drive(self) -> None:
-        self.broker.start()
+        self.subject.start()
         self._start_sampling()
         start = time.monotonic()
         self._start_native("native", self.options.seed, self.options.rate)
         for protocol in ("amqp", "kafka", "http"):
             self._start_python(protocol)
-        self._await(self.recorder.owing, "to begin")
-        injector = Injector(self.broker, self.proxy, self.options.seed)
+        self._await(self._recovering, "to begin")
+        injector = self.subject.injector
         while self.options.faults and (injector.opening or time.monotonic() < start + self.options.seconds):
             if not injector.opening:
                 time.sleep(injector.random.uniform(0, CALM_SECONDS))
             share = (time.monotonic() - start) / self.options.seconds
             self.recorder.record(injector.inject(kills=not WITHOUT_KILLS[0] < share < WITHOUT_KILLS[1]))
-            self._await(self.recorder.owing, "to go on")
+            self._await(self._recovering, "to go on")
         for driver in self.drivers:
             driver.finish()
         self._await(
             lambda: [each.name for each in self.drivers if not self.recorder.has_finished(each.name)], "to finish"
         )
-        self._await(lambda: self.recorder.behind(self.broker.ends()), "to reach the end")
+        for broker in self.subject.brokers:
+            self._await_readers(broker)
 
-    def audit(self, tamper: Callable[[Path], None] | None) -> None:
+    def audit(self, tamper: Tamper | None) -> None:
         while self.drivers:
             self.drivers.pop().close()
-        if tamper:
-            self.broker.stop()  # After a kill, the journal would mend the newest damage.
-            tamper(self.broker.disk.seen_from_outside / "data")
-        else:
-            self.broker.kill()
-        self.broker.start()
+        self.subject.crash(tamper)
+        self.subject.start()
         self._start_native(f"native-{AUDIT}")
         self._start_python(AUDIT)
         self._await(lambda: [each.name for each in self.drivers if not each.has_ended()], "to end")
         self.recorder.record(Finished(AUDIT))
-        self.broker.stop()
+        for broker in self.subject.brokers:
+            broker.stop()
+
+    def _recovering(self) -> list[str]:
+        return self.recorder.owing() or self.subject.unsettled()
+
+    def _await_readers(self, broker: Broker) -> None:
+        self._await(lambda: self.recorder.behind(broker.ends()), "to reach the end")
 
     def _start_native(self, name: str, *arguments: object) -> None:
-        self._start(name, [self.native_driver, self.proxy.addresses["native"], *arguments])
+        nodes = ",".join(addresses["native"] for addresses in self.subject.addresses)
+        self._start(name, [self.native_driver, nodes, *arguments])
 
     def _start_python(self, name: str) -> None:
         module = [sys.executable, "-m", "fault_harness.drivers"]
-        self._start(name, [*module, name, self.options.seed, json.dumps(self.proxy.addresses)])
+        self._start(name, [*module, name, self.options.seed, json.dumps(self.subject.addresses)])
 
     def _start(self, name: str, command: list[object]) -> None:
         driver = DriverProcess(name, [str(word) for word in command], self.recorder, self.options.directory)
@@ -122,8 +107,9 @@ class Conductor:
 
         def sample() -> None:
             while not ended.wait(0.5):
-                if taken := self.broker.sample():
-                    self.recorder.record(taken)
+                for broker in self.subject.brokers:
+                    if taken := broker.sample():
+                        self.recorder.record(taken)
 
         thread = threading.Thread(target=sample)
         thread.start()
@@ -133,7 +119,8 @@ class Conductor:
     def _await(self, awaited: Callable[[], list[str]], what: str) -> None:
         deadline = time.monotonic() + self.options.deadline
         while names := awaited():
-            self.broker.require_running()
+            for broker in self.subject.brokers:
+                broker.require_running()
             for driver in self.drivers:
                 driver.has_ended()  # Raises if it crashed.
             if time.monotonic() > deadline:

@@ -1,6 +1,10 @@
 """The hubs of a run, and the clients that use them. native/ has the same names."""
 
+from typing import Any
+
 from fault_harness.history import Plan
+
+Settings = dict[str, Any]
 
 PARTITIONS = 4
 TABLE = "rows"
@@ -15,17 +19,20 @@ RETENTION_BYTES = {"bulk": 64 << 20, "mixed": 2 << 20}
 STORED_EVENT_BYTES_MAX = 200  # With its share of its batch's headers.
 DISK_BYTES = 1 << 30
 
-# Small, so that files turn over and caches fill early in a run.
-SETTINGS = {
-    "storage": {"journal_bytes": "8MiB"},
-    "keys": {"memory": "32MiB"},
-    "heat": {"hot_reads": 1},
-    "hubs": [
+
+def settings() -> Settings:
+    """Small, so that files turn over and caches fill early in a run."""
+    streams = [
         {"name": hub, "partitions": PARTITIONS, "retention_bytes": f"{size}B", "groups": GROUPS[hub]}
         for hub, size in RETENTION_BYTES.items()
     ]
-    + [{"name": TABLE, "partitions": PARTITIONS, "table": True, "retention": "30s"}],
-}
+    return {
+        "storage": {"journal_bytes": "8MiB"},
+        "keys": {"memory": "32MiB"},
+        "heat": {"hot_reads": 1},
+        "kafka": {"join_delay": "100ms"},
+        "hubs": [*streams, {"name": TABLE, "partitions": PARTITIONS, "table": True, "retention": "30s"}],
+    }
 
 
 def plan(deadline: float) -> Plan:

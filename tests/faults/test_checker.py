@@ -17,6 +17,7 @@ from fault_harness.history import (
     Plan,
     Put,
     Query,
+    Queued,
     Read,
     Sample,
     Seek,
@@ -48,6 +49,11 @@ def commit(sequence, start, outcome="acknowledged"):
 
 def query(start, limit, *runs):
     return Query("asker", "h", "a", limit, [[0, *run] for run in runs], start, start + 1)
+
+
+def queued(outcome, sequence=UNTOLD, paused=31, woken=35):
+    """While the owner is paused, another acknowledges the sequences 25 to 29."""
+    return [write("a", 25, 5, 32, sequence=25), Queued("h", 0, outcome, sequence, paused, woken)]
 
 
 def samples(memory=lambda second: 50 * MIB, files=lambda second: 100, life=lambda second: 1):
@@ -114,6 +120,8 @@ ALLOWED = {
     "a put without an answer arrives late": story(
         more=[Put("writer", "r", "late", "unknown", 0, 1), Get("asker", "r", "late", 10, 11)]
     ),
+    "an owner that wakes refuses what waited": story(more=queued("refused")),
+    "an owner that wakes passes on what waited": story(more=queued("acknowledged", 30)),
     "memory rises while caches fill": story(samples=samples(memory=lambda second: (10 + min(second, 300)) * MIB)),
     "memory leaps after each fault": story(
         samples=samples(memory=lambda second: (50 if second % 20 else second) * MIB)
@@ -178,6 +186,14 @@ PLANTED = {
     "a reader stops short of the end": (
         Kind.STUCK,
         story(reads_after=reads("member", "group", LOG[1:3], 15, sequence=10)),
+    ),
+    "an owner that wakes goes on where it was": (Kind.UNFENCED, story(more=queued("acknowledged", 25))),
+    "an owner that wakes gives its successor's last sequence": (Kind.UNFENCED, story(more=queued("acknowledged", 29))),
+    "an owner wakes before it is overtaken": (Kind.FAILURE, story(more=queued("refused", woken=32.5))),
+    "an owner may have stored what seems to overtake it": (Kind.FAILURE, story(more=queued("refused", paused=32.5))),
+    "one node's memory leaks, and another's does not": (
+        Kind.GROWTH,
+        story(more=[Sample(1, 50 * MIB + second * 30_000, 100, second, node=2) for second in range(0, 1200, 100)]),
     ),
     "memory leaks": (Kind.GROWTH, story(samples=samples(memory=lambda second: 50 * MIB + second * 30_000))),
     "files leak": (Kind.GROWTH, story(samples=samples(files=lambda second: 100 + second // 20))),

@@ -1,8 +1,6 @@
 """The fault harness, with the real binary and real clients (docs/faults.md)."""
 
 import os
-import subprocess
-import sys
 
 import pytest
 
@@ -10,19 +8,14 @@ from fault_harness import history
 from fault_harness.checker import check
 from fault_harness.checker.anomaly import Kind
 from fault_harness.drivers.events import Received, Run, body_of, runs_of
-from fault_harness.faults import KINDS
+from fault_harness.options import Options
 from fault_harness.report import PROTOCOLS, report
-from fault_harness.run import Options, run
-from support.commands import BINARY, ROOT
+from fault_harness.run import run
+from fault_harness.single.faults import KINDS
+from faults.soaking import soak
+from support.commands import BINARY
 
 RATE = 10_000  # Low enough for a sanitizer's build on a busy machine.
-
-
-def soak(*arguments):
-    """What scripts/soak runs, once it has installed and built."""
-    command = [sys.executable, "-m", "fault_harness", *map(str, arguments)]
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "scripts"), "BRAID_BINARY": str(BINARY)}
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=1800)
 
 
 def test_clients_of_every_protocol_meet_no_anomaly_under_every_kind_of_fault(tmp_path, rng):

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 from fault_harness.checker.anomaly import Anomaly, Kind
 from fault_harness.checker.checkpoints import Checkpoints
+from fault_harness.checker.fencing import Fencing
 from fault_harness.checker.growth import Growth
 from fault_harness.checker.progress import Progress
 from fault_harness.checker.queries import Histories, Rows
 from fault_harness.checker.streams import Streams
-from fault_harness.history import Commit, Failure, Faults, Get, Plan, Put, Query, Read, Record, Write
+from fault_harness.history import Commit, Failure, Faults, Get, Plan, Put, Query, Queued, Read, Record, Upkeep, Write
+
+QUEUED = "queued"  # In place of a protocol, for the writes that waited at a paused owner.
 
 
 @dataclass
@@ -20,6 +23,7 @@ class Findings:
     faults: list[Faults]
     progress: Progress
     growth: Growth
+    upkeep: Counter[str]
 
 
 def check(history: Iterable[Record]) -> Findings:
@@ -27,9 +31,10 @@ def check(history: Iterable[Record]) -> Findings:
     plan = next(records, None)
     if not isinstance(plan, Plan):
         raise ValueError("a history must begin with its plan")
-    findings = Findings([], Counter(), [], Progress(plan), Growth())
+    findings = Findings([], Counter(), [], Progress(plan), Growth(), Counter())
     streams = Streams(plan)
-    checks = streams, Histories(streams.unordered), Rows(), Checkpoints(), findings.progress, findings.growth
+    histories = Histories(streams.unordered)
+    checks = streams, histories, Rows(), Checkpoints(), Fencing(), findings.progress, findings.growth
     for record in records:
         _tally(findings, record)
         for each in checks:
@@ -54,6 +59,10 @@ def _tally(findings: Findings, record: Record) -> None:
             count(record.client, "checkpoints")
         case Query() | Get():
             count(record.client, "queries")
+        case Queued():
+            count(QUEUED, record.outcome)
+        case Upkeep():
+            findings.upkeep.update(record.counts)
         case Faults():
             findings.faults.append(record)
         case Failure():

@@ -12,6 +12,7 @@ class Kind(enum.StrEnum):
     SKIPPED = "skipped events"
     CHECKPOINT = "checkpoint went back"
     STALE = "stale query"
+    UNFENCED = "acknowledged by a former owner"
     STUCK = "no progress"
     GROWTH = "growth"
     FAILURE = "failure"

@@ -25,11 +25,11 @@ def level_of(samples: list[Sample]) -> Level:
 
 class Growth:
     def __init__(self) -> None:
-        self.lives: defaultdict[int, list[Sample]] = defaultdict(list)
+        self.lives: defaultdict[tuple[int, int], list[Sample]] = defaultdict(list)
 
     def add(self, record: Record) -> None:
         if isinstance(record, Sample):
-            self.lives[record.life].append(record)
+            self.lives[record.node, record.life].append(record)
 
     def longest(self) -> list[Sample]:
         return max(self.lives.values(), key=lambda life: life[-1].end - life[0].end, default=[])

@@ -1,4 +1,4 @@
-"""PROTOCOL SEED ADDRESSES: runs a protocol's clients. A line of input finishes the writers, and its end the rest."""
+"""PROTOCOL SEED NODES: runs a protocol's clients. A line of input finishes the writers, and its end the rest."""
 
 import functools
 import json
@@ -49,8 +49,8 @@ def main(protocol: str, seed: int, driver: Driver) -> None:
         return
     writers, others = roles_of(protocol)
     threads = {
-        name: threading.Thread(target=play, args=(role, Client(f"{protocol}-{name}", driver, seed)))
-        for name, role in (writers | others | {"query": http_clients.query}).items()
+        name: threading.Thread(target=play, args=(role, Client(f"{protocol}-{name}", driver, seed, node)))
+        for node, (name, role) in enumerate((writers | others | {"query": http_clients.query}).items(), seed)
     }
     for thread in threads.values():
         thread.start()

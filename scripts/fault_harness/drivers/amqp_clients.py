@@ -20,7 +20,7 @@ ANY_ACCOUNT = "DefaultEndpointsProtocol=http;AccountName=any;AccountKey=YW55"
 
 
 def _connection_string(client: Client) -> str:
-    return f"Endpoint=sb://{client.driver.addresses['amqp']};{ANY_KEY}"
+    return f"Endpoint=sb://{client.address('amqp')};{ANY_KEY}"
 
 
 def write(client: Client) -> None:
@@ -32,6 +32,7 @@ def write(client: Client) -> None:
         while not client.driver.finishing.is_set() and _send(client, producer):
             client.rest()
         producer.close()
+        client.move_on()
         time.sleep(RETRY_SECONDS)
 
 
@@ -67,7 +68,7 @@ def consume(partition: int, client: Client) -> None:
             _commit(client, context, events[-1])
             commit_due = time.monotonic() + 2 * COMMIT_SECONDS
 
-    storage = f"{ANY_ACCOUNT};BlobEndpoint=http://{client.driver.addresses['blob']}/any"
+    storage = f"{ANY_ACCOUNT};BlobEndpoint=http://{client.address('blob')}/any"
     consumer = EventHubConsumerClient.from_connection_string(
         _connection_string(client),
         "amqp",

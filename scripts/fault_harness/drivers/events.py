@@ -72,7 +72,7 @@ class Chunk(NamedTuple):
 class Driver:
     """What the clients of one protocol share."""
 
-    addresses: dict[str, str]
+    nodes: list[dict[str, str]]  # The addresses of each, by listener.
     finishing: threading.Event = field(default_factory=threading.Event)
     latest_key: str = ""  # Of the last acknowledged write.
 
@@ -80,12 +80,20 @@ class Driver:
 class Client:
     """One thread's calls."""
 
-    def __init__(self, name: str, driver: Driver, seed: int) -> None:
+    def __init__(self, name: str, driver: Driver, seed: int, node: int = 0) -> None:
         self.name = name
         self.driver = driver
+        self._node = node
         self.random = random.Random(f"{seed} {name}")
         self._keys = [(f"{name}.{slot}", 0, 0) for slot in range(ACTIVE_KEYS)]
         self._keys_made = ACTIVE_KEYS
+
+    def address(self, listener: str) -> str:
+        return self.driver.nodes[self._node % len(self.driver.nodes)][listener]
+
+    def move_on(self) -> None:
+        """To the next node, as behind a load balancer."""
+        self._node += 1
 
     def rest(self, seconds_max: float = 0.25) -> None:
         time.sleep(self.random.uniform(0, seconds_max))

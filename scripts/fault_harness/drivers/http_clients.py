@@ -3,12 +3,12 @@
 import base64
 import http.client
 import itertools
-import json
 import time
 from http import HTTPStatus
-from typing import Any, NamedTuple
+from typing import Any
 
 from fault_harness import workload
+from fault_harness.api import NO_ANSWER, Answer, ask, hear
 from fault_harness.drivers.events import (
     HUB,
     PATIENCE_SECONDS,
@@ -22,38 +22,32 @@ from fault_harness.drivers.events import (
 from fault_harness.history import GARBLED, UNTOLD, Checkpoint, Commit, Failure, Get, Outcome, Put, Query, Seek
 
 GROUP = f"/hubs/{HUB}/groups/http"
-
-
-class Answer(NamedTuple):
-    status: int
-    body: Any
-
-    @property
-    def ok(self) -> bool:
-        return self.status in (HTTPStatus.OK, HTTPStatus.CREATED)
+CALLS_PER_NODE = 20  # On average, while none fails.
 
 
 class Api:
     def __init__(self, client: Client, timeout: float = PATIENCE_SECONDS) -> None:
         self.client = client
-        self.connection = http.client.HTTPConnection(client.driver.addresses["http"], timeout=timeout)
+        self.connection = http.client.HTTPConnection(client.address("http"), timeout=timeout)
 
     def call(
         self, method: str, path: str, body: object = None, key: str = "", expected: tuple[int, ...] = ()
     ) -> Answer | None:
         """None if no answer came. A problem that is neither retriable nor `expected` is a failure."""
-        headers = {"Idempotency-Key": key} if key else {}
+        if self.client.random.randrange(CALLS_PER_NODE) == 0:
+            self._move_on()
         try:
-            self.connection.request(method, f"/api/v1{path}", None if body is None else json.dumps(body), headers)
-            response = self.connection.getresponse()
-            answer = Answer(response.status, json.loads(response.read()))
-        except (OSError, http.client.HTTPException):
+            ask(self.connection, method, path, body, key)
+            answer = hear(self.connection)
+        except NO_ANSWER:
             self.connection.close()
+            self._move_on()
             time.sleep(RETRY_SECONDS)
             return None
         if not answer.ok and answer.status not in expected:
             if not answer.body.get("retriable"):
                 record(Failure(self.client.name, f"{method} {path} gave {answer.status}: {answer.body.get('detail')}"))
+            self._move_on()
             time.sleep(RETRY_SECONDS)
         return answer
 
@@ -66,18 +60,23 @@ class Api:
         in_doubt = False
         while True:
             answer = self.call("POST", f"/hubs/{hub}/events", {"events": events}, key, (refusal,))
-            if answer is None:
+            if answer is None or (answer.body.get("retriable") and _any_unknown(answer, len(events))):
                 in_doubt = True
             elif answer.ok or not in_doubt or answer.status == HTTPStatus.BAD_REQUEST:
-                return [_outcome(each) for each in answer.body.get("events", [{"stored": False}] * len(events))]
+                return answer.outcomes(len(events))
             elif answer.status == refusal:
                 return [("unknown", UNTOLD, UNTOLD)] * len(events)
 
+    def _move_on(self) -> None:
+        left = self.client.address("http")
+        self.client.move_on()
+        if self.client.address("http") != left:
+            self.connection.close()
+            self.connection = http.client.HTTPConnection(self.client.address("http"), timeout=self.connection.timeout)
 
-def _outcome(event: dict[str, Any]) -> tuple[Outcome, int, int]:
-    if event["stored"]:
-        return "acknowledged", event["partition"], event["sequence"]
-    return "unknown" if event["stored"] is None else "refused", UNTOLD, UNTOLD
+
+def _any_unknown(answer: Answer, count: int) -> bool:
+    return any(outcome == "unknown" for outcome, _, _ in answer.outcomes(count))
 
 
 def _received(event: dict[str, Any]) -> Received:

@@ -11,7 +11,8 @@ from fault_harness.history import UNTOLD, Commit, Failure, Outcome, Seek
 
 def _settings(client: Client) -> dict[str, str | int | float | bool]:
     pauses = {"reconnect.backoff.max.ms": 300, "retry.backoff.max.ms": 300}
-    return {"bootstrap.servers": client.driver.addresses["kafka"], "client.id": client.name, **pauses}
+    nodes = ",".join(addresses["kafka"] for addresses in client.driver.nodes)
+    return {"bootstrap.servers": nodes, "client.id": client.name, **pauses}
 
 
 def write(client: Client) -> None:

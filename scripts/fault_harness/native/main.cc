@@ -1,8 +1,11 @@
 // The fault harness's native driver (docs/faults.md).
 //
-//   braid-soak-driver ADDRESS SEED RATE   Runs the clients. A line of input finishes the writers, and its end the rest.
-//   braid-soak-driver ADDRESS             Reads all that the streams hold.
+//   braid-soak-driver NODES SEED RATE   Runs the clients. A line of input finishes the writers, and its end the rest.
+//   braid-soak-driver NODES             Reads all that the streams hold.
+//
+// NODES is one address, or several with commas between them, which the clients take in turn.
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -27,10 +30,12 @@ ConnectionOptions ConnectionTo(const std::string& address) {
   }
 }
 
-[[noreturn]] void RunClients(const std::string& address, std::uint64_t seed, double rate) {
+[[noreturn]] void RunClients(const std::vector<std::string>& nodes, std::uint64_t seed, double rate) {
   std::atomic<bool> finishing = false;
   std::mt19937_64 seeds(seed);
+  std::size_t turn = seed;
   const auto client = [&](std::string_view name) {
+    const std::string& address = nodes[turn++ % nodes.size()];
     return SoakClient{fmt::format("native-{}", name), ConnectionTo(address), std::mt19937_64(seeds()), &finishing};
   };
   SharedStream bulk{"bulk"};
@@ -58,16 +63,17 @@ ConnectionOptions ConnectionTo(const std::string& address) {
 }  // namespace braid::soak
 
 int main(int count, char** arguments) {
+  const std::vector<std::string> nodes = absl::StrSplit(count > 1 ? arguments[1] : "", ',');
   if (count == 2) {
-    const braid::soak::SoakClient client{"audit", {.broker = arguments[1]}};
+    const braid::soak::SoakClient client{"audit", {.broker = nodes.front()}};
     for (const char* hub : {"bulk", "mixed"}) braid::soak::ReadRetained(client, hub, {});
     return 0;
   }
   std::uint64_t seed = 0;
   double rate = 0;
   if (count != 4 || !absl::SimpleAtoi(arguments[2], &seed) || !absl::SimpleAtod(arguments[3], &rate) || rate <= 0) {
-    std::fputs("usage: braid-soak-driver ADDRESS [SEED RATE]\n", stderr);
+    std::fputs("usage: braid-soak-driver NODES [SEED RATE]\n", stderr);
     return 2;
   }
-  braid::soak::RunClients(arguments[1], seed, rate);
+  braid::soak::RunClients(nodes, seed, rate);
 }
