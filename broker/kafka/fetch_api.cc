@@ -7,6 +7,7 @@
 
 #include "broker/hub/fetch.h"
 #include "broker/kafka/apis.h"
+#include "protocol/copy_bytes.h"
 #include "protocol/error.h"
 #include "protocol/stored_batch.h"
 
@@ -14,7 +15,7 @@ namespace braid::kafka {
 namespace {
 
 constexpr std::int16_t kFirstZstdFetch = 10;
-// Smaller batches cost more to send one by one than to move together.
+// Smaller batches cost more to send one by one than to copy together.
 constexpr std::size_t kOwnPieceBytesMin = 8 * kKiB;
 constexpr std::size_t kPartsPerMillisecond = 20;
 constexpr Duration kThrottleReportedMax = std::chrono::seconds(1);
@@ -35,13 +36,27 @@ struct ReplyRoom {
   std::size_t used = 0;
 };
 
-// Leaves out braid's own headers, and returns whether all fitted. It may move batches within `stored`, each once.
+// Room for the batches that are copied together. `stored` may be a log's cache, so they are not moved within it.
+Buffer RoomForSmallBatches(std::string_view stored) {
+  std::size_t bytes = 0;
+  std::size_t count = 0;
+  while (const std::optional<StoredBatch> batch = StoredBatch::Take(stored)) {
+    if (batch->header().size() >= kOwnPieceBytesMin) continue;
+    bytes += batch->header().size();
+    ++count;
+  }
+  return count > 1 ? Buffer::Allocate(bytes) : Buffer();
+}
+
+// Leaves out braid's own headers, and returns whether all fitted.
 bool TakeBatches(const Buffer& stored, Sequence from, ReplyRoom& room, Batches& taken) {
   bool fitted = true;
   std::string_view rest = stored.view();
-  std::span<char> piece;
+  const Buffer joined = RoomForSmallBatches(rest);
+  char* begin = joined.data();
+  char* end = begin;
   const auto end_piece = [&] {
-    if (!piece.empty()) taken.pieces.push_back(stored.Slice({piece.data(), piece.size()}));
+    if (begin != end) taken.pieces.push_back(joined.Slice({std::exchange(begin, end), end}));
   };
   while (const std::optional<StoredBatch> batch = StoredBatch::Take(rest)) {
     const BatchHeader header = batch->header();
@@ -55,12 +70,11 @@ bool TakeBatches(const Buffer& stored, Sequence from, ReplyRoom& room, Batches& 
     taken.has_zstd |= header.compression() == Compression::kZstd;
     taken.has_wanted |= header.count() == header.span() || (header.count() > 0 && header.first() >= from);
     const std::string_view bytes = batch->record_batch();
-    if (piece.empty() || bytes.size() >= kOwnPieceBytesMin) {
+    if (joined.empty() || bytes.size() >= kOwnPieceBytesMin) {
       end_piece();
-      piece = {stored.data() + (bytes.data() - stored.data()), bytes.size()};
+      taken.pieces.push_back(stored.Slice(bytes));
     } else {
-      std::memmove(piece.data() + piece.size(), bytes.data(), bytes.size());
-      piece = {piece.data(), piece.size() + bytes.size()};
+      end = CopyBytes(bytes, end);
     }
   }
   end_piece();

@@ -131,7 +131,9 @@ std::vector<absl::StatusOr<Buffer>> ExtentCache::LoadAll(std::span<const NamedEx
   std::vector<Buffer> cached;
   std::vector<ObjectPart> missing;
   for (const auto& [name, extent] : extents) {
-    missing.push_back({extent.object, extent.offset, cached.emplace_back(Find(extent)).empty() ? extent.size : 0});
+    // What is loaded here is written again, so a fault in memory must not reach the bucket.
+    const Buffer& found = cached.emplace_back(Verified(name, extent, Find(extent)).value_or(Buffer()));
+    missing.push_back({extent.object, extent.offset, found.empty() ? extent.size : 0});
   }
   std::vector<absl::StatusOr<Buffer>> results = Download(missing);
   for (std::size_t i = 0; i < extents.size(); ++i) {
