@@ -147,7 +147,8 @@ absl::Status Delivery::Recover(Lane& lane, SteadyTime now) {
   if (details.code == ErrorCode::kThrottled) {
     AwaitThroughput(lane, details, now);
   } else if (details.retriable) {
-    lane.paused_until = now + lane.backoff.Next();
+    lane.moving = lane.moving || details.code == ErrorCode::kNotOwner;
+    lane.paused_until = now + std::min(lane.backoff.Next(), lane.moving ? kFailoverPauseMax : Duration::max());
   } else if (RemoveRefused(front, details.events)) {
     lane.probing = true;
     lane.backoff.Reset();
@@ -175,6 +176,11 @@ void Delivery::AwaitThroughput(Lane& lane, const ErrorDetails& refusal, SteadyTi
 SteadyTime Delivery::DeadlineOfFront(const Lane& lane) const {
   const SteadyTime own = lane.entries.front().deadline;
   return lane.excused_until ? std::max(own, *lane.excused_until + options_.timeout) : own;
+}
+
+bool Delivery::HasFullWindow(PartitionId partition) const {
+  const auto lane = lanes_.find(partition);
+  return lane != lanes_.end() && lane->second.entries.size() >= lane->second.window;
 }
 
 bool Delivery::IsThrottled(PartitionId partition) const {

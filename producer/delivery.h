@@ -66,6 +66,7 @@ class Delivery {
 
   bool empty() const { return lanes_.empty(); }
   // Whether any batch of a wave has yet to get its first answer.
+  bool HasFullWindow(PartitionId partition) const;
   bool wave_pending() const { return wave_batches_ > 0; }
   // Whether the partition has batches that are waiting for throughput. They are part of no wave.
   bool IsThrottled(PartitionId partition) const;
@@ -94,6 +95,7 @@ class Delivery {
     bool recovering = false;  // A batch failed, so nothing goes out until the others have their answers.
     // A refusal wastes the batches behind it, so after one they go singly until one is stored whole.
     bool probing = false;
+    bool moving = false;  // It has been sent to another node.
     Backoff backoff;
     SteadyTime paused_until;
     absl::Status last_failure;

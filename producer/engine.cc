@@ -258,13 +258,20 @@ void ProducerEngine::Account(const std::vector<Settled>& settled) {
   }
 }
 
+// A node of a cluster answers just after a flush, so a wave that waited for that would wait for all of the next.
+Duration ProducerEngine::WaveWaitMax() const {
+  constexpr Duration kClusterWaveWait{15};
+  return client_->connection().clustered() ? std::min(wave_wait_max_, std::max(kClusterWaveWait, linger_))
+                                           : wave_wait_max_;
+}
+
 bool ProducerEngine::WaveIsDue(SteadyTime now) {
   if (accumulator_.open_bytes() == 0) {
     linger_until_.reset();
     return false;
   }
   if (!refusal_.ok() || accumulator_.open_bytes() >= wave_bytes_) return true;
-  if (delivery_.wave_pending()) return now >= last_wave_ + wave_wait_max_;
+  if (delivery_.wave_pending()) return now >= last_wave_ + WaveWaitMax();
   if (!linger_until_) linger_until_ = now + linger_;
   return now >= *linger_until_ || flushers_ > 0 || !waiters_.empty();
 }
@@ -314,10 +321,14 @@ std::vector<OutgoingBatch> ProducerEngine::Exchange(const std::vector<Settled>& 
   bool wave = WaveIsDue(now);
   if (wave) {
     // A throttled partition would gain nothing from small batches, each with its charge rounded up.
-    wave = accumulator_.CloseAll([this](PartitionId partition) { return delivery_.IsThrottled(partition); });
+    // Nor would one that cannot send them yet.
+    const bool early = client_->connection().clustered() && refusal_.ok() && accumulator_.open_bytes() < wave_bytes_;
+    wave = accumulator_.CloseAll([&](PartitionId partition) {
+      return delivery_.IsThrottled(partition) || (early && delivery_.HasFullWindow(partition));
+    });
     linger_until_.reset();
   }
-  if (wave || now >= last_wave_ + wave_wait_max_) last_wave_ = now;
+  if (wave || now >= last_wave_ + WaveWaitMax()) last_wave_ = now;
   wake_on_event_ = !wave && !delivery_.wave_pending() && !linger_until_;
   idle_ = Outstanding() == 0;
   const bool admitted = waiters_.size() < waiting;
@@ -382,7 +393,7 @@ void ProducerEngine::OnReply(const std::vector<Delivery::Ticket>& tickets, const
 
 // An alarm that is already set early enough is left alone, which saves a system call for each event.
 void ProducerEngine::SetAlarm(SteadyTime now) {
-  SteadyTime time = std::min(delivery_.NextAlarm(now), last_wave_ + wave_wait_max_);
+  SteadyTime time = std::min(delivery_.NextAlarm(now), last_wave_ + WaveWaitMax());
   if (linger_until_ && *linger_until_ > now) time = std::min(time, *linger_until_);
   if (alarm_.running() && alarm_time_ <= time) return;
   alarm_time_ = time;

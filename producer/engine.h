@@ -89,6 +89,7 @@ class ProducerEngine {
   std::uint64_t Outstanding() const { return progress_.accepted - progress_.acknowledged - progress_.failed; }
   bool AnsweredBefore(Ordinal ordinal) const;
   void Account(const std::vector<Settled>& settled);
+  Duration WaveWaitMax() const;
   bool WaveIsDue(SteadyTime now);
 
   // On the loop.

@@ -10,6 +10,9 @@
 
 namespace braid::sdk {
 
+// While a cluster moves a partition, a longer pause would add to the time for which it takes no writes.
+inline constexpr Duration kFailoverPauseMax{200};
+
 // Pauses between attempts: none at first, then doubling from 10 ms to a second.
 class Backoff {
  public:

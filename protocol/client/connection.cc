@@ -10,6 +10,9 @@
 namespace braid::sdk {
 namespace {
 
+constexpr Duration kWitnessInterval = std::chrono::milliseconds(500);
+constexpr Duration kWitnessTimeMax = std::chrono::seconds(2);
+
 constexpr std::uint32_t kHelloRequestId = 1;
 constexpr int kRedirectsMax = 5;
 constexpr std::size_t kClientNameBytesMax = 249;
@@ -81,6 +84,7 @@ void Connection::Connect(Connected done) {
 
 void Connection::Close() {
   if (link_) link_->Close();
+  if (witness_) witness_->Close();
   for (const auto& [node, other] : others_) other->Close();
 }
 
@@ -88,18 +92,51 @@ void Connection::Drop(const absl::Status& cause) {
   if (link_) Fail(cause);
 }
 
+std::unique_ptr<Connection> Connection::Beside(const Address& node) const {
+  Destination destination = destination_;
+  destination.address = node;
+  destination.owner_of.reset();
+  destination.options.on_connection_change = nullptr;
+  auto other = std::make_unique<Connection>(loop_, std::move(destination));
+  other->stays_ = true;
+  return other;
+}
+
 Connection& Connection::To(const std::string& node) {
   const absl::StatusOr<Address> address = ParseAddress(node, kNativePort);
   if (!address.ok() || (ready() && node == own_name_)) return *this;
   std::unique_ptr<Connection>& other = others_[node];
-  if (other) return *other;
-  Destination destination = destination_;
-  destination.address = *address;
-  destination.owner_of.reset();
-  destination.options.on_connection_change = nullptr;
-  other = std::make_unique<Connection>(loop_, std::move(destination));
-  other->stays_ = true;
+  if (!other) other = Beside(*address);
+  if (!other->ready()) other->nodes_ = nodes_;
   return *other;
+}
+
+void Connection::WatchDial() {
+  watch_timer_.Start(kWitnessInterval, [this] {
+    const std::string name = FormatAddress(dialled_);
+    if (stays_ || std::ranges::count(nodes_, name) > 0) AskWitness(name);
+    WatchDial();
+  });
+}
+
+// A machine that has died says nothing, so another node is asked whether it is still one of them. Its hello tells.
+void Connection::AskWitness(const std::string& silent) {
+  std::vector<std::string> others = nodes_;
+  std::erase(others, silent);
+  if (others.empty() || (witness_ && witness_->state_ != State::kDown)) return;
+  const absl::StatusOr<Address> address = ParseAddress(others[turn_++ % others.size()], kNativePort);
+  if (!address.ok()) return;
+  witness_ = Beside(*address);
+  witness_->destination_.options.connect_timeout = kWitnessTimeMax;
+  witness_->Connect([this, silent, link = std::weak_ptr(link_)](const absl::Status& greeted) {
+    if (!greeted.ok()) return;
+    witness_->Drop(Error(ErrorCode::kCancelled, "it has answered"));
+    const std::vector<std::string>& live = witness_->nodes_;
+    if (!link_ || link_ != link.lock() || live.empty() || std::ranges::count(live, silent) > 0) return;
+    nodes_ = live;
+    Fail(Error(ErrorCode::kUnavailable, "it is silent, and the cluster has gone on without it"));
+    failed_dials_ = 1 + (turn_ % live.size());
+  });
 }
 
 Connection& Connection::After(const absl::Status& failure) {
@@ -165,6 +202,7 @@ void Connection::Dial(const Address& address) {
   state_ = State::kDialling;
   dialled_ = address;
   link_ = Link::Dial(loop_, address, destination_.tls, *this);
+  if (clustered()) WatchDial();
   attempt_timer_.Start(destination_.options.connect_timeout, [this] {
     Fail(Error(ErrorCode::kTimedOut, "no answer within {}{}", FormatDuration(destination_.options.connect_timeout),
                state_ == State::kGreeting ? "; it is frozen, or is not braid's native listener" : ""));
@@ -245,6 +283,7 @@ void Connection::OnHelloReply(const Frame& frame) {
   }
   state_ = State::kReady;
   attempt_timer_.Cancel();
+  watch_timer_.Cancel();
   Report(absl::OkStatus());
   for (Connected& done : std::exchange(awaiting_connection_, {})) done(absl::OkStatus());
 }
@@ -266,13 +305,15 @@ void Connection::Redirect(const absl::Status& refusal) {
 // Silence is counted in ticks, so that time for which this process was itself paused is not held against the broker.
 void Connection::Watch() {
   const Duration timeout = destination_.options.request_timeout;
-  const Duration tick = std::clamp<Duration>(timeout / 8, Duration(1), std::chrono::seconds(1));
+  const Duration tick =
+      std::clamp<Duration>(timeout / 8, Duration(1), clustered() ? kWitnessInterval : std::chrono::seconds(1));
   watch_timer_.Start(tick, [this, timeout, tick] {
     if (pending_.empty()) return;
     const SteadyTime tick_began = SteadyClock::now() - tick;
     const bool owed = std::ranges::any_of(pending_, [&](const auto& entry) { return entry.second.due <= tick_began; });
     silence_ = link_->TakeProgress() || !owed ? Duration() : silence_ + tick;
     if (silence_ < timeout) {
+      if (silence_ > kWitnessInterval) AskWitness(own_name_);
       Watch();
     } else {
       Fail(Error(ErrorCode::kTimedOut, "it was silent for {}", FormatDuration(timeout)));
@@ -307,7 +348,7 @@ void Connection::Disconnect(const absl::Status& status) {
   state_ = State::kDown;
   attempt_timer_.Cancel();
   watch_timer_.Cancel();
-  next_attempt_ = SteadyClock::now() + backoff_.Next();
+  next_attempt_ = SteadyClock::now() + std::min(backoff_.Next(), clustered() ? kFailoverPauseMax : Duration::max());
   if (was_ready) Report(status);
   std::vector<Connected> awaiting = std::exchange(awaiting_connection_, {});
   for (auto& [id, request] : std::exchange(pending_, {})) request.done(status);

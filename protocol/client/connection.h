@@ -63,7 +63,8 @@ class Connection final : private Link::Listener {
   Connection& NextNode();
 
   bool ready() const { return state_ == State::kReady; }
-  // From the last handshake.
+  // These two are from the last handshake.
+  bool clustered() const { return !nodes_.empty(); }
   const Limits& limits() const { return limits_; }
 
  private:
@@ -80,7 +81,10 @@ class Connection final : private Link::Listener {
   void OnFrame(Frame frame) override;
   void OnBroken(std::string_view cause) override;
 
+  std::unique_ptr<Connection> Beside(const Address& node) const;
   Connection& To(const std::string& node);
+  void WatchDial();
+  void AskWitness(const std::string& silent);
   void CallOwnerUntil(SteadyTime deadline, OutgoingBytes body, Duration wait, Answered done);
   void Dial(const Address& address);
   void OnHelloReply(const Frame& frame);
@@ -116,6 +120,7 @@ class Connection final : private Link::Listener {
   std::size_t turn_ = 0;
   std::map<std::string, std::unique_ptr<Connection>> others_;
   Connection* owner_ = this;
+  std::unique_ptr<Connection> witness_;
 };
 
 // The body of a control request.
