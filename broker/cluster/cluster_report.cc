@@ -93,6 +93,7 @@ std::vector<ClusterFigure> ClusterFigures(const BucketContext& context, const Di
   add("braid_bucket_downloads_total", "Reads of objects.", bucket.downloads);
   add("braid_bucket_download_bytes_total", "The bytes that they gave.", bucket.download_bytes);
   add("braid_bucket_deletions_total", "Objects deleted.", bucket.deletions);
+  add("braid_bucket_listings_total", "Pages of listings.", bucket.listings);
   add("braid_bucket_failures_total", "Requests to the bucket that failed, whether or not a retry succeeded.",
       bucket.failures);
   return figures;

@@ -80,7 +80,12 @@ void Forwarder::SendNext(PartitionName name) {
 void Forwarder::Answered(PartitionName name, std::size_t count, const PeerReply& body) {
   absl::StatusOr<ProduceReply> reply = body.ok() ? DecodeProduceReply(*body) : body.status();
   if (reply.ok() && reply->size() != count)
-    reply = Error(ErrorCode::kStorageFailed, "the owner's reply does not fit the request");
+    reply = Error(ErrorCode::kUnavailable, "its reply does not fit the request");
+  // A request that was never sent, or that the owner turned away, is kNotOwner.
+  if (IsRetriable(reply.status()) && CodeOf(reply.status()) != ErrorCode::kNotOwner) {
+    reply = Error(ErrorCode::kStorageFailed, "the owner of partition {} did not say what it stored: {}", name.partition,
+                  MessageOf(reply.status()));
+  }
   std::vector<std::pair<Forwarded, absl::StatusOr<Appended>>> ended;
   const SteadyTime now = SteadyClock::now();
   std::unique_lock lock(mutex_);

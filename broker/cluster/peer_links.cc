@@ -69,7 +69,9 @@ void PeerLinks::Send(NodeId node, OutgoingBytes request, Duration wait, std::uin
   auto send = [this, &connection, node, request = std::move(request), wait,
                ticket](const absl::Status& connected) mutable {
     if (!connected.ok()) {
-      Answer(ticket, Error(ErrorCode::kNotOwner, "node {}: {}", node, MessageOf(connected)));
+      const bool untrusted = MessageOf(connected).find("certificate verify failed") != std::string::npos;
+      Answer(ticket, Error(ErrorCode::kNotOwner, "node {}: {}{}", node, MessageOf(connected),
+                           untrusted ? "; set cluster.ca_file to the authority of the nodes' certificates" : ""));
       return;
     }
     connection.Request(FrameType::kControl, std::move(request), wait,

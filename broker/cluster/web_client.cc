@@ -14,6 +14,9 @@ namespace {
 
 constexpr long kConnectMilliseconds = 2000;
 constexpr long kTransferBufferBytes = 512 * kKiB;
+// How OpenSSL words a server's refusal of our certificate. libcurl has no code for that.
+constexpr auto kCertificateAlerts =
+    std::to_array<std::string_view>({"alert bad certificate", "alert certificate", "alert unknown ca"});
 
 struct Transfer {
   const WebRequest& request;
@@ -134,6 +137,10 @@ absl::StatusOr<WebReply> WebClient::Send(const WebRequest& request) {
   SetMethod(handle, request);
   const CURLcode outcome = curl_easy_perform(handle);
   curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &transfer.reply.status);
+  if (long bytes = 0; request.sent != nullptr) {
+    curl_easy_getinfo(handle, CURLINFO_REQUEST_SIZE, &bytes);
+    *request.sent = *request.sent || bytes > 0 || outcome != CURLE_COULDNT_CONNECT;
+  }
   curl_easy_reset(handle);
   curl_slist_free_all(headers);
   {
@@ -142,10 +149,15 @@ absl::StatusOr<WebReply> WebClient::Send(const WebRequest& request) {
   }
   if (outcome == CURLE_OK) return std::move(transfer.reply);
   if (outcome == CURLE_ABORTED_BY_CALLBACK) return Error(ErrorCode::kUnavailable, "it did not answer");
-  const bool ours = outcome == CURLE_PEER_FAILED_VERIFICATION || outcome == CURLE_SSL_CERTPROBLEM ||
-                    outcome == CURLE_SSL_CACERT_BADFILE || outcome == CURLE_URL_MALFORMAT;
-  return Error(ours ? ErrorCode::kInvalidArgument : ErrorCode::kUnavailable, "{}",
-               Printable(cause.front() == '\0' ? curl_easy_strerror(outcome) : cause.data()));
+  const std::string said = Printable(cause.front() == '\0' ? curl_easy_strerror(outcome) : cause.data());
+  if (outcome == CURLE_PEER_FAILED_VERIFICATION || outcome == CURLE_SSL_CACERT_BADFILE)
+    return Error(ErrorCode::kInvalidArgument, "{}; check {}.ca_file", said, options_.section);
+  if (outcome == CURLE_SSL_CERTPROBLEM || std::ranges::any_of(kCertificateAlerts, [&](std::string_view alert) {
+        return said.find(alert) != std::string::npos;
+      })) {
+    return Error(ErrorCode::kInvalidArgument, "{}; check {}.tls_certificate", said, options_.section);
+  }
+  return Error(outcome == CURLE_URL_MALFORMAT ? ErrorCode::kInvalidArgument : ErrorCode::kUnavailable, "{}", said);
 }
 
 }  // namespace braid

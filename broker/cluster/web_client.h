@@ -23,6 +23,7 @@ struct WebRequest {
   std::function<Duration()> silence_max;
   // If set, it is given the reply's body as that arrives, and ends the request by returning false.
   std::function<bool(std::string_view)> stream;
+  bool* sent = nullptr;  // Set to true if any of it may have left this machine.
 };
 
 struct WebReply {
@@ -34,6 +35,7 @@ struct WebReply {
 class WebClient {
  public:
   struct Options {
+    std::string_view section;  // Of the configuration, for messages.
     ClientTlsFiles tls;
     bool direct = false;  // Whether to ignore the proxy variables.
     std::string signing;  // "aws:amz:REGION:s3", to sign with `user` and `secret`.

@@ -67,7 +67,8 @@ absl::StatusOr<std::unique_ptr<Bucket>> Bucket::Open(BucketOptions options) {
   }
   options.path_style = options.path_style.value_or(!options.endpoint.empty());
   if (options.endpoint.empty()) options.endpoint = fmt::format("https://s3.{}.amazonaws.com", options.region);
-  WebClient::Options web{.tls = {.ca = options.ca_file},
+  WebClient::Options web{.section = "cluster.bucket",
+                         .tls = {.ca = options.ca_file},
                          .signing = fmt::format("aws:amz:{}:s3", options.region),
                          .user = AwsVariable("AWS_ACCESS_KEY_ID"),
                          .secret = AwsVariable("AWS_SECRET_ACCESS_KEY")};
@@ -160,6 +161,7 @@ absl::Status Bucket::List(std::string_view prefix, absl::FunctionRef<void(std::s
         fmt::format("?{}list-type=2&prefix={}", token.empty() ? "" : "continuation-token=" + PercentEncode(token) + "&",
                     PercentEncode(prefix_ + std::string(prefix)));
     BRAID_ASSIGN_OR_RETURN(const WebReply page, Send({.url = root_ + query}));
+    ++counts_.listings;
     for (std::string_view rest = page.body; const std::optional<std::string> key = TakeElement(rest, "Key");) {
       if (key->starts_with(prefix_)) visit(std::string_view(*key).substr(prefix_.size()));
     }

@@ -16,6 +16,7 @@ struct BucketCounts {
   std::atomic<std::uint64_t> downloads = 0;
   std::atomic<std::uint64_t> download_bytes = 0;
   std::atomic<std::uint64_t> deletions = 0;
+  std::atomic<std::uint64_t> listings = 0;
   std::atomic<std::uint64_t> failures = 0;  // Of single attempts.
 };
 

@@ -8,6 +8,8 @@ namespace {
 constexpr unsigned kFlightsMax = 6;
 constexpr std::size_t kFlushBytes = 8 * kMiB;      // With this much, a flush does not wait for its interval.
 constexpr std::size_t kFlushPartitionsMax = 6000;  // So that its record fits a request to etcd.
+// On an idle node, so that the rest of a request's batches do not wait a whole interval behind its first.
+constexpr Duration kIdleGathering = std::chrono::milliseconds(1);
 
 }  // namespace
 
@@ -76,6 +78,10 @@ void Flusher::RunStaging() {
   for (SteadyTime due;;) {
     std::unique_lock lock(mutex_);
     changed_.wait_until(lock, due, [this] { return stopping_ || queued_bytes_ >= kFlushBytes; });
+    if (queue_.empty()) {
+      changed_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
+      changed_.wait_for(lock, std::min(kIdleGathering, context_.options.flush_interval), [this] { return stopping_; });
+    }
     changed_.wait(lock,
                   [this] { return queue_.empty() ? stopping_ : gatherers_ == 0 && flights_.size() < kFlightsMax; });
     if (queue_.empty()) {

@@ -25,6 +25,8 @@ absl::Status EtcdRefusal(const json::object& reply, long http_status) {
     case kInvalid:
       // etcd says so of a token from before its users changed, and a new one will do.
       if (message.find("revision of auth store is old") != std::string::npos) break;
+      if (message.find("user name is empty") != std::string::npos)
+        return Error(ErrorCode::kInvalidArgument, "it has users, so set cluster.etcd.user and cluster.etcd.password");
       return Error(ErrorCode::kInvalidArgument, "{}", message);
     case kNotFound:
       return Error(ErrorCode::kNotFound, "{}", message);
@@ -81,7 +83,7 @@ EtcdClient::EtcdClient(EtcdOptions options)
     : options_(std::move(options)),
       prefix_(options_.prefix + '/'),
       endpoints_(absl::StrSplit(options_.endpoints, ',')),
-      web_({.tls = options_.tls, .direct = true}) {}
+      web_({.section = "cluster.etcd", .tls = options_.tls, .direct = true}) {}
 
 absl::Status EtcdClient::Failure(std::size_t endpoint, const absl::Status& cause) {
   const std::string context = "etcd at " + endpoints_[endpoint];
@@ -128,10 +130,12 @@ absl::StatusOr<WebRequest> EtcdClient::Begin(std::size_t endpoint, std::string_v
   return request;
 }
 
-absl::StatusOr<json::object> EtcdClient::Call(std::string_view path, const json::object& request, Duration time_max) {
+absl::StatusOr<json::object> EtcdClient::Call(std::string_view path, const json::object& request, Duration time_max,
+                                              bool* sent) {
   const std::size_t endpoint = endpoint_;
   BRAID_ASSIGN_OR_RETURN(WebRequest begun, Begin(endpoint, path));
   begun.time_max = time_max;
+  begun.sent = sent;
   return Exchange(endpoint, std::move(begun), request);
 }
 

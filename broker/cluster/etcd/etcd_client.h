@@ -25,8 +25,9 @@ class EtcdClient {
   explicit EtcdClient(EtcdOptions options);
 
   // One attempt, after whose failure the next goes to another endpoint. kUnavailable leaves open whether it took
-  // effect.
-  absl::StatusOr<json::object> Call(std::string_view path, const json::object& request, Duration time_max);
+  // effect, unless `sent` is left false.
+  absl::StatusOr<json::object> Call(std::string_view path, const json::object& request, Duration time_max,
+                                    bool* sent = nullptr);
   // Until `take` returns false, or the stream breaks or is silent for too long.
   absl::Status Watch(Revision from, std::function<Duration()> silence_max,
                      const std::function<bool(const json::object&)>& take);

@@ -175,13 +175,15 @@ absl::Status EtcdStore::Apply(std::span<const Queued> round) {
   const json::object request = RequestOf(round);
   const SteadyTime began = SteadyClock::now();
   const Duration lease = session_.lease();
-  absl::StatusOr<json::object> reply = etcd_.Call("kv/txn", request, lease / 2);
+  bool sent = false;
+  absl::StatusOr<json::object> reply = etcd_.Call("kv/txn", request, lease / 2, &sent);
   if (!reply.ok() && !IsRetriable(reply.status()))
     return Error(ErrorCode::kUnavailable, "{}", MessageOf(reply.status()));
   while (!reply.ok() && session_.current() == session && SteadyClock::now() < began + lease && !etcd_.interrupted()) {
     std::this_thread::sleep_for(kResendPause);
-    reply = etcd_.Call("kv/txn", request, lease / 2);
+    reply = etcd_.Call("kv/txn", request, lease / 2, &sent);
   }
+  if (!sent) return Error(ErrorCode::kUnavailable, "nothing was stored: {}", MessageOf(reply.status()));
 
   std::optional<bool> applied;
   Revision revision = 0;
