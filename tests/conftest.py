@@ -8,20 +8,35 @@
         assert len(broker.run("read", "orders", "--json").json_lines()) == 2
 
 A test also fails if any process that it started crashed or tripped a sanitizer, or if its broker does not stop cleanly.
+
+With `--nodes 3`, each broker is a cluster of three on a real etcd and MinIO, and tests marked `standalone` are left out.
 """
 
 import contextlib
+import functools
 import itertools
 import os
 import random
 
 import pytest
 
+from local_cluster.stores import running_stores
 from support.broker import Broker
+from support.cluster import Cluster
 from support.commands import BINARY, Braid
 
 SEED = int(os.environ.get("BRAID_TEST_SEED") or random.SystemRandom().getrandbits(32))
 SHOWN_CHARACTERS_MAX = 4000
+
+
+def pytest_addoption(parser):
+    parser.addoption("--nodes", type=int, default=0, help="make each broker a cluster of this many nodes")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("nodes"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("standalone")])
+        items[:] = [item for item in items if not item.get_closest_marker("standalone")]
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -45,14 +60,22 @@ def braid(tmp_path):
     runner.close()
 
 
+@pytest.fixture(scope="session")
+def stores(tmp_path_factory):
+    """etcd and MinIO, shared by clusters that each have a prefix."""
+    with running_stores(tmp_path_factory.mktemp("stores")) as running:
+        yield running
+
+
 @pytest.fixture
-def start_broker(braid, tmp_path):
+def start_broker(request, braid, tmp_path):
     """Starts brokers: start_broker("--threads", 1, config="hubs: [{name: a}]", env={"BRAID_LOG_LEVEL": "debug"})."""
-    numbers = itertools.count(1)
+    numbers, nodes = itertools.count(1), request.config.getoption("nodes")
+    make = functools.partial(Cluster, request.getfixturevalue("stores"), nodes) if nodes else Broker
     with contextlib.ExitStack() as brokers:
 
         def start(*options, **settings):
-            broker = Broker(braid, tmp_path / f"broker-{next(numbers)}", *options, **settings)
+            broker = make(braid, tmp_path / f"broker-{next(numbers)}", *options, **settings)
             brokers.callback(broker.close)
             return broker.start()
 

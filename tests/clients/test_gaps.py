@@ -16,6 +16,7 @@ def test_every_reader_passes_over_the_gaps_and_the_trimmed_start(sdk, start_brok
     configs = {"cleanup.policy": "compact,delete", "delete.retention.ms": "0"}
     with Kafka(broker.kafka) as kafka:
         assert kafka.create("orders", configs=configs)["error"] == 0
+    with Kafka(broker.owner("orders").kafka) as kafka:
         assert kafka.produce("orders", batch(b"no key"))["error"] == 87
         first = [Record(b"old", key.encode(), time=TIME + 5 - number) for number, key in enumerate("tabcd")]
         second = [Record(b"new", b"a"), Record(LARGE.encode(), b"c", time=TIME + 9), Record(None, b"d")]
@@ -34,7 +35,7 @@ def test_every_reader_passes_over_the_gaps_and_the_trimmed_start(sdk, start_brok
     assert bodies(Client(sdk, broker.ready["connection_string"], "orders").receive(3)) == kept
     histories = [bodies(broker.run("query", "orders", "--key", key, "--json").json_lines()) for key in "tabd"]
     assert histories == [[], ["new"], ["old"], []]
-    with Kafka(broker.kafka) as kafka:
+    with Kafka(broker.owner("orders").kafka) as kafka:
         assert [kafka.list_offset("orders", time)["offset"] for time in (-2, TIME, TIME + 4, TIME + 10)] == [
             1,
             2,

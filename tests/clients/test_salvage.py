@@ -1,11 +1,14 @@
 """A salvaged stream, as each protocol's readers see it."""
 
+import pytest
+
 from clients.driver import Client
 from clients.helpers import bodies, stored
 from support.kafka import Kafka
 from support.kafka_records import records_in
 
 
+@pytest.mark.standalone("it damages files")
 def test_every_reader_passes_over_what_a_salvage_found_gone(sdk, braid, broker):
     broker.run("hub", "create", "orders", "--partitions", 1)
     for batch in (["victim"], ["one"], ["victim", "bystander"], ["two"], ["victim"]):

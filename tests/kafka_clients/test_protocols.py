@@ -18,7 +18,7 @@ WRITERS = [pytest.param(name, codec, marks=marks(name)) for name in CLIENTS for 
 
 
 def stored_batches(broker):
-    with Kafka(broker.kafka) as kafka:
+    with Kafka(broker.owner("orders").kafka) as kafka:
         return list(split_batches(kafka.fetch("orders", 0)["records"]))
 
 

@@ -61,6 +61,8 @@ class Broker:
         if self.ready is None:
             arguments.append("--free-ports")
         binds = {f"BRAID_{name.upper()}_BIND": self.ready[name] for name in LISTENERS} if self.ready else {}
+        if self.ready and "BRAID_CLUSTER_NODE_ID" in self.env:
+            binds["BRAID_CLUSTER_BIND"] = "127.0.0.1:0"
         self.ready_file.unlink(missing_ok=True)
         self.process = self.braid.spawn(*arguments, env=self.env | binds, wrapper=self.wrapper)
         wait_until(lambda: self.ready_file.exists() or not self.process.running(), "the broker's ready file")
@@ -112,6 +114,10 @@ class Broker:
         """Quick under load, unlike `hub show`, which measures the shards."""
         with contextlib.closing(Wire(self.address)) as wire:
             return sum(partition["next"] for partition in wire.call("hub.show", hub=hub)["partitions"])
+
+    def owner(self, hub, partition=0):
+        """The node to send to, for a client that cannot be directed."""
+        return self
 
     def close(self):
         if self._expected_to_run:
