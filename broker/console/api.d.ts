@@ -28,7 +28,26 @@ export interface Warning extends Keyed {
   message: string;
 }
 
+export interface ClusterNode {
+  id: number;
+  state: string;
+  started: string;
+  addresses: { native: string };
+  partitions: number;
+  bytes: number;
+  group_share: number;
+}
+
+export interface Cluster {
+  id: string;
+  node: number;
+  trouble: string | null;
+  unowned_partitions: number;
+  nodes: ClusterNode[];
+}
+
 export interface BrokerNode {
+  node?: number;
   version: string;
   addresses: { native: string; http: string; amqp: string; kafka: string };
   tls: { native: boolean; http: boolean; amqp: boolean; kafka: boolean };
@@ -40,6 +59,7 @@ export interface BrokerNode {
 
 export interface Partition extends Rates {
   id: number;
+  node?: number;
   first: number;
   next: number;
   bytes: number;
@@ -83,6 +103,7 @@ export interface Hub extends Rates {
   lag?: number;
   groups?: number;
   warnings?: Warning[];
+  partitions?: Partition[];
 }
 
 export interface DetailedHub extends Hub {

@@ -3,6 +3,7 @@
 import { connection } from "./lib/api.js";
 import { renewableSignal } from "./lib/poll.js";
 import { currentRoute } from "./lib/router.js";
+import { clusterPage } from "./pages/cluster.js";
 import { hubFrame } from "./pages/hub-frame.js";
 import { notFoundPage } from "./pages/not-found.js";
 import { overviewPage } from "./pages/overview/overview.js";
@@ -15,6 +16,11 @@ import { Shell } from "./ui/shell.js";
  * @property {import("./lib/dom.js").Child} content
  * @property {(params: import("./lib/router.js").Params, signal: AbortSignal) => void} [show] For each view.
  */
+
+const PAGES = new Map([
+  ["", overviewPage],
+  ["cluster", clusterPage],
+]);
 
 const shell = new Shell();
 const nextPageSignal = renewableSignal();
@@ -31,11 +37,7 @@ function render() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   if (shown?.place !== place) {
     const signal = nextPageSignal();
-    const page = route.hub
-      ? hubFrame(route.hub, route.page, signal)
-      : route.page
-        ? notFoundPage()
-        : overviewPage(signal);
+    const page = route.hub ? hubFrame(route.hub, route.page, signal) : (PAGES.get(route.page) ?? notFoundPage)(signal);
     shell.show(page.content, route, signal);
     shown = { place, page };
   }

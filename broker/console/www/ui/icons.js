@@ -3,6 +3,7 @@ import { svg } from "../lib/dom.js";
 // Strokes on a grid of 16 by 16.
 const PATHS = {
   overview: "M2 2h5v5H2zM9 2h5v5H9zM2 9h5v5H2zM9 9h5v5H9z",
+  cluster: "M2 2.5h12v4.5H2zM2 9h12v4.5H2zM4.5 4.75h.1M4.5 11.25h.1",
   stream: "M2 4h9M5 8h9M2 12h9",
   table: "M2 3h12v10H2zM2 6.5h12M6 6.5V13",
   feed: "M3 8a5 5 0 0 1 5 5M3 3a10 10 0 0 1 10 10M3.2 12.8h.1",

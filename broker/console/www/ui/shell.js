@@ -1,6 +1,6 @@
 // What surrounds every page: the list of hubs, the theme, who is signed in, and word of a broker that is away.
 
-import { connection, listHubs } from "../lib/api.js";
+import { connection, get, listHubs } from "../lib/api.js";
 import { credentials, setCredentials } from "../lib/credentials.js";
 import { h, update } from "../lib/dom.js";
 import { poll } from "../lib/poll.js";
@@ -10,7 +10,7 @@ import { kindOf } from "./hub-parts.js";
 import { icon } from "./icons.js";
 import { iconButton, notice } from "./parts.js";
 
-/** @import { Hub } from "../../api.js" */
+/** @import { BrokerNode, Hub } from "../../api.js" */
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Route } from "../lib/router.js" */
 
@@ -23,9 +23,18 @@ function signOut() {
   location.reload(); // So that nothing seen with the key stays in memory.
 }
 
+/** Undefined if the broker has to be asked again. @param {AbortSignal} signal */
+const isClustered = (signal) =>
+  get("node", {}, signal).then(
+    (/** @type {BrokerNode} */ { node }) => node != null,
+    (error) => (error.status === 403 ? false : undefined),
+  );
+
 export class Shell {
   /** @type {Hub[]} */
   #hubs = [];
+  /** @type {boolean | undefined} Asked once, since it changes only with the broker's settings. */
+  #clustered;
   #links = h("nav", { "aria-label": "Hubs" });
   #tools = h("div", { class: "account" });
   #main = h("main", { tabindex: -1 });
@@ -55,6 +64,11 @@ export class Shell {
       const limited = AbortSignal.any([signal, AbortSignal.timeout(LIST_MS_MAX)]);
       this.#hubs = await listHubs({}, limited).catch(() => this.#hubs); // The page tells of any failure.
       if (!signal.aborted) this.#drawLinks(route);
+    });
+    poll(signal, async () => {
+      this.#clustered ??= await isClustered(signal);
+      if (!signal.aborted) this.#drawLinks(route);
+      return this.#clustered === undefined;
     });
   }
 
@@ -106,6 +120,7 @@ export class Shell {
     update(
       this.#links,
       link("#/", "overview", "Overview", !route.hub && !route.page),
+      this.#clustered && link("#/cluster", "cluster", "Cluster", !route.hub && route.page === "cluster"),
       section(
         "Hubs",
         this.#hubs.filter((hub) => !hub.feed),

@@ -43,6 +43,7 @@ const unit = (text) => h("span", { class: "muted" }, text);
 /** @param {Hub} hub @param {AbortSignal} signal @returns {import("../../main.js").Page} */
 export function hubPage(hub, signal) {
   const keys = new KeyList(hub);
+  const clustered = hub.partitions?.[0]?.node != null;
 
   /**
    * @param {"Load" | "Storage"} measure
@@ -68,7 +69,7 @@ export function hubPage(hub, signal) {
 
   const figures = tiles();
   const warnings = new Warnings();
-  const [hotKeys, partitions, shards] = [hotKeyTable(hub), partitionTable(hub), shardTable(hub)];
+  const [hotKeys, partitions, shards] = [hotKeyTable(hub), partitionTable(hub, clustered), shardTable(hub)];
   const hotCard = card("Hot keys", null, hotKeys.element);
   const settings = h("div", { class: "settings" }, settingsCard(hub));
   const measureButton = hub.index && button("Measure", () => watch(true), "small");
@@ -76,7 +77,7 @@ export function hubPage(hub, signal) {
     "div",
     { class: "pair charts" },
     chartCard(partitionLoad, unit("events in")),
-    chartCard(partitionBytes, unit("on disk")),
+    chartCard(partitionBytes, unit(clustered ? "in the bucket" : "on disk")),
     chartCard(shardLoad, unit("request units")),
     chartCard(shardBytes, hub.index ? unit("keys' bytes") : unit("needs the key index")),
   );

@@ -11,8 +11,8 @@ import { Table } from "../../ui/table.js";
 
 const PAGE_ROWS = 8;
 
-/** @param {Hub} hub @returns {Table<Partition>} */
-export function partitionTable(hub) {
+/** @param {Hub} hub @param {boolean} clustered @returns {Table<Partition>} */
+export function partitionTable(hub, clustered) {
   /** @param {Partition} partition */
   const name = ({ id, hot }) => [
     h("a", { href: hubUrl(hub.name, "", { partition: id }) }, `Partition ${id}`),
@@ -24,9 +24,10 @@ export function partitionTable(hub) {
     const text = next > first ? `${first}–${next - 1}` : "none";
     return hub.feed || next === first ? text : h("a", { href: hubUrl(hub.name, "events", { partition: id }) }, text);
   }
-  /** @type {import("../../ui/table.js").Column<Partition>[]} */
+  /** @type {(import("../../ui/table.js").Column<Partition> | false)[]} */
   const columns = [
     { title: "Partition", cell: name },
+    clustered && { title: "Node", look: "number", cell: ({ node }) => node || badge("none", "warn") },
     { title: "In", order: (each) => each.events_in, cell: (each) => rate(each.events_in) },
     { title: "Out", order: (each) => each.events_out, cell: (each) => rate(each.events_out) },
     { title: "Sequences", look: "wide", order: (each) => each.next - each.first, cell: sequences },

@@ -91,7 +91,8 @@ export function overviewPage(signal) {
   region.watch(signal, async () => {
     /** @type {[BrokerNode, Hub[]]} */
     const [node, hubs] = await Promise.all([get("node", {}, signal), listHubs({ detail: true }, signal)]);
-    update(version, `braid ${node.version} on ${location.host}`);
+    const member = node.node != null && [`, node ${node.node} of a `, h("a", { href: "#/cluster" }, "cluster")];
+    update(version, `braid ${node.version} on ${location.host}`, member);
     update(figures, totals(node, hubs));
     warnings.show(node.warnings, node.warning_count);
     table.show(hubs);
