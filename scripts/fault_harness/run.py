@@ -16,16 +16,18 @@ from fault_harness.history import AUDIT, Failure, Finished
 from fault_harness.options import Options
 from fault_harness.recorder import DriverProcess, Recorder
 from fault_harness.single.subject import Single
-from fault_harness.subject import Subject, Tamper
+from fault_harness.subject import Subject
 from local_cluster.programs import StartError
 
 HISTORY = "history.jsonl"
 WITHOUT_KILLS = 0.3, 0.85  # This part of a run, so that a leak has time to show.
 CALM_SECONDS = 1.5  # At most, between the clients' recovery and the next fault.
 
+Tamper = Callable[[Subject], None]
+
 
 def run(options: Options, tamper: Tamper | None = None) -> Path:
-    """Returns the history. `tamper` gets the directory of the events before the audit, while no broker runs."""
+    """Returns the history. `tamper` is called before the audit, while no broker runs."""
     with contextlib.ExitStack() as stack:
         plan = workload.plan(options.deadline)
         recorder = stack.enter_context(contextlib.closing(Recorder(options.directory / HISTORY, plan)))
@@ -74,7 +76,9 @@ class Conductor:
     def audit(self, tamper: Tamper | None) -> None:
         while self.drivers:
             self.drivers.pop().close()
-        self.subject.crash(tamper)
+        self.subject.crash(tampering=tamper is not None)
+        if tamper:
+            tamper(self.subject)
         self.subject.start()
         self._start_native(f"native-{AUDIT}")
         self._start_python(AUDIT)

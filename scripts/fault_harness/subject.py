@@ -1,13 +1,10 @@
 """What a run needs of the thing that it tests: one broker, or a cluster."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Protocol
 
 from fault_harness.broker import Broker
 from fault_harness.faults import Injector
-
-Tamper = Callable[[Path], None]
 
 
 class Subject(Protocol):
@@ -26,5 +23,5 @@ class Subject(Protocol):
     def unsettled(self) -> list[str]:
         """The parts that have yet to recover."""
 
-    def crash(self, tamper: Tamper | None) -> None:
-        """Ends every broker, before the audit. `tamper` then gets the directory that holds the events."""
+    def crash(self, tampering: bool) -> None:
+        """Ends every broker, before the audit. With `tampering`, it leaves nothing that would mend damage."""

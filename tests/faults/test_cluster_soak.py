@@ -18,6 +18,7 @@ from fault_harness.cluster.node import COUNTERS
 from fault_harness.cluster.sleeper import Sleeper
 from fault_harness.report import PROTOCOLS
 from faults.soaking import ENVIRONMENT, soak
+from support.commands import BINARY
 from support.waiting import TIMEOUT
 
 CUTTING = """
@@ -38,6 +39,19 @@ with network.cut([(one, two)]):
     knock(one, two, 0.5)
     knock(two, three)
 knock(one, two)
+"""
+
+TAMPERING = """
+import sys
+from pathlib import Path
+from fault_harness.options import Options
+from fault_harness.run import run
+
+def forget(cluster):
+    for kind in ("commit", "seal", "snapshot", "checkpoint"):
+        cluster.call_etcd("deleterange", kind)
+
+run(Options(Path(sys.argv[1]), Path(sys.argv[2]), 1, 1, 10_000, faults=False, cluster=True), forget)
 """
 
 
@@ -64,6 +78,12 @@ def test_an_owner_that_nothing_fences_is_caught_when_it_wakes(start_broker, tmp_
         rows.add(record)
     assert [each.kind for each in fencing.anomalies()] == [Kind.UNFENCED] * workload.PARTITIONS
     assert [each.kind for each in rows.anomalies()] == [Kind.STALE] * len(sleeper.rows)
+
+
+def test_the_audit_reports_events_rows_and_checkpoints_that_were_taken_out_of_etcd(tmp_path):
+    subprocess.run([sys.executable, "-c", TAMPERING, BINARY, tmp_path], env=ENVIRONMENT, check=True)
+    anomalies = check(history.load(tmp_path / "history.jsonl")).anomalies
+    assert {each.kind for each in anomalies} == {Kind.LOST, Kind.STALE, Kind.CHECKPOINT}, anomalies
 
 
 @pytest.mark.slow

@@ -30,7 +30,8 @@ def test_clients_of_every_protocol_meet_no_anomaly_under_every_kind_of_fault(tmp
 
 
 def test_acknowledged_events_that_are_cut_from_the_brokers_files_are_reported_lost(tmp_path, rng):
-    def cut_a_tail(data):
+    def cut_a_tail(single):
+        data = single.broker.disk.seen_from_outside / "data"
         largest = max(data.glob("log/*/*.segment"), key=lambda segment: segment.stat().st_size)
         os.truncate(largest, largest.stat().st_size - 1)
         for derived in [largest.with_suffix(".index"), *data.glob("log/*.journal")]:  # Or the broker would notice.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from fault_harness.cluster.layout import Layout
 from fault_harness.cluster.network import Host
-from fault_harness.cluster.node import LEASE_SECONDS, Node
+from fault_harness.cluster.node import KEEP_UNUSED_SECONDS, LEASE_SECONDS, Node
 from fault_harness.cluster.sleeper import CLIENT, Sleeper
 from fault_harness.drivers.events import HUB
 from fault_harness.faults import Fault, Injector
@@ -16,13 +16,14 @@ from fault_harness.options import Options
 from fault_harness.waiting import wait_for
 from local_cluster.stores import Server
 
-LONG_PAUSE = "long pause"  # It needs the other nodes to take over, so it comes alone.
+LONG_PAUSES = ("long pause", "deaf pause")  # These need the other nodes to take over, so they come alone.
 CUTS = ("peer cut", "etcd cut", "store cut", "etcd outage", "store outage")
 ENDINGS = ("stop", "kill", "wipe")
-# Faults that overlap begin in this order. The first two need a cluster that answers.
-KINDS = (LONG_PAUSE, "drain", *CUTS, "etcd restart", "store restart", "pause", *ENDINGS)
+# Faults that overlap begin in this order. The first three need a cluster that answers.
+KINDS = (*LONG_PAUSES, "drain", *CUTS, "etcd restart", "store restart", "pause", *ENDINGS)
 OPENING = (
-    [LONG_PAUSE],
+    ["long pause"],
+    ["deaf pause"],
     ["drain", "kill"],
     ["peer cut", "pause"],
     ["etcd cut", "stop"],
@@ -44,13 +45,15 @@ class ClusterInjector(Injector):
         self.long_pauses = itertools.count()
 
     def choose(self, kills: bool) -> list[str]:
-        choices = [kind for kind in KINDS if kills or kind not in ENDINGS]
+        choices = [kind for kind in KINDS if kind not in ENDINGS] + [*ENDINGS] * (2 if kills else 0)
         chosen = self.random.choices(choices, k=self.random.choice([1, 2, 2, 3]))
-        return [LONG_PAUSE] if LONG_PAUSE in chosen else [kind for kind in KINDS if kind in chosen]
+        if chosen[0] in LONG_PAUSES:
+            return chosen[:1]
+        return [kind for kind in KINDS if kind in chosen and kind not in LONG_PAUSES]
 
     def seconds(self, kinds: list[str], opening: bool) -> float:
-        if kinds == [LONG_PAUSE]:
-            return 0
+        if kinds[0] in LONG_PAUSES:  # From the takeover. At the longest, objects that the node knows of are deleted.
+            return 0 if opening else self.random.choice([0, self.random.uniform(0, 3 * KEEP_UNUSED_SECONDS)])
         outlasting = opening or self.random.random() < 0.5
         return self.random.uniform(1.5, 2.5) * LEASE_SECONDS if outlasting else self.random.uniform(0.5, LEASE_SECONDS)
 
@@ -59,7 +62,8 @@ class ClusterInjector(Injector):
         node = self.random.choice([each for each in self.nodes if each.process])
         others = [each for each in self.nodes if each is not node]
         acts: dict[str, Callable[[], Fault]] = {
-            LONG_PAUSE: lambda: self._pause_past_lease(node, self.random.choice(others)),
+            "long pause": lambda: self._pause_past_lease(node, self.random.choice(others), []),
+            "deaf pause": lambda: self._pause_past_lease(node, self.random.choice(others), [layout.etcd_host]),
             "drain": lambda: self._drain(node, self.random.choice(self.nodes)),
             "peer cut": lambda: self._cut(self.random.choice([[node], self.nodes]), [each.host for each in self.nodes]),
             "etcd cut": lambda: self._cut([node], [layout.etcd_host]),
@@ -104,7 +108,9 @@ class ClusterInjector(Injector):
         yield
 
     @contextlib.contextmanager
-    def _pause_past_lease(self, node: Node, other: Node) -> Iterator[None]:
+    def _pause_past_lease(self, node: Node, other: Node, unheard: Sequence[Host]) -> Iterator[None]:
+        """From the pause until a while after it wakes, it gets nothing from the `unheard`."""
+
         def owned() -> list[int]:
             return [each["id"] for each in node.partitions(HUB) if each["node"] == node.number]
 
@@ -113,11 +119,13 @@ class ClusterInjector(Injector):
         with contextlib.closing(sleeper):
             sleeper.prepare(owned())
             node.pause()
-            sleeper.queue()
-            sleeper.overtake(other.addresses["http"])
-            yield
-            woken = time.monotonic()
-            node.resume()
+            with self.layout.network.cut((host, node.host) for host in unheard):
+                sleeper.queue()
+                sleeper.overtake(other.addresses["http"])
+                yield
+                woken = time.monotonic()
+                node.resume()
+                time.sleep(LEASE_SECONDS / 2 if unheard else 0)
             sleeper.collect(woken)
 
     @contextlib.contextmanager

@@ -14,12 +14,13 @@ from local_cluster.stores import Stores
 
 PORTS = dict(zip(LISTENERS, (7400, 5300, 5672, 9092, 10000), strict=True))
 LEASE_SECONDS = 3
+KEEP_UNUSED_SECONDS = 5
 BRIEF_SECONDS = 2  # For a call to a node that may be in no state to answer.
 # Short and small, so that every kind of upkeep runs many times, and most reads of old events go to the bucket.
 SETTINGS = {
     "lease": f"{LEASE_SECONDS}s",
     "fold_interval": "250ms",
-    "keep_unused": "5s",
+    "keep_unused": f"{KEEP_UNUSED_SECONDS}s",
     "snapshot_bytes": "4KiB",
     "cache_memory": "4MiB",
     "etcd": {"history": "2s"},
@@ -29,6 +30,7 @@ COUNTERS = {
     "braid_cluster_snapshots_total": "snapshots",
     "braid_cluster_restores_total": "snapshots restored",
     "braid_bucket_deletions_total": "objects deleted",
+    "braid_cluster_copy_reads_total": "reads of copies",
 }
 
 

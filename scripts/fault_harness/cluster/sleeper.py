@@ -1,6 +1,6 @@
 """Requests that wait in an owner's sockets while it is paused and loses its partitions. checker/fencing.py judges them.
 
-They ask the node itself, and are never given up, so each is the first thing that it sees when it wakes.
+They ask the node itself, and are not given up meanwhile, so they are among the first things that it sees when it wakes.
 """
 
 import contextlib
@@ -32,7 +32,7 @@ class Sleeper:
         self.record = record
         self.deadline = deadline
         self.keys: dict[int, str] = {}  # By partition.
-        self.rows = [f"{name}.{number}" for number in range(ROWS)]
+        self.rows = [f"row.{number}" for number in range(workload.ROWS)[-ROWS:]]  # Among those that are audited.
         self.connections: dict[str, http.client.HTTPConnection] = {}  # By key or row.
         self.paused = 0.0
 
@@ -88,9 +88,9 @@ class Sleeper:
             self.record(write)
         return writes
 
-    def _put(self, address: str, value: str) -> None:
-        start = time.monotonic()
-        self._store(address, workload.TABLE, [{"key": row, "body": value} for row in self.rows], f"{self.name}.{value}")
+    def _put(self, address: str, age: str) -> None:
+        start, value = time.monotonic(), f"{self.name}.{age}"
+        self._store(address, workload.TABLE, [{"key": row, "body": value} for row in self.rows], value)
         for row in self.rows:
             self.record(Put(CLIENT, row, value, "acknowledged", start, time.monotonic()))
 

@@ -4,13 +4,12 @@ import http.client
 import json
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 from fault_harness.cluster.faults import ClusterInjector
 from fault_harness.cluster.layout import Layout
 from fault_harness.history import Record, Upkeep
 from fault_harness.options import Options
-from fault_harness.subject import Tamper
-from local_cluster.stores import BUCKET
 
 
 class Cluster:
@@ -31,17 +30,17 @@ class Cluster:
         whole = {node.number: "serving" for node in self.brokers}
         return [f"{node.name}, which sees {view}," for node in self.brokers if (view := node.view()) != whole]
 
-    def crash(self, tamper: Tamper | None) -> None:
+    def crash(self, tampering: bool) -> None:
         for node in self.brokers:
             node.wipe()
-        self.record(Upkeep(sum((node.work for node in self.brokers), Counter(seals=self._seals()))))
-        if tamper:
-            tamper(self.layout.stores.minio.data / BUCKET)
+        # Each seal writes a partition's entry once more, and takes in what was folded before.
+        seals = sum(int(entry["version"]) for entry in self.call_etcd("range", "seal").get("kvs", []))
+        self.record(Upkeep(sum((node.work for node in self.brokers), Counter(seals=seals))))
 
-    def _seals(self) -> int:
-        """Each writes a partition's entry in etcd once more, and takes in what was folded before."""
-        keys = {"key": b"braid/seal/", "range_end": b"braid/seal0"}
-        request = json.dumps({name: base64.b64encode(key).decode() for name, key in keys.items()})
+    def call_etcd(self, call: str, kind: str) -> Any:
+        """About all the cluster's entries of one kind."""
+        keys = {"key": f"braid/{kind}/", "range_end": f"braid/{kind}0"}
+        request = json.dumps({name: base64.b64encode(key.encode()).decode() for name, key in keys.items()})
         with contextlib.closing(http.client.HTTPConnection(self.layout.stores.etcd.address, timeout=60)) as connection:
-            connection.request("POST", "/v3/kv/range", request)
-            return sum(int(entry["version"]) for entry in json.load(connection.getresponse()).get("kvs", []))
+            connection.request("POST", f"/v3/kv/{call}", request)
+            return json.load(connection.getresponse())

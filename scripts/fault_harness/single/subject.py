@@ -5,7 +5,6 @@ from fault_harness.single.broker import SingleBroker
 from fault_harness.single.disks import Disk, MemoryDisk, RealDisk
 from fault_harness.single.faults import SingleInjector
 from fault_harness.single.proxy import Proxy
-from fault_harness.subject import Tamper
 
 
 class Single:
@@ -27,9 +26,8 @@ class Single:
     def unsettled(self) -> list[str]:
         return []
 
-    def crash(self, tamper: Tamper | None) -> None:
-        if tamper:
+    def crash(self, tampering: bool) -> None:
+        if tampering:
             self.broker.stop()  # After a kill, the journal would mend the newest damage.
-            tamper(self.broker.disk.seen_from_outside / "data")
         else:
             self.broker.kill()
