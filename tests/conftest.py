@@ -9,7 +9,7 @@
 
 A test also fails if any process that it started crashed or tripped a sanitizer, or if its broker does not stop cleanly.
 
-With `--nodes 3`, each broker is a cluster of three on a real etcd and MinIO, and tests marked `standalone` are left out.
+With `--nodes 3`, each broker is a cluster on a real etcd and MinIO, and tests marked `standalone` are left out.
 """
 
 import contextlib
@@ -65,6 +65,13 @@ def stores(tmp_path_factory):
     """etcd and MinIO, shared by clusters that each have a prefix."""
     with running_stores(tmp_path_factory.mktemp("stores")) as running:
         yield running
+
+
+@pytest.fixture
+def own_stores(tmp_path):
+    """For a test that stops them, or measures all that they hold."""
+    with running_stores(tmp_path) as stores:
+        yield stores
 
 
 @pytest.fixture

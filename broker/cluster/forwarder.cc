@@ -157,6 +157,13 @@ void Forwarder::Fetch(HubId hub, FetchEntry entry, std::size_t bytes_max, Callba
                   });
 }
 
+void Forwarder::CountDelivered(PartitionName name, std::size_t events, std::size_t bytes) {
+  OutgoingBytes request = RequestAbout(PeerCall::kDelivered, name);
+  PutInteger<std::uint64_t>(request, events);
+  PutInteger<std::uint64_t>(request, bytes);
+  links_.Ask(OwnerOf(name)().node, std::move(request), {}, [](const PeerReply& /*counted*/) {});
+}
+
 void Forwarder::Seek(PartitionName name, Timestamp time, Callback<absl::StatusOr<Sequence>> done) {
   OutgoingBytes request = RequestAbout(PeerCall::kSeek, name);
   PutInteger<std::int64_t>(request, Microseconds(time));

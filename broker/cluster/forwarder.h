@@ -18,6 +18,7 @@ class Forwarder {
   void Append(const std::shared_ptr<Hub>& hub, ProduceEntry entry, Callback<absl::StatusOr<Appended>> done);
   void Recall(const Hub& hub, const ProducerStamp& one_off, Callback<absl::StatusOr<Recalled>> done);
   void Fetch(HubId hub, FetchEntry entry, std::size_t bytes_max, Callback<Fetched> done);
+  void CountDelivered(PartitionName name, std::size_t events, std::size_t bytes);
   void Seek(PartitionName name, Timestamp time, Callback<absl::StatusOr<Sequence>> done);
   absl::StatusOr<std::vector<MeasuredKey>> Sizes(HubId hub, KeyRange range);
   void CallOwner(std::function<Owner()> owner, std::string_view name, const json::object& arguments,

@@ -44,7 +44,7 @@ absl::Status Holdings::Take(const Units& units, SessionId session) {
     hub->heat()->DropCopies();
     services.feeds.Opened(hub);
     directory_.Serve(hub->id(), units.at(hub->id()), session, tenure.epoch);
-    ShowToShards(*hub);
+    ShowHeld(*hub);
   }
   return absl::OkStatus();
 }
@@ -72,7 +72,7 @@ void Holdings::Release(const Units& units, bool for_good) {
       if (keys) keys->partition(partition).Suspend(for_good);
     }
     hub->heat()->DropCopies();
-    ShowToShards(*hub);
+    ShowHeld(*hub);
   }
 }
 
@@ -83,9 +83,10 @@ void Holdings::ResumeKeys(const Hub& hub) {
   }
 }
 
-void Holdings::ShowToShards(const Hub& hub) {
+void Holdings::ShowHeld(const Hub& hub) {
   std::vector<bool> held(hub.partition_count());
   for (const PartitionId partition : PartitionsOfUnits(hub, directory_.Served(hub.id()))) held[partition] = true;
+  hub.heat()->Hold(std::ranges::count(held, true));
   parts_.shards.Hold(hub.record(), std::move(held));
 }
 

@@ -24,7 +24,7 @@ class Holdings {
   void ResumeKeys(const Hub& hub);
 
  private:
-  void ShowToShards(const Hub& hub);
+  void ShowHeld(const Hub& hub);
 
   const NodeParts& parts_;
   Directory& directory_;

@@ -78,9 +78,10 @@ absl::StatusOr<std::set<ObjectId>> ObjectsInUse(LogEntries log, ExtentCache& cac
       names.push_back(next->first);
       used.insert(parts.emplace_back(next->second.manifest).object);
     }
-    BRAID_ASSIGN_OR_RETURN(const std::vector<Buffer> manifests, cache.LoadAll(parts));
+    const std::vector<absl::StatusOr<Buffer>> manifests = cache.LoadAll(parts);
     for (std::size_t i = 0; i < parts.size(); ++i) {
-      BRAID_ASSIGN_OR_RETURN(const auto manifest, DecodeRecord<Manifest>(parts[i].object.Name(), manifests[i].view()));
+      BRAID_RETURN_IF_ERROR(manifests[i].status());
+      BRAID_ASSIGN_OR_RETURN(const auto manifest, DecodeRecord<Manifest>(parts[i].object.Name(), manifests[i]->view()));
       use(names[i], manifest.extents);
     }
   }

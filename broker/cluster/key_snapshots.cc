@@ -57,8 +57,9 @@ void KeySnapshots::Resume(HubId hub, const std::shared_ptr<KeyPartition>& partit
 absl::Status KeySnapshots::Restore(KeyPartition& partition, std::uint64_t turn, const SnapshotRecord& snapshot) {
   std::string progress;
   for (const ObjectPart& piece : snapshot.pieces) {
-    BRAID_ASSIGN_OR_RETURN(const std::vector<Buffer> bytes, context_.cache.LoadAll({&piece, 1}));
-    BRAID_RETURN_IF_ERROR(partition.Import(turn, bytes.front().view(), &piece == snapshot.pieces.data(), progress));
+    const std::vector<absl::StatusOr<Buffer>> bytes = context_.cache.LoadAll({&piece, 1});
+    BRAID_RETURN_IF_ERROR(bytes.front().status());
+    BRAID_RETURN_IF_ERROR(partition.Import(turn, bytes.front()->view(), &piece == snapshot.pieces.data(), progress));
   }
   BRAID_RETURN_IF_ERROR(partition.Import(turn, {}, false, progress));
   ++restored_;

@@ -61,8 +61,9 @@ class RunningMember final : public ClusterMember, private Cluster {
     links_ = std::make_unique<PeerLinks>(record_.id, directory_, alarms_, std::move(peers), handler_, options_.lease);
     forwarder_ = std::make_unique<Forwarder>(record_.id, directory_, *links_, alarms_, logs_);
     queries_ = std::make_unique<ClusterQueries>(directory_, *links_, facts.copy_memory);
-    context_.seek_elsewhere = [this](PartitionName name, Timestamp time, auto done) {
-      forwarder_->Seek(name, time, std::move(done));
+    context_.count_elsewhere = [this](PartitionName name, std::uint64_t events) {
+      const std::shared_ptr<Hub> hub = started_ ? parts_->services.hubs.Find(name.hub).value_or(nullptr) : nullptr;
+      if (hub && name.partition < hub->partition_count()) hub->heat()->CountElsewhere(name.partition, events);
     };
     mirror_.Start();
     return absl::OkStatus();
@@ -209,6 +210,12 @@ class RunningMember final : public ClusterMember, private Cluster {
   }
   void Fetch(HubId hub, FetchEntry entry, std::size_t bytes_max, Callback<Fetched> done) override {
     forwarder_->Fetch(hub, entry, bytes_max, std::move(done));
+  }
+  void Seek(HubId hub, PartitionId partition, Timestamp time, Callback<absl::StatusOr<Sequence>> done) override {
+    forwarder_->Seek({hub, partition}, time, std::move(done));
+  }
+  void CountDelivered(HubId hub, PartitionId partition, std::size_t events, std::size_t bytes) override {
+    forwarder_->CountDelivered({hub, partition}, events, bytes);
   }
   std::shared_ptr<QueryRead> Query(std::shared_ptr<Hub> hub, std::vector<KeyQuery> queries,
                                    std::size_t bytes_max) override {

@@ -14,6 +14,7 @@ enum class PeerCall : std::uint8_t {
   kQuery,        // The hash of the hub's owners, the version held, a count of readers and a native query request.
   kControl,      // A sized name and JSON; JSON.
   kSizes,        // Hub, partition and two hashes; each sized key with its bytes and events.
+  kDelivered,    // Hub, partition, events and bytes; nothing.
 };
 
 // The first byte of the reply to a query. Unless it is the last, a native reply follows.

@@ -74,6 +74,8 @@ class PeerService {
         return Control(reader, done);
       case PeerCall::kSizes:
         return Sizes(reader, done);
+      case PeerCall::kDelivered:
+        return Count(reader, done);
     }
     return Error(ErrorCode::kUnsupported, "this node does not know call {} between nodes", static_cast<int>(call));
   }
@@ -103,11 +105,22 @@ class PeerService {
   absl::Status Read(const Buffer& body, PeerAnswer& done) const {
     BRAID_ASSIGN_OR_RETURN(FetchRequest request, DecodeFetchRequest(body));
     BRAID_ASSIGN_OR_RETURN(const auto hub, Find(request.hub));
-    std::make_shared<Fetch>(hub, std::move(request.entries), request.bytes_max)
-        ->Read([done = std::move(done)](const FetchReply& reply) mutable {
-          const absl::Status status = reply.empty() ? absl::OkStatus() : reply.front().batches.status();
-          done(CodeOf(status) == ErrorCode::kNotOwner ? absl::StatusOr<OutgoingBytes>(status) : Encode(reply));
-        });
+    const auto fetch = std::make_shared<Fetch>(hub, std::move(request.entries), request.bytes_max);
+    fetch->LeaveCountingToCaller();
+    fetch->Read([done = std::move(done)](const FetchReply& reply) mutable {
+      const absl::Status status = reply.empty() ? absl::OkStatus() : reply.front().batches.status();
+      done(CodeOf(status) == ErrorCode::kNotOwner ? absl::StatusOr<OutgoingBytes>(status) : Encode(reply));
+    });
+    return absl::OkStatus();
+  }
+
+  absl::Status Count(ByteReader& reader, PeerAnswer& done) const {
+    const HubId id{reader.Read<std::uint64_t>()};
+    const auto partition = reader.Read<PartitionId>();
+    const auto events = reader.Read<std::uint64_t>();
+    BRAID_ASSIGN_OR_RETURN(const auto hub, FindOwned(id, partition));
+    CountDelivered(*hub, partition, events, reader.Read<std::uint64_t>());
+    done(OutgoingBytes());
     return absl::OkStatus();
   }
 

@@ -48,13 +48,17 @@ RankedKey HeatReport::Describe(const std::string& key, PartitionId partition, Ke
   return ranked;
 }
 
+// Of the whole hub, with what other nodes have of it.
+double HeatReport::ShareOfWrites(const std::string& key, PartitionId partition) const {
+  double total = heat_.writes.elsewhere.weight;
+  for (const HeatLevel& each : heat_.writes.partitions) total += each.weight;
+  const auto found = levels_.find({key, partition});
+  return found != levels_.end() && total > 0 ? std::min(found->second.writes.weight / total, 1.0) : 0;
+}
+
 RankedKey HeatReport::Inspect(const std::string& key, PartitionId partition) const {
   RankedKey ranked = Describe(key, partition, KeyMeasure::kWrites);
-  double total = 0;
-  for (const HeatLevel& each : heat_.writes.partitions) total += each.weight;
-  if (const auto found = levels_.find({key, partition}); found != levels_.end() && total > 0) {
-    ranked.share = std::min(found->second.writes.weight / total, 1.0);
-  }
+  ranked.share = ShareOfWrites(key, partition);
   if (ranked.key_class != KeyClass::kOrdinary) ranked.advice = AdviceFor(ranked);
   return ranked;
 }
@@ -94,6 +98,7 @@ std::vector<RankedKey> HeatReport::HotKeys() const {
       if (key.key_class != key_class ||
           (key_class == KeyClass::kHotWrite && key.fanout && hot.size() >= kHotAuthorsListedMax))
         continue;
+      if (by == KeyMeasure::kWrites) key.share = ShareOfWrites(key.key, key.partition);
       key.advice = AdviceFor(key);
       hot.push_back(std::move(key));
     }

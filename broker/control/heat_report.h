@@ -32,6 +32,7 @@ class HeatReport {
     std::optional<std::uint64_t> fanout;
   };
 
+  double ShareOfWrites(const std::string& key, PartitionId partition) const;
   std::string AdviceFor(const RankedKey& key) const;
 
   HubSettings settings_;

@@ -69,10 +69,12 @@ void Flow::Rescale(Warmth by) {
   sampled_.Scale(by);
   sampled_with_key_.Scale(by);
   bookkeeping_.Scale(by);
+  elsewhere_.Scale(by);
   for (PartitionTraffic& partition : partitions_) {
     partition.exact.Scale(by);
     partition.sampled.Scale(by);
     partition.bookkeeping.Scale(by);
+    partition.elsewhere.Scale(by);
   }
   sketch_.Decay(by.slow);
   for (TrackedKey& key : keys_) key.traffic.Scale(by);
@@ -81,6 +83,11 @@ void Flow::Rescale(Warmth by) {
 void Flow::Count(PartitionId partition, double count, double events, double bytes) {
   total_.Add(count, events, bytes, worth_);
   partitions_[partition].exact.Add(count, events, bytes, worth_);
+}
+
+void Flow::CountElsewhere(PartitionId partition, double count) {
+  for (Warmth* sum : {&elsewhere_, &sampled_, &sampled_with_key_, &partitions_[partition].elsewhere})
+    sum->Add(count, worth_);
 }
 
 void Flow::Sample(PartitionId partition, std::optional<std::string_view> key, double stride, double events,
@@ -165,6 +172,10 @@ bool Flow::StandsOut(const TrackedKey& key, Memory memory, double factor) const 
   const double own = key.traffic.count.*memory;
   double others_needed = factor * (sampled_with_key_.*memory - own) / own;
   if (others_needed <= 1) return true;
+  // Another node's partition that is written to has a key at least.
+  for (std::size_t i = 0; elsewhere_.slow > 0 && i < partitions_.size(); ++i) {
+    if (partitions_[i].elsewhere.*memory >= kNegligibleCount * worth_.*memory && --others_needed <= 0) return true;
+  }
   for (const Sketch::Entry& entry : sketch_.entries()) {
     if (keys_[SlotOf(entry)].bookkeeping) continue;
     const double weight = memory == &Warmth::slow ? entry.weight : keys_[SlotOf(entry)].traffic.count.live;
@@ -173,7 +184,7 @@ bool Flow::StandsOut(const TrackedKey& key, Memory memory, double factor) const 
   return false;
 }
 
-bool Flow::IsHot(const PartitionTraffic& partition) const {
+bool Flow::IsHot(const PartitionTraffic& partition, std::size_t sharers) const {
   const auto of_users = [](Warmth exact, Warmth sampled, Warmth bookkeeping) {
     const auto left = [&](Memory memory) {
       return bookkeeping.*memory > 0 ? 1 - (bookkeeping.*memory / sampled.*memory) : 1;
@@ -185,10 +196,10 @@ bool Flow::IsHot(const PartitionTraffic& partition) const {
   const Warmth total = of_users(total_.count, sampled_, bookkeeping_);
   const double part = partition.hot ? kStayingPart : 1;
   const double factor = partition.hot ? kStillStandingOut : kStandingOut;
-  const double fair = 1.0 / static_cast<double>(partitions_.size());
+  const double fair = 1.0 / static_cast<double>(std::max<std::size_t>(sharers, 1));
   // One of two partitions cannot take more than twice its share, so going part of the way to all of it is enough.
   const double share = std::min(factor * fair, fair + ((1 - fair) * (factor - 1) / 2));
-  return partitions_.size() > 1 && count.slow >= share * total.slow && Rate(count) >= part * rules_.hot_rate &&
+  return sharers > 1 && count.slow >= share * (total.slow + elsewhere_.slow) && Rate(count) >= part * rules_.hot_rate &&
          count.slow >= part * evidence_ * worth_.slow;
 }
 
@@ -196,7 +207,9 @@ std::uint32_t Flow::stride() const {
   return static_cast<std::uint32_t>(std::clamp(total_.count.live / worth_.live / kLiveSamples, 1.0, kStrideMax));
 }
 
-bool Flow::cold() const { return total_.count.slow + total_.events.slow < kNegligibleCount * worth_.slow; }
+bool Flow::cold() const {
+  return total_.count.slow + total_.events.slow + elsewhere_.slow < kNegligibleCount * worth_.slow;
+}
 
 std::vector<std::string> Flow::HotKeys() const {
   std::vector<std::string> names;
@@ -220,10 +233,10 @@ HeatLevel Flow::LevelOf(const Traffic& traffic, Warmth sampled, bool hot) const 
   return {sampled.slow / worth_.slow, Rate(traffic.count), Rate(traffic.events), Rate(traffic.bytes), hot};
 }
 
-FlowView Flow::View() {
-  FlowView view;
+FlowView Flow::View(std::size_t sharers) {
+  FlowView view{.elsewhere = LevelOf({elsewhere_, elsewhere_, {}}, elsewhere_, false)};
   for (PartitionTraffic& partition : partitions_) {
-    partition.hot = IsHot(partition);
+    partition.hot = IsHot(partition, sharers);
     view.partitions.push_back(LevelOf(partition.exact, partition.sampled, partition.hot));
   }
   for (const TrackedKey& key : keys_) {

@@ -36,6 +36,8 @@ class Flow {
   void MoveTo(SteadyTime now);
   // All traffic comes here. `count` is of writes or of queries.
   void Count(PartitionId partition, double count, double events, double bytes);
+  // The same in a partition of another node, which only makes the shares here smaller.
+  void CountElsewhere(PartitionId partition, double count);
   // One write or query that stands for `stride` of them. `key` must last until Promote(), which follows each batch.
   void Sample(PartitionId partition, std::optional<std::string_view> key, double stride, double events, double bytes);
   void Promote();
@@ -48,7 +50,8 @@ class Flow {
   std::vector<std::string> HotKeys() const;
   // Changes whenever they do.
   std::uint64_t hot_version() const { return hot_version_; }
-  FlowView View();
+  // `sharers` is how many partitions the traffic that was counted could have gone to.
+  FlowView View(std::size_t sharers);
 
  private:
   // A sum with two memories: the half-life, and the last few seconds.
@@ -69,6 +72,7 @@ class Flow {
     Traffic exact;
     Warmth sampled;
     Warmth bookkeeping;  // Of those samples.
+    Warmth elsewhere;
     bool hot = false;
   };
   struct TrackedKey {
@@ -93,7 +97,7 @@ class Flow {
   bool IsFast(Warmth count, bool hot) const;
   bool HasShare(const TrackedKey& key, bool hot) const;
   bool StandsOut(const TrackedKey& key, Memory memory, double factor) const;
-  bool IsHot(const PartitionTraffic& partition) const;
+  bool IsHot(const PartitionTraffic& partition, std::size_t sharers) const;
 
   const FlowRules rules_;
   const Warmth lifetime_;  // The mean, in seconds.
@@ -110,6 +114,7 @@ class Flow {
   Warmth sampled_;
   Warmth sampled_with_key_;  // A user's key.
   Warmth bookkeeping_;
+  Warmth elsewhere_;
   std::vector<PartitionTraffic> partitions_;
   Sketch sketch_;
   std::vector<TrackedKey> keys_;  // By the sketch's slots.

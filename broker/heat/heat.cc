@@ -94,6 +94,12 @@ void HubHeat::EndWrite(PartitionId partition, const WriteTrace& trace, bool stor
   writes_.stride.store(flow.stride(), std::memory_order_relaxed);
 }
 
+void HubHeat::CountElsewhere(PartitionId partition, std::uint64_t events) {
+  if (!tracked_ || held_ == 0) return;
+  const std::lock_guard lock(writes_.mutex);
+  Warm(writes_).CountElsewhere(partition, static_cast<double>(events));
+}
+
 void HubHeat::CountFetch(PartitionId partition, std::size_t events, std::size_t bytes) {
   if (!tracked_) return;
   const std::lock_guard lock(reads_.mutex);
@@ -178,12 +184,12 @@ void HubHeat::Tick() {
 
 HeatView HubHeat::View() {
   DroppedCopies dropped;
-  const auto view_of = [&](Direction& direction) {
+  const auto view_of = [&](Direction& direction, std::size_t sharers) {
     const std::lock_guard lock(direction.mutex);
     Cool(direction, dropped);
-    return direction.flow ? direction.flow->View() : FlowView{.partitions = std::vector<HeatLevel>(partitions_)};
+    return direction.flow ? direction.flow->View(sharers) : FlowView{.partitions = std::vector<HeatLevel>(partitions_)};
   };
-  HeatView view{view_of(writes_), view_of(reads_)};
+  HeatView view{view_of(writes_, partitions_), view_of(reads_, held_)};
   if (const auto copied = copied_keys()) {
     for (const auto& [key, copies] : copied->by_key) view.copies[key] = copies->counts();
   }

@@ -36,6 +36,9 @@ class HubHeat : public std::enable_shared_from_this<HubHeat> {
   WriteTrace BeginWrite(PartitionId partition);
   // Once the log has answered, and before the writer is told. A write that failed may still have been stored.
   void EndWrite(PartitionId partition, const WriteTrace& trace, bool stored);
+  // In a cluster: the partitions that this node has, and the events that another has stored in one of its own.
+  void Hold(std::uint32_t partitions) { held_ = partitions; }
+  void CountElsewhere(PartitionId partition, std::uint64_t events);
   void CountFetch(PartitionId partition, std::size_t events, std::size_t bytes);
   void CountQueries(std::span<const CountedQuery> queries);
 
@@ -72,6 +75,7 @@ class HubHeat : public std::enable_shared_from_this<HubHeat> {
   const bool tracked_;
   const bool feed_;
   const std::uint32_t partitions_;
+  std::atomic<std::uint32_t> held_ = partitions_;
   std::atomic<std::uint64_t> seed_;
   std::atomic<bool> ticking_ = false;
   std::atomic<bool> copying_ = false;

@@ -28,6 +28,7 @@ struct KeyHeat {
 struct FlowView {
   std::vector<KeyHeat> keys;  // Heaviest first. Each has only what was counted since it entered the sketch.
   std::vector<HeatLevel> partitions;
+  HeatLevel elsewhere;  // Of the partitions that other nodes have. Only writes are known.
 };
 
 struct CopyCounts {

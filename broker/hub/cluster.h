@@ -49,6 +49,9 @@ class Cluster {
   virtual void Append(std::shared_ptr<Hub> hub, ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) = 0;
   virtual void Recall(const Hub& hub, const ProducerStamp& one_off, Callback<absl::StatusOr<Recalled>> done) = 0;
   virtual void Fetch(HubId hub, FetchEntry entry, std::size_t bytes_max, Callback<Fetched> done) = 0;
+  virtual void Seek(HubId hub, PartitionId partition, Timestamp time, Callback<absl::StatusOr<Sequence>> done) = 0;
+  // That Fetch() charges nothing. This tells the owner what a client was given of it.
+  virtual void CountDelivered(HubId hub, PartitionId partition, std::size_t events, std::size_t bytes) = 0;
   virtual std::shared_ptr<QueryRead> Query(std::shared_ptr<Hub> hub, std::vector<KeyQuery> queries,
                                            std::size_t bytes_max) = 0;
 

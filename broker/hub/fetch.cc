@@ -22,7 +22,10 @@ std::size_t EventsFrom(Sequence from, std::string_view batches) {
 std::uint32_t CountDelivered(const Hub& hub, PartitionId partition, std::size_t events, std::size_t bytes) {
   if (bytes == 0) return 0;
   const std::uint32_t charge = ReadCharge(bytes);
-  if (!hub.OwnerOf(partition).local) return charge;  // Its own node has counted it.
+  if (hub.cluster() != nullptr && !hub.OwnerOf(partition).local) {
+    hub.cluster()->CountDelivered(hub.id(), partition, events, bytes);
+    return charge;
+  }
   hub.shards()->ChargeFetch(partition, charge);
   hub.heat()->CountFetch(partition, events, bytes);
   hub.counters()->CountOut(events, bytes);
@@ -65,10 +68,15 @@ absl::Status Fetch::Check(PartitionId partition) const {
   return forwards_ ? hub_->CheckPartition(partition) : hub_->CheckOwned(partition);
 }
 
+std::uint32_t Fetch::Count(FetchEntry entry, const Buffer& batches) {
+  bytes_ += batches.size();
+  return counts_ ? CountDelivered(*hub_, entry.partition, EventsFrom(entry.from, batches.view()), batches.size()) : 0;
+}
+
 void Fetch::ReadElsewhere(FetchEntry entry) {
   one_arrived_ = false;
-  hub_->cluster()->Fetch(hub_->id(), entry, bytes_max_ - bytes_, [self = shared_from_this()](Fetched fetched) {
-    if (fetched.batches.ok()) self->bytes_ += fetched.batches->size();
+  hub_->cluster()->Fetch(hub_->id(), entry, bytes_max_ - bytes_, [self = shared_from_this(), entry](Fetched fetched) {
+    if (fetched.batches.ok()) fetched.charge = self->Count(entry, *fetched.batches);
     if (!fetched.batches.ok() || !fetched.batches->empty()) self->reply_.push_back(std::move(fetched));
     if (self->one_arrived_.exchange(true)) self->ReadOn();
   });
@@ -101,14 +109,7 @@ void Fetch::ReadOn() {
     log.Read(entry.from, bytes, [self = shared_from_this(), entry, &log](absl::StatusOr<Buffer> batches) {
       if (self->forwards_ && CodeOf(batches.status()) == ErrorCode::kNotOwner)
         batches = Buffer();  // It has just moved.
-      std::uint32_t charge = 0;
-      if (batches.ok() && !batches->empty()) {
-        self->bytes_ += batches->size();
-        if (self->counts_) {
-          charge =
-              CountDelivered(*self->hub_, entry.partition, EventsFrom(entry.from, batches->view()), batches->size());
-        }
-      }
+      const std::uint32_t charge = batches.ok() ? self->Count(entry, *batches) : 0;
       if (!batches.ok() || !batches->empty()) {
         self->reply_.push_back({entry.partition, log.bounds().next, std::move(batches), charge});
       }

@@ -36,6 +36,8 @@ class Fetch final : public HubRead, public std::enable_shared_from_this<Fetch> {
  private:
   void Wake() override;
   absl::Status Check(PartitionId partition) const;
+  // Returns the charge.
+  std::uint32_t Count(FetchEntry entry, const Buffer& batches);
   void ReadOn();
   void ReadElsewhere(FetchEntry entry);
 

@@ -156,7 +156,10 @@ void Hub::Seek(const std::vector<PartitionId>& partitions, Timestamp time,
         }
         done(failure.ok() ? absl::StatusOr<std::vector<Sequence>>(std::move(sequences)) : failure);
       });
-  for (const PartitionId partition : partitions) log(partition).Seek(time, gather.Next());
+  for (const PartitionId partition : partitions) {
+    cluster() != nullptr ? cluster()->Seek(id_, partition, time, gather.Next())
+                         : log(partition).Seek(time, gather.Next());
+  }
 }
 
 PartitionId Hub::NextRoundRobinStart() {

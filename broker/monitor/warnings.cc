@@ -83,14 +83,15 @@ class HubWarner {
            .partition = id,
            .key = has_key ? std::optional(key->key) : std::nullopt},
           "Partition {} of hub '{}' takes {:.0f}% of its writes, where an even share is {:.3g}%. {}", id,
-          settings_.name, PercentOfWrites(writes.partitions[id]), 100.0 / static_cast<double>(writes.partitions.size()),
+          settings_.name, PercentOfWrites(writes.partitions[id], writes),
+          100.0 / static_cast<double>(writes.partitions.size()),
           has_key ? fmt::format("Key {} is hot there. {}", Quote(key->key), kSpreadAdvice)
                   : "Look at its busiest keys, and for a producer that sends to it by number.");
     }
     for (const KeyHeat& key : survey_.hot_writes) {
       if (writes.partitions[key.partition].hot) continue;
       Add({.kind = WarningKind::kHotKey, .partition = key.partition, .key = key.key},
-          "Key {} takes {:.0f}% of the writes of hub '{}'. {}", Quote(key.key), PercentOfWrites(key.level),
+          "Key {} takes {:.0f}% of the writes of hub '{}'. {}", Quote(key.key), PercentOfWrites(key.level, writes),
           settings_.name, kSpreadAdvice);
     }
   }
@@ -109,8 +110,9 @@ class HubWarner {
     warnings_.push_back(std::move(warning));
   }
 
-  double PercentOfWrites(const HeatLevel& level) const {
-    return survey_.rates.events_in > 0 ? 100 * std::min(level.events / survey_.rates.events_in, 1.0) : 0;
+  double PercentOfWrites(const HeatLevel& level, const FlowView& writes) const {
+    const double total = survey_.rates.events_in + writes.elsewhere.events;
+    return total > 0 ? 100 * std::min(level.events / total, 1.0) : 0;
   }
 
   const HubSurvey& survey_;

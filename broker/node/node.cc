@@ -162,6 +162,7 @@ class RunningNode final : public Node {
                    config_.data.string());
     }
     BRAID_ASSIGN_OR_RETURN(peer_door_, Door::Bind(config_, kPeerListener, loops_));
+    BRAID_RETURN_IF_ERROR(peer_door_.CheckExposure(/*has_keys=*/true, config_.insecure));  // The nodes' own secret.
     MemberFacts facts{{{"cluster", peer_door_.advertised}},
                       directory_->log(),
                       peer_door_.tls != nullptr,

@@ -37,6 +37,7 @@ def test_an_open_broker_accepts_any_credentials(broker):
     assert "accepts anyone" in broker.run("access", "list").stderr
 
 
+@pytest.mark.standalone("it reads or damages the data directory")
 def test_a_key_sends_with_its_connection_string_alone_and_survives_a_crash(broker, admin):
     shop = admin("access", "create", "shop", "--rights", "send", "--hub", "ORDERS").stdout.strip()
     assert re.fullmatch(
@@ -100,6 +101,7 @@ def test_the_first_key_cuts_off_those_who_had_none(broker):
             wire.call("hub.list")
 
 
+@pytest.mark.standalone("its client follows no directions")
 def test_a_reader_that_waits_gets_nothing_once_its_key_is_deleted(broker, admin):
     secret = admin("access", "create", "app", "--rights", "listen", "--json").json()["primary_secret"]
     with contextlib.closing(Wire(broker.address, credentials={"key_name": "app", "secret": secret})) as wire:
@@ -194,6 +196,7 @@ def test_a_bad_key_in_the_configuration_is_named_without_its_secret(braid, tmp_p
 
 
 @pytest.mark.parametrize("flag", ["--native-bind", "--http-bind", "--host"])
+@pytest.mark.standalone("it reads or damages the data directory")
 def test_a_bind_beyond_loopback_needs_a_key_or_insecure(braid, broker, flag):
     def serve(*more):
         process = braid.spawn("serve", "--free-ports", "--json", flag, "0.0.0.0", *more, wrapper=NO_NETWORK)

@@ -6,6 +6,8 @@ import pytest
 
 from cli.helpers import bodies, checkpoints, create, query, send_rows
 
+pytestmark = pytest.mark.standalone("it reads or damages the data directory")
+
 READ = ("read", "events", "--json")
 CONSUME = ("consume", "events", "--json", "--group", "workers")
 

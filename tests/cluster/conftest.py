@@ -3,15 +3,7 @@
 import pytest
 
 from cluster.helpers import PARTITIONS, wait_for_shares
-from local_cluster.stores import running_stores
 from support.cluster import new_cluster
-
-
-@pytest.fixture
-def own_stores(tmp_path):
-    """For a test that stops them."""
-    with running_stores(tmp_path) as stores:
-        yield stores
 
 
 @pytest.fixture

@@ -14,7 +14,6 @@ from statistics import mean
 import pytest
 
 from local_cluster.s3 import object_sizes
-from local_cluster.stores import running_stores
 from support.prometheus import Metrics
 from support.waiting import TIMEOUT, wait_until
 
@@ -32,13 +31,6 @@ BRISK = {
     "BRAID_CLUSTER_ETCD_HISTORY": "2s",
     "BRAID_CLUSTER_SNAPSHOT_BYTES": "32KiB",
 }
-
-
-# Its own, since it measures the whole of etcd.
-@pytest.fixture
-def own_stores(tmp_path):
-    with running_stores(tmp_path) as stores:
-        yield stores
 
 
 @pytest.fixture

@@ -23,14 +23,24 @@ def variables(variables):
     return variables | {"BRAID_CLUSTER_KEEP_UNUSED": "2s"}
 
 
-def upload(stores, variables, names, tmp_path):
-    (tmp_path / "stray").write_text("stray")
-    root = f"{stores.minio.url}/{BUCKET}/{variables['BRAID_CLUSTER_BUCKET_PREFIX']}"
+def curl(stores, lines):
     command = ["curl", "-fsS", "--noproxy", "*", "--parallel", "--parallel-max", "8", "--config", "-"]
     command += ["--aws-sigv4", "aws:amz:us-east-1:s3", "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
-    lines = [f'user = "{stores.minio.user}:{stores.minio.secret}"']
-    lines += [f'upload-file = "{tmp_path}/stray"\nurl = "{root}/{name}"' for name in names]
+    lines = [f'user = "{stores.minio.user}:{stores.minio.secret}"', *lines]
     subprocess.run(command, input="\n".join(lines), text=True, check=True, timeout=TIMEOUT)
+
+
+def url(stores, variables, name):
+    return f'url = "{stores.minio.url}/{BUCKET}/{variables["BRAID_CLUSTER_BUCKET_PREFIX"]}/{name}"'
+
+
+def upload(stores, variables, names, tmp_path):
+    (tmp_path / "stray").write_text("stray")
+    curl(stores, [f'upload-file = "{tmp_path}/stray"\n{url(stores, variables, name)}' for name in names])
+
+
+def remove(stores, variables, name):
+    curl(stores, ['request = "DELETE"', url(stores, variables, name)])
 
 
 def test_many_flushes_become_few_records_and_objects(stores, variables, start_node):
@@ -111,6 +121,44 @@ def test_key_data_comes_from_a_snapshot_and_the_tail(start_node, kind):
         events = fresh.run("query", "orders", "--key", key, "--json").json_lines()
         assert [json.loads(event["body"])["turn"] for event in events] == (turns[-1:] if kind else turns)
     assert metric(fresh, "braid_cluster_restores_total") == 1
+
+
+def test_a_lost_object_costs_only_its_own_events(stores, variables, start_node):
+    variables["BRAID_CLUSTER_FOLD_INTERVAL"] = "10m"
+    node = start_node(1)
+    node.run("hub", "create", "orders", "--partitions", 1)
+    for body in "abc":
+        node.run("send", "orders", "--key", "k", input=body)
+    node.stop()
+    remove(stores, variables, lost := sorted(objects(stores, variables))[1])
+    node.env["BRAID_CLUSTER_FOLD_INTERVAL"] = "1s"
+    node.start().run("send", "orders", "--key", "k", input="d")
+    stopped = node.run("read", "orders", "--json", status=1)
+    assert stopped.json()["body"] == "a"
+    assert f"sequences 1 to 1 were in object {lost}, which is missing" in stopped.stderr
+    rest = node.run("read", "orders", "--on-damaged", "skip", "--json").json_lines()
+    assert [event["body"] for event in rest] == list("acd")
+    assert [event["body"] for event in node.api.get("/hubs/orders/query", key="k")["events"]] == list("acd")
+    wait_until(lambda: {value[1] for value in entries(variables, "commit/").values()} == {1}, "folding to go on")
+
+
+def test_a_lost_manifest_costs_only_its_own_partition(stores, variables, start_node):
+    variables["BRAID_CLUSTER_FOLD_INTERVAL"] = "10m"
+    node = start_node(1)
+    node.run("hub", "create", "orders", "--partitions", 1)
+    node.run("send", "orders", input="a")
+    node.stop()
+    node.env["BRAID_CLUSTER_FOLD_INTERVAL"] = "100ms"
+    node.start()
+    wait_until(lambda: entries(variables, "seal/") and not entries(variables, "commit/"), "a manifest")
+    node.stop()
+    for name in objects(stores, variables):
+        remove(stores, variables, name)
+    node.start().run("hub", "create", "other")
+    node.run("send", "other", input="b")
+    assert read(node, "other") == ["b"]
+    detail = node.api.post(EVENTS, {"body": "c"}, status=503)["detail"]
+    assert "partition 0 of hub 'orders' is out of use" in detail and "is missing" in detail
 
 
 def test_orphans_go_from_every_page_of_a_listing_and_strangers_stay(stores, variables, start_node, tmp_path):

@@ -7,16 +7,9 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from local_cluster.stores import running_stores
 from support.waiting import wait_until
 
 STATE, PARTITIONS = "td:nth-child(2)", "td:nth-child(5)"
-
-
-@pytest.fixture
-def own_stores(tmp_path):
-    with running_stores(tmp_path) as stores:
-        yield stores
 
 
 @pytest.fixture

@@ -62,6 +62,7 @@ def test_a_reset_rewrites_the_blobs_once_no_processor_runs(broker):
     assert Store(broker.restart()).checkpoints() == {0: 4, 1: -1}
 
 
+@pytest.mark.standalone("it reads or damages the data directory")
 def test_a_claim_that_is_not_renewed_lapses(broker):
     Store(broker).claim(0, "killed")
     Store(broker).checkpoint(0, 1)
@@ -90,6 +91,7 @@ def test_deleting_a_group_or_a_hub_takes_its_blobs_and_no_others(broker):
     assert (left(), listed(broker)) == ([("orders2", "billing")], {})
 
 
+@pytest.mark.standalone("it reads or damages the data directory")
 def test_a_checkpoint_is_pulled_back_when_a_buffered_hub_loses_its_tail(start_broker):
     broker = start_broker(config="hubs: [{name: orders, partitions: 1, durability: buffered}]")
     send(broker, 0, 1)

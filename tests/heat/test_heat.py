@@ -93,6 +93,7 @@ def test_a_uniform_load_shows_no_hot_key(broker, rng, keys):
 
 
 @pytest.mark.parametrize("kind", [["--table"], []], ids=["table", "history"])
+@pytest.mark.standalone("it counts one node's copies")
 def test_a_hammered_key_is_served_from_a_copy_for_each_thread_and_is_never_stale(start_broker, kind):
     broker = start_broker("--threads", 5)
     broker.run("hub", "create", "users", *kind)
@@ -182,6 +183,7 @@ def test_a_bad_setting_is_refused_with_what_is_allowed(braid, flag, value, words
     assert result.status != 0 and flag in result.stderr and words in result.stderr
 
 
+@pytest.mark.standalone("it counts one node's copies")
 def test_copies_are_served_while_their_shard_throttles_other_keys(broker):
     broker.run("hub", "create", "users", "--table", "--throughput", 400)
     broker.run("send", "users", "--key", "star", input="row\n")
@@ -206,6 +208,7 @@ def test_copies_are_served_while_their_shard_throttles_other_keys(broker):
         assert wait_until(throttled_reply, "the shard to throttle")[-1] == "charge 0"
 
 
+@pytest.mark.standalone("it counts one node's copies")
 def test_a_copied_home_sees_each_post_of_a_stored_once_author_who_is_listed_first(broker):
     broker.run("feed", "create", "social", "--fanout-max", 2)
     broker.run("feed", "follow", "social", input="ann,star\nbob,star\ncat,star\nann,bob\n")

@@ -115,9 +115,11 @@ def test_senders_that_retry_through_crashes_lose_and_repeat_nothing(broker, make
 
             def attempt(number=number, events=events):
                 try:
-                    return send(api, f"{name} {number}", events)
+                    reply = api.request("POST", EVENTS, {"events": events}, {"Idempotency-Key": f"{name} {number}"})
                 except (OSError, http.client.HTTPException):
-                    return None
+                    return False
+                assert reply.status == 200 or json.loads(reply.body)["retriable"], reply.body
+                return reply.status == 200
 
             wait_until(attempt, "the broker to come back")
             acknowledged.extend(bodies(events))

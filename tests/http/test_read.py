@@ -30,7 +30,7 @@ def test_pages_hold_every_event_once_and_in_order(broker, make_hub, rng):
     for first in range(0, 3000, 100):
         send(api, range(first, first + rng.choice([1, 3, 40])), partition=rng.randrange(partitions))
     api.post(EVENTS, {"key_base64": "/w==", "body_base64": "/gA=", "properties_base64": {"p": "/Q=="}})
-    with contextlib.closing(Wire(broker.address)) as wire:
+    with contextlib.closing(Wire(broker.owner("events").address)) as wire:
         hub = wire.call("hub.show", hub="events")["id"]
         wire.produce(hub, (0, batch(b"packed", b"too", gzipped=True)))
     expected = read(broker)
@@ -121,6 +121,7 @@ def test_expired_events_are_an_error_with_a_way_past_them(broker, make_hub):
     assert numbers(api.get(f"{member}/events")["events"]) == [5]
 
 
+@pytest.mark.standalone("it reads or damages the data directory")
 def test_damage_comes_after_the_events_before_it(broker, make_hub):
     api = make_hub(partition_count=1)
     for body in ("before", "victim", "after"):

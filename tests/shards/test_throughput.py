@@ -20,6 +20,7 @@ def keys_of(broker, shard):
     return broker.run("keys", "top", "events", "--shard", shard["id"], "--limit", 1000, "--json").json_lines()
 
 
+@pytest.mark.standalone("nodes divide a shard's share")
 def test_overloading_one_key_throttles_its_shard_alone_at_the_rate_provisioned(broker, tmp_path):
     broker.run("hub", "create", "events", "--throughput", 25000)
     broker.run("send", "events", "--key-path", "/k", input="".join(f'{{"k": "{key}"}}\n' for key in range(100)))
@@ -60,6 +61,7 @@ def test_a_send_and_a_read_that_outlast_their_budget_keep_every_event_in_order(b
         assert bodies == sorted(bodies)
 
 
+@pytest.mark.standalone("nodes divide a shard's share")
 def test_a_request_larger_than_a_seconds_budget_is_told_when_it_will_pass(broker):
     with contextlib.closing(Wire(broker.address)) as wire:
         hub = wire.call("hub.create", name="events", throughput=100)["id"]

@@ -31,6 +31,10 @@ class Cluster(Broker):
         super().__init__(braid, directory, *options, env=env | {"BRAID_CLUSTER_NODE_ID": 1}, **settings)
         self.others = [Broker(braid, directory / f"node-{number}") for number in range(2, count + 1)]
 
+    @property
+    def log(self):
+        return "".join(node.log for node in self.others if node.process) + super().log
+
     def start(self):
         for number, node in enumerate(self.others, 2):
             node.options, node.config_file = self.options, self.config_file

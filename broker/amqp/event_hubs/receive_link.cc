@@ -158,10 +158,10 @@ class ReceiveLink final : public Link {
 
   void Seek() {
     busy_ = true;
-    log().Seek(not_before_,
-               OnLoop<absl::StatusOr<Sequence>>([](ReceiveLink& link, const absl::StatusOr<Sequence>& found) {
+    using Found = absl::StatusOr<std::vector<Sequence>>;
+    hub_->Seek({partition_}, not_before_, OnLoop<Found>([](ReceiveLink& link, const Found& found) {
                  link.must_seek_ = false;
-                 link.position_ = found.value_or(0);
+                 link.position_ = found.ok() ? found->front() : 0;
                  link.seat_->Delivered(link.position_);
                  found.ok() ? link.GoOn() : link.Close(found.status());
                }));

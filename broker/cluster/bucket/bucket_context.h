@@ -20,8 +20,8 @@ struct BucketContext {
   // Letting partitions go takes it whole. So a write that checks its partition under a share of it is queued for etcd
   // ahead of the hand-over.
   std::shared_mutex holding;
-  // Asks a partition's owner.
-  std::function<void(PartitionName, Timestamp, Callback<absl::StatusOr<Sequence>>)> seek_elsewhere;
+  // Is told how many events another node has stored in a partition.
+  std::function<void(PartitionName, std::uint64_t)> count_elsewhere;
 };
 
 }  // namespace braid

@@ -1,5 +1,7 @@
 #include "broker/cluster/bucket/bucket_partition.h"
 
+#include <spdlog/spdlog.h>
+
 #include "broker/cluster/bucket/flusher.h"
 #include "broker/log/segment_format.h"
 #include "protocol/error.h"
@@ -12,8 +14,9 @@ std::string BucketPartition::Describe() const {
 
 absl::Status BucketPartition::CheckHeld() const {
   BRAID_RETURN_IF_ERROR(closed_);
-  if (tenure_.session != 0 && tenure_.session == context_.session.current() && !retired_) return absl::OkStatus();
-  return Error(ErrorCode::kNotOwner, "{} is not served by this node now", Describe());
+  if (tenure_.session == 0 || tenure_.session != context_.session.current() || retired_)
+    return Error(ErrorCode::kNotOwner, "{} is not served by this node now", Describe());
+  return fault_;
 }
 
 void BucketPartition::Append(AppendRequest request, Callback<absl::StatusOr<Appended>> done) {
@@ -71,12 +74,14 @@ void BucketPartition::Learn(const LogEnd& end, Sequence first, std::uint64_t rem
   std::unique_lock lock(mutex_);
   if (tenure_.session != 0) return;
   const Sequence next = std::max({end_.next, end.next, first});
-  const LogWaiters waiters = next > end_.next ? std::exchange(waiters_, {}) : LogWaiters();
+  const Sequence added = next - end_.next;
+  const LogWaiters waiters = added > 0 ? std::exchange(waiters_, {}) : LogWaiters();
   end_ = {next, std::max(end_.last_enqueued, end.last_enqueued), std::max(end_.written, end.written)};
   start_ = std::max(start_, first);
   removed_ = std::max(removed_, removed);
   compacted_ = std::max(compacted_, compacted);
   lock.unlock();
+  if (added > 0 && context_.count_elsewhere) context_.count_elsewhere(name_, added);
   WakeAll(waiters);
 }
 
@@ -85,6 +90,12 @@ void BucketPartition::Take(Tenure tenure, StoredPartition stored) {
   if (!closed_.ok()) return;
   tenure_ = tenure;
   retired_ = false;
+  fault_ = stored.fault;
+  if (!fault_.ok()) {
+    fault_ = Error(ErrorCode::kUnavailable, "{} is out of use until this is mended and its node restarted: {}",
+                   Describe(), MessageOf(fault_));
+    spdlog::error("{}", MessageOf(fault_));
+  }
   seal_ = stored.seal;
   folded_ = stored.folded;
   end_ = staged_ = stored.end;

@@ -47,6 +47,7 @@ struct StoredPartition {
   LogEnd end;
   std::vector<Extent> extents;
   ProducerTable producers;
+  absl::Status fault;  // Why the rest cannot be known.
 };
 
 // What upkeep decides by.
@@ -134,7 +135,7 @@ class BucketPartition final : public PartitionLog, public std::enable_shared_fro
   absl::StatusOr<Buffer> ReadPartNow(Sequence sequence, std::uint32_t offset, std::uint32_t size);
   absl::StatusOr<Sequence> SeekNow(Timestamp time);
   absl::StatusOr<std::optional<CreatedEvent>> SeekCreatedNow(Timestamp time);
-  absl::Status ReadFailure(const absl::Status& cause) const;
+  absl::Status ReadFailure(const Extent& extent, const absl::Status& cause) const;
 
   BucketContext& context_;
   Flusher& flusher_;
@@ -153,6 +154,7 @@ class BucketPartition final : public PartitionLog, public std::enable_shared_fro
   // While it is held.
   Tenure tenure_;
   bool retired_ = false;
+  absl::Status fault_;
   SealRecord seal_;
   LogEnd folded_;
   Sequence start_asked_ = 0;

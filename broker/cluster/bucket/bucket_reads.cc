@@ -46,9 +46,15 @@ absl::Status BucketPartition::CheckReadable(Sequence from) const {
 }
 
 // Only damage is the reader's to deal with. Whatever else keeps the bucket from answering may be mended.
-absl::Status BucketPartition::ReadFailure(const absl::Status& cause) const {
+absl::Status BucketPartition::ReadFailure(const Extent& extent, const absl::Status& cause) const {
   const std::lock_guard lock(mutex_);
-  if (CodeOf(cause) == ErrorCode::kDamaged) return WithContext(cause, Describe());
+  BRAID_RETURN_IF_ERROR(CheckHeld());
+  const auto now = Holding(extent.first);
+  // One that has been replaced meanwhile may have been deleted with good reason.
+  if (const absl::Status damage = DamageIfMissing(extent, cause);
+      CodeOf(damage) == ErrorCode::kDamaged && now != extents_.end() && now->object == extent.object) {
+    return WithContext(damage, Describe());
+  }
   return Error(ErrorCode::kUnavailable, "{}: {}", Describe(), MessageOf(cause));
 }
 
@@ -80,7 +86,7 @@ std::optional<absl::StatusOr<Buffer>> BucketPartition::ReadNow(Sequence from, st
     const std::size_t count = bytes_max > 1 ? std::min(ahead.size(), kReadAheadExtents) : 1;
     for (const Extent& extent : std::span(ahead).first(count)) context_.cache.Prefetch(name_, extent);
     const absl::StatusOr<Buffer> loaded = context_.cache.Load(name_, ahead.front());
-    if (!loaded.ok()) return ReadFailure(loaded.status());
+    if (!loaded.ok()) return ReadFailure(ahead.front(), loaded.status());
     batches = *loaded;
   }
   std::vector<Buffer> parts;
@@ -116,21 +122,17 @@ absl::StatusOr<Buffer> BucketPartition::ReadPartNow(Sequence sequence, std::uint
   const Extent extent = *Holding(sequence);
   lock.unlock();
   const auto bytes = extent.index_size == 0 ? context_.cache.Load(name_, extent) : context_.cache.LoadIndex(extent);
-  if (!bytes.ok()) return ReadFailure(bytes.status());
+  if (!bytes.ok()) return ReadFailure(extent, bytes.status());
   if (extent.index_size == 0) return PartOfBatch(*bytes, sequence, offset, size);
   const std::uint64_t start =
       std::uint64_t{OffsetByIndex(bytes->view(), sequence).value_or(extent.size)} + kStoredPrefixBytes + offset;
   if (start + size > extent.size) return NoSuchPart(sequence);
   const absl::StatusOr<std::string> part = context_.bucket.Get(extent.object.Name(), extent.offset + start, size);
-  if (!part.ok()) return ReadFailure(part.status());
+  if (!part.ok()) return ReadFailure(extent, part.status());
   return Buffer::CopyOf(*part);
 }
 
 void BucketPartition::Seek(Timestamp time, Callback<absl::StatusOr<Sequence>> done) {
-  if (!state() && context_.seek_elsewhere) {
-    context_.seek_elsewhere(name_, time, std::move(done));
-    return;
-  }
   context_.readers.Post(
       [self = shared_from_this(), time, done = std::move(done)]() mutable { done(self->SeekNow(time)); });
 }
@@ -145,7 +147,7 @@ absl::StatusOr<Sequence> BucketPartition::SeekNow(Timestamp time) {
   lock.unlock();
   const absl::StatusOr<Buffer> batches = context_.cache.Load(name_, extent);
   if (CodeOf(batches.status()) == ErrorCode::kDamaged) return found;  // So that a reader meets the damage.
-  if (!batches.ok()) return ReadFailure(batches.status());
+  if (!batches.ok()) return ReadFailure(extent, batches.status());
   for (std::string_view rest = batches->view(); const std::optional<StoredBatch> batch = StoredBatch::Take(rest);) {
     if (batch->enqueued() < time) found = std::max(found, batch->header().next());
   }
@@ -168,7 +170,7 @@ absl::StatusOr<std::optional<CreatedEvent>> BucketPartition::SeekCreatedNow(Time
     const Extent extent = *holder;
     lock.unlock();
     const absl::StatusOr<Buffer> batches = context_.cache.Load(name_, extent);
-    if (!batches.ok()) return ReadFailure(batches.status());
+    if (!batches.ok()) return ReadFailure(extent, batches.status());
     const Buffer wanted = batches->Slice(BatchesFrom(batches->view(), from, SIZE_MAX, true));
     BRAID_ASSIGN_OR_RETURN(const std::optional<CreatedEvent> found, FindCreated(wanted, time, from));
     if (found) return found;

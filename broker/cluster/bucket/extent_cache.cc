@@ -12,7 +12,7 @@ constexpr std::size_t kCachedOverheadBytes = 256;
 constexpr std::size_t kPrefetchesMax = 32;
 
 absl::StatusOr<Buffer> Verified(PartitionName name, const Extent& extent, absl::StatusOr<Buffer> batches) {
-  BRAID_RETURN_IF_ERROR(batches.status());
+  BRAID_RETURN_IF_ERROR(DamageIfMissing(extent, batches.status()));
   Sequence next = extent.first;
   const std::uint32_t salt = SaltOf(name);
   std::string_view rest = batches->view();
@@ -29,6 +29,13 @@ absl::StatusOr<Buffer> Verified(PartitionName name, const Extent& extent, absl::
 }
 
 }  // namespace
+
+absl::Status DamageIfMissing(const Extent& extent, const absl::Status& failure) {
+  if (CodeOf(failure) != ErrorCode::kNotFound) return failure;
+  return MakeError({.code = ErrorCode::kDamaged, .resume = extent.next},
+                   fmt::format("sequences {} to {} were in object {}, which is missing", extent.first, extent.next - 1,
+                               extent.object.Name()));
+}
 
 std::uint32_t SaltOf(PartitionName name) { return Crc32c(PartitionKey("", name)); }
 
@@ -61,7 +68,8 @@ ExtentCache::Loading ExtentCache::StartLoading(PartitionName name, const Extent&
   if (!is_new) return loading;
   loaders_.Post([this, name, extent, place, promise = std::move(promise)]() mutable {
     const absl::StatusOr<std::string> bytes = bucket_.Get(extent.object.Name(), extent.offset, extent.size);
-    absl::StatusOr<Buffer> batches = bytes.ok() ? Verified(name, extent, Buffer::CopyOf(*bytes)) : bytes.status();
+    absl::StatusOr<Buffer> batches =
+        bytes.ok() ? Verified(name, extent, Buffer::CopyOf(*bytes)) : DamageIfMissing(extent, bytes.status());
     if (batches.ok()) PutAt(place, *batches);
     {
       const std::lock_guard loaded(mutex_);
@@ -142,17 +150,18 @@ std::vector<absl::StatusOr<Buffer>> ExtentCache::LoadAll(std::span<const NamedEx
   return results;
 }
 
-absl::StatusOr<std::vector<Buffer>> ExtentCache::LoadAll(std::span<const ObjectPart> parts) {
-  std::vector<Buffer> verified;
-  for (const absl::StatusOr<Buffer>& bytes : Download(parts)) {
-    BRAID_RETURN_IF_ERROR(bytes.status());
-    const ObjectPart& part = parts[verified.size()];
-    if (part.size > 0 && Crc32c(bytes->view()) != part.checksum) {
-      return Error(ErrorCode::kDamaged, "object {} fails its checksum at byte {}", part.object.Name(), part.offset);
+std::vector<absl::StatusOr<Buffer>> ExtentCache::LoadAll(std::span<const ObjectPart> parts) {
+  std::vector<absl::StatusOr<Buffer>> results = Download(parts);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const ObjectPart& part = parts[i];
+    if (CodeOf(results[i].status()) == ErrorCode::kNotFound) {
+      results[i] = Error(ErrorCode::kDamaged, "object {} is missing", part.object.Name());
+    } else if (results[i].ok() && part.size > 0 && Crc32c(results[i]->view()) != part.checksum) {
+      results[i] =
+          Error(ErrorCode::kDamaged, "object {} fails its checksum at byte {}", part.object.Name(), part.offset);
     }
-    verified.push_back(*bytes);
   }
-  return verified;
+  return results;
 }
 
 }  // namespace braid

@@ -19,6 +19,9 @@ struct NamedExtent {
   Extent extent;
 };
 
+// kDamaged if `failure` is that the extent's object is not there, and otherwise `failure`.
+absl::Status DamageIfMissing(const Extent& extent, const absl::Status& failure);
+
 // Safe to call from any thread. Only Put() and Find() never wait for the bucket.
 class ExtentCache {
  public:
@@ -32,7 +35,7 @@ class ExtentCache {
   absl::StatusOr<Buffer> Load(PartitionName name, const Extent& extent);
   // Side by side, with one request for each object. They do not enter the cache.
   std::vector<absl::StatusOr<Buffer>> LoadAll(std::span<const NamedExtent> extents);
-  absl::StatusOr<std::vector<Buffer>> LoadAll(std::span<const ObjectPart> parts);
+  std::vector<absl::StatusOr<Buffer>> LoadAll(std::span<const ObjectPart> parts);
   absl::StatusOr<Buffer> LoadIndex(const Extent& extent);
   // Starts to load it, and does not wait.
   void Prefetch(PartitionName name, const Extent& extent);

@@ -1,3 +1,5 @@
+#include <spdlog/spdlog.h>
+
 #include "broker/cluster/bucket/log_upkeep.h"
 #include "protocol/error.h"
 
@@ -17,7 +19,7 @@ absl::StatusOr<Record> RecordOrNone(const EtcdMirror::Entries& entries, const st
 }
 
 // A folded entry stands for the entries of flushes that it covers, which may not have been deleted yet.
-absl::Status Chain(PartitionName name, Takeover& takeover, std::vector<ObjectPart>& parts) {
+void Chain(PartitionName name, Takeover& takeover, std::vector<ObjectPart>& parts) {
   StoredPartition& stored = takeover.stored;
   stored.end = stored.folded = stored.seal.end;
   const std::size_t parts_before = parts.size();
@@ -26,8 +28,9 @@ absl::Status Chain(PartitionName name, Takeover& takeover, std::vector<ObjectPar
   for (const auto& [entry, folded] : takeover.entries) {
     if (entry.end.next <= stored.end.next) continue;
     if (entry.first != stored.end.next) {
-      return Error(ErrorCode::kDamaged, "etcd's records of {} go from sequence {} to {}", PartitionKey("", name),
-                   stored.end.next, entry.first);
+      stored.fault = Error(ErrorCode::kDamaged, "etcd's records of {} go from sequence {} to {}",
+                           PartitionKey("", name), stored.end.next, entry.first);
+      break;
     }
     stored.extents.insert(stored.extents.end(), entry.extents.begin(), entry.extents.end());
     stored.end = entry.end;
@@ -35,6 +38,14 @@ absl::Status Chain(PartitionName name, Takeover& takeover, std::vector<ObjectPar
     parts.push_back(entry.producers);
   }
   takeover.parts = parts.size() - parts_before;
+}
+
+absl::Status LoadManifest(const absl::StatusOr<Buffer>& bytes, StoredPartition& stored) {
+  if (!bytes.ok() || bytes->empty()) return bytes.status();
+  BRAID_ASSIGN_OR_RETURN(const auto manifest,
+                         DecodeRecord<Manifest>(stored.seal.manifest.object.Name(), bytes->view()));
+  stored.extents.insert(stored.extents.begin(), manifest.extents.begin(), manifest.extents.end());
+  stored.producers.Load(manifest.producers);
   return absl::OkStatus();
 }
 
@@ -60,19 +71,24 @@ absl::Status TakeOver(BucketContext& context, const BucketPartitions& partitions
     }
   }
   std::vector<ObjectPart> parts;
-  for (auto& [name, takeover] : takeovers) BRAID_RETURN_IF_ERROR(Chain(name, takeover, parts));
-  BRAID_ASSIGN_OR_RETURN(const std::vector<Buffer> loaded, context.cache.LoadAll(parts));
+  for (auto& [name, takeover] : takeovers) Chain(name, takeover, parts);
+  const std::vector<absl::StatusOr<Buffer>> loaded = context.cache.LoadAll(parts);
+  for (const absl::StatusOr<Buffer>& part : loaded) {
+    if (CodeOf(part.status()) != ErrorCode::kDamaged) BRAID_RETURN_IF_ERROR(part.status());
+  }
 
-  std::span<const Buffer> rest = loaded;
+  std::span<const absl::StatusOr<Buffer>> rest = loaded;
   for (auto& [name, takeover] : takeovers) {
     StoredPartition& stored = takeover.stored;
-    if (!rest.front().empty()) {
-      BRAID_ASSIGN_OR_RETURN(const auto manifest,
-                             DecodeRecord<Manifest>(stored.seal.manifest.object.Name(), rest.front().view()));
-      stored.extents.insert(stored.extents.begin(), manifest.extents.begin(), manifest.extents.end());
-      stored.producers.Load(manifest.producers);
+    stored.fault.Update(LoadManifest(rest.front(), stored));
+    for (const absl::StatusOr<Buffer>& states : rest.subspan(1, takeover.parts - 1)) {
+      if (states.ok()) {
+        stored.producers.Load(states->view());
+      } else {
+        spdlog::warn("a retry to partition {} may be stored twice: {}", PartitionKey("", name),
+                     MessageOf(states.status()));
+      }
     }
-    for (const Buffer& states : rest.subspan(1, takeover.parts - 1)) stored.producers.Load(states.view());
     rest = rest.subspan(takeover.parts);
   }
   for (const auto& partition : partitions) partition->Take(tenure, std::move(takeovers.at(partition->name()).stored));

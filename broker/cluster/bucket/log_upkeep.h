@@ -7,7 +7,7 @@ namespace braid {
 
 using BucketPartitions = std::vector<std::shared_ptr<BucketPartition>>;
 
-// Reads them as their last owners left them, and holds them. All or none.
+// Reads them as their last owners left them, and holds them. All or none, but one that is damaged is held out of use.
 absl::Status TakeOver(BucketContext& context, const BucketPartitions& partitions, Tenure tenure);
 
 // Replaces the entries of their flushes by one each, and merges their small extents into an object that they share.
