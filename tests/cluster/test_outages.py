@@ -149,6 +149,7 @@ def test_etcd_comes_back_from_a_backup(nodes, stores, tmp_path):
         send(nodes[0], label)
     for node in nodes:
         node.stop()
+        shutil.rmtree(node.data)
     stores.etcd.kill()
     shutil.rmtree(stores.etcd.data)
     etcdctl(stores.etcd.url, "snapshot", "restore", tmp_path / "etcd.db", "--data-dir", stores.etcd.data)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +25,18 @@ def variables(variables):
 
 
 def curl(stores, lines):
-    command = ["curl", "-fsS", "--noproxy", "*", "--parallel", "--parallel-max", "8", "--config", "-"]
+    command = [
+        "curl",
+        "-fsS",
+        "--no-progress-meter",
+        "--noproxy",
+        "*",
+        "--parallel",
+        "--parallel-max",
+        "8",
+        "--config",
+        "-",
+    ]
     command += ["--aws-sigv4", "aws:amz:us-east-1:s3", "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
     lines = [f'user = "{stores.minio.user}:{stores.minio.secret}"', *lines]
     subprocess.run(command, input="\n".join(lines), text=True, check=True, timeout=TIMEOUT)
@@ -130,6 +142,7 @@ def test_a_lost_object_costs_only_its_own_events(stores, variables, start_node):
     for body in "abc":
         node.run("send", "orders", "--key", "k", input=body)
     node.stop()
+    shutil.rmtree(node.data)
     remove(stores, variables, lost := sorted(objects(stores, variables))[1])
     node.env["BRAID_CLUSTER_FOLD_INTERVAL"] = "1s"
     node.start().run("send", "orders", "--key", "k", input="d")

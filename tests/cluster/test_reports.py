@@ -1,0 +1,49 @@
+"""What any node says of the whole cluster."""
+
+import re
+
+import pytest
+
+from cluster.helpers import PARTITIONS, metric, send
+from support.commands import ROOT
+from support.prometheus import Metrics, promtool
+from support.waiting import wait_until
+
+
+def test_the_metrics_of_a_node_are_those_in_the_manual(nodes):
+    send(nodes[0], "a")
+    metrics = Metrics(nodes[0])
+    promtool("check", "metrics", input=metrics.text)
+    rows = re.findall(r"^\| (`braid_[^|]*)\| (\w+) \|", (ROOT / "docs/monitoring.md").read_text(), re.MULTILINE)
+    assert {name: kind for names, kind in rows for name in re.findall(r"braid_\w+", names)} == metrics.types
+    assert (metrics.value("braid_cluster_nodes"), metrics.value("braid_cluster_partitions")) == (3, 2)
+    assert sum(metric(node, "braid_cluster_flushes_total") for node in nodes) == PARTITIONS
+
+
+def test_status_lists_the_nodes(nodes):
+    shown = nodes[1].run("cluster", "status").stdout
+    assert all(re.search(rf"serving.*{node.address}|{node.address}.*serving", shown) for node in nodes), shown
+
+
+def test_every_node_knows_the_lag(nodes):
+    send(nodes[0], "a")
+    for group in "abcdef":
+        nodes[1].run("consume", "orders", "--group", group, "--count", 2)
+    for node in nodes:
+        lags = {group["name"]: group["lag"] for group in node.api.get("/hubs/orders/groups")["groups"]}
+        assert [lags[group] for group in "abcdef"] == [PARTITIONS - 2] * 6
+
+
+@pytest.mark.parametrize("share", [0, 0.4])
+def test_heat_is_judged_against_the_whole_hub(nodes, rng, share):
+    keys = ["busy" if rng.random() < share else f"key-{rng.randrange(5000)}" for _ in range(30_000)]
+    nodes[0].run("send", "orders", "--key-path", "/k", input="".join(f'{{"k": "{key}"}}\n' for key in keys))
+
+    def heat(node):
+        shown = node.run("hub", "show", "orders", "--json").json()
+        hot_keys = {key["key"]: key["share"] for key in shown["hot_keys"]}
+        return sum(partition["hot"] for partition in shown["partitions"]), hot_keys
+
+    wanted = (1, {"busy": pytest.approx(share, abs=0.05)}) if share else (0, {})
+    for node in nodes:
+        wait_until(lambda node=node: heat(node) == wanted, f"the heat to be {wanted}")
