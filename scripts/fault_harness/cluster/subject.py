@@ -28,7 +28,7 @@ class Cluster:
 
     def unsettled(self) -> list[str]:
         whole = {node.number: "serving" for node in self.brokers}
-        return [f"{node.name}, which sees {view}," for node in self.brokers if (view := node.view()) != whole]
+        return [f"{node.name} (which sees {view})" for node in self.brokers if (view := node.view()) != whole]
 
     def crash(self, tampering: bool) -> None:
         for node in self.brokers:
