@@ -41,8 +41,9 @@ json::object ClusterStatus(const std::string& id, NodeId self, const Directory& 
   json::array nodes;
   for (const auto& [number, node] : list->nodes) {
     const NodeLoad load = loads[number];
-    std::string state = list->drained.contains(number) ? Printable(list->drained.at(number)) : "serving";
-    if (state == kDraining && load.partitions + load.group_units == 0) state = "drained";
+    std::string state = "serving";
+    if (list->drained.contains(number)) state = load.partitions + load.group_units == 0 ? "drained" : "draining";
+    if (list->phases.contains(number)) state = Printable(list->phases.at(number));
     json::object addresses;
     for (const auto& [name, address] : node.addresses) addresses[name] = FormatAddress(address);
     nodes.push_back(json::object{{"id", number},

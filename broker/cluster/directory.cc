@@ -61,27 +61,34 @@ bool NodeList::IsLive(Holder holder) const {
 }
 
 std::vector<NodeId> NodeList::Eligible() const {
-  std::vector<NodeId> eligible;
+  std::vector<NodeId> willing;
+  std::vector<NodeId> reserve;
   for (const auto& [id, node] : nodes) {
-    if (!drained.contains(id)) eligible.push_back(id);
+    if (!phases.contains(id)) (drained.contains(id) ? reserve : willing).push_back(id);
   }
-  return eligible;
+  return willing.empty() ? reserve : willing;
+}
+
+bool IsAboutNodes(std::string_view key) {
+  return key.starts_with(kNodePrefix) || key.starts_with(kPhasePrefix) || key.starts_with(kDrainPrefix);
 }
 
 void Directory::Follow(std::span<const MetaChange> changes) {
   const std::lock_guard lock(mutex_);
   std::optional<NodeList> nodes;
   for (const auto& [key, value] : changes) {
-    if (key.starts_with(kNodePrefix) || key.starts_with(kDrainPrefix)) {
+    if (IsAboutNodes(key)) {
       if (!nodes) nodes = *nodes_;
       const NodeId id = NodeInKey(key);
       if (key.starts_with(kNodePrefix)) {
         nodes->nodes.erase(id);
         if (auto node = NodeRecord::Decode(value.value_or(""))) nodes->nodes[id] = *std::move(node);
-      } else if (value) {
-        nodes->drained[id] = *value;
+      } else if (key.starts_with(kPhasePrefix)) {
+        nodes->phases.erase(id);
+        if (value) nodes->phases[id] = *value;
       } else {
         nodes->drained.erase(id);
+        if (value) nodes->drained.insert(id);
       }
     } else if (key.starts_with(kOwnersPrefix) && value) {
       HubOwners owners{.encoded = *value, .hash = StoreHash(*value)};

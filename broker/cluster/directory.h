@@ -5,6 +5,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <shared_mutex>
 
 #include "broker/catalog/meta_store.h"
@@ -14,17 +15,17 @@
 namespace braid {
 
 inline constexpr std::string_view kNodePrefix = "node/";
-inline constexpr std::string_view kDrainPrefix = "drain/";
+inline constexpr std::string_view kPhasePrefix = "phase/";  // Starting or stopping. It ends with the node's lease.
+inline constexpr std::string_view kDrainPrefix = "drain/";  // It lasts until it is undone.
 inline constexpr std::string_view kOwnersPrefix = "owners/";
 inline constexpr HubId kGroupsHub{0};
 inline constexpr std::uint32_t kGroupUnits = 1024;
 
-// Why a node is given nothing.
 inline constexpr std::string_view kStarting = "starting";
-inline constexpr std::string_view kDraining = "draining";
 inline constexpr std::string_view kStopping = "stopping";
 
 std::string NodeKey(std::string_view prefix, NodeId node);
+bool IsAboutNodes(std::string_view key);
 std::string OwnersKey(HubId hub);
 std::uint32_t UnitOfGroup(std::string_view name);
 
@@ -56,9 +57,11 @@ struct HubOwners {
 
 struct NodeList {
   std::map<NodeId, NodeRecord> nodes;
-  std::map<NodeId, std::string> drained;  // With why.
+  std::map<NodeId, std::string> phases;
+  std::set<NodeId> drained;
 
   bool IsLive(Holder holder) const;
+  // Those that may be given work. Drained ones are, if there are no others.
   std::vector<NodeId> Eligible() const;
 };
 

@@ -208,8 +208,8 @@ void Forwarder::CallOthers(std::string_view name, const json::object& arguments,
   std::vector<NodeId> nodes;
   const std::shared_ptr<const NodeList> list = directory_.nodes();
   for (const auto& [id, node] : list->nodes) {
-    const auto drained = list->drained.find(id);
-    if (id != self_ && (drained == list->drained.end() || drained->second != kStarting)) nodes.push_back(id);
+    const auto phase = list->phases.find(id);
+    if (id != self_ && (phase == list->phases.end() || phase->second != kStarting)) nodes.push_back(id);
   }
   Gather<PeerReply> gather(nodes.size(),
                            [nodes, done = std::move(done)](const std::vector<PeerReply>& replies) mutable {

@@ -2,7 +2,6 @@
 
 #include "broker/auth/access_key.h"
 #include "broker/catalog/catalog.h"
-#include "broker/cluster/etcd/etcd_mirror.h"
 #include "protocol/text.h"
 
 namespace braid {
@@ -43,6 +42,13 @@ absl::StatusOr<ClusterIdentity> LoadOrMakeIdentity(EtcdClient& etcd) {
 
 }  // namespace
 
+absl::Status CheckIdentity(const EtcdMirror& mirror, const ClusterIdentity& identity) {
+  const json::object stored =
+      ParseJsonObject(mirror.Get(std::string(kIdentityKey)).value_or("")).value_or(json::object());
+  if (JsonFields(stored).String("id", "") == identity.id) return absl::OkStatus();
+  return Error(ErrorCode::kDamaged, "etcd no longer has cluster {}; restore it, and restart this node", identity.id);
+}
+
 absl::Status ProbeBucket(Bucket& bucket) { return bucket.Get(kMarkerObject).status(); }
 
 absl::StatusOr<ClusterIdentity> LoadIdentity(EtcdClient& etcd, Bucket& bucket) {
@@ -71,7 +77,7 @@ absl::StatusOr<ClusterIdentity> LoadIdentity(EtcdClient& etcd, Bucket& bucket) {
   return identity;
 }
 
-absl::Status RegisterNode(EtcdClient& etcd, EtcdSession& session, NodeRecord node, std::string_view drain) {
+absl::Status RegisterNode(EtcdClient& etcd, EtcdSession& session, NodeRecord node, std::string_view phase) {
   const std::string key = NodeKey(kNodePrefix, node.id);
   BRAID_ASSIGN_OR_RETURN(const json::object entry, etcd.Get(key, kJoinCallTimeMax));
   const std::string before = EtcdBytes(entry, "value");
@@ -81,11 +87,11 @@ absl::Status RegisterNode(EtcdClient& etcd, EtcdSession& session, NodeRecord nod
                  FormatAddress(other.addresses["native"]));
   }
   BRAID_ASSIGN_OR_RETURN(node.session, session.Grant());
-  const std::string drain_key = NodeKey(kDrainPrefix, node.id);
+  const std::string phase_key = NodeKey(kPhasePrefix, node.id);
   json::array operations{
       etcd.Put(key, node.Encode(), node.session), etcd.Put(HeadKey(node.session), "", node.session),
       etcd.Put(kClockKey, ""),
-      drain.empty() ? etcd.Erase(drain_key, drain_key + '\0') : etcd.Put(drain_key, drain, node.session)};
+      phase.empty() ? etcd.Erase(phase_key, phase_key + '\0') : etcd.Put(phase_key, phase, node.session)};
   if (other.session != 0) operations.push_back(etcd.Erase(HeadKey(other.session), HeadKey(other.session) + '\0'));
   BRAID_ASSIGN_OR_RETURN(
       const bool registered,

@@ -3,6 +3,7 @@
 
 #include "broker/cluster/bucket/bucket.h"
 #include "broker/cluster/directory.h"
+#include "broker/cluster/etcd/etcd_mirror.h"
 
 namespace braid {
 
@@ -15,11 +16,13 @@ struct ClusterIdentity {
 
 // Makes it, if this is the first node ever. Refuses a bucket that is not this cluster's.
 absl::StatusOr<ClusterIdentity> LoadIdentity(EtcdClient& etcd, Bucket& bucket);
+// Refuses an etcd that has lost the cluster's entries, and would have every object seem unused.
+absl::Status CheckIdentity(const EtcdMirror& mirror, const ClusterIdentity& identity);
 // Whether the bucket answers.
 absl::Status ProbeBucket(Bucket& bucket);
 
-// Begins a session, in place of any that this node or its dead predecessor had. With a `drain`, it is given nothing.
+// Begins a session, in place of any that this node or its dead predecessor had. With a `phase`, it is given nothing.
 // kConflict while another process has the id.
-absl::Status RegisterNode(EtcdClient& etcd, EtcdSession& session, NodeRecord node, std::string_view drain);
+absl::Status RegisterNode(EtcdClient& etcd, EtcdSession& session, NodeRecord node, std::string_view phase);
 
 }  // namespace braid

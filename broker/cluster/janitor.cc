@@ -10,7 +10,9 @@ constexpr Duration kJanitorCallTimeMax = std::chrono::seconds(10);
 constexpr std::size_t kErasuresPerWrite = 1000;
 constexpr std::size_t kManifestsAtOnce = 32;
 constexpr int kListingsPerKeep = 2;
-constexpr unsigned kDeleters = 8;
+constexpr unsigned kDeleters = 32;
+// When each object was first seen unused. It is kept in the bucket, so that a new leader need not count again.
+constexpr std::string_view kUnusedObject = "unused";
 // The entries of these kinds start with a hub's id.
 constexpr auto kKindsOfHub = std::to_array<std::string_view>(
     {kOwnersPrefix, kSealPrefix, kStartPrefix, kSnapshotPrefix, "checkpoint/", "group/", "kafka/"});
@@ -88,21 +90,34 @@ absl::StatusOr<std::set<ObjectId>> ObjectsInUse(LogEntries log, ExtentCache& cac
   return used;
 }
 
+// A list that is missing or cannot be read only puts deletions off.
+absl::StatusOr<std::map<ObjectId, Timestamp>> LoadUnused(Bucket& bucket) {
+  const absl::StatusOr<std::string> bytes = bucket.Get(kUnusedObject);
+  if (CodeOf(bytes.status()) != ErrorCode::kNotFound) BRAID_RETURN_IF_ERROR(bytes.status());
+  const UnusedRecord record = DecodeRecord<UnusedRecord>(kUnusedObject, bytes.value_or("")).value_or(UnusedRecord());
+  std::map<ObjectId, Timestamp> since;
+  for (const auto& [object, time] : record.objects) since[object] = time;
+  return since;
+}
+
 void WarnUnlessPassing(std::string_view work, const absl::Status& outcome) {
   if (!outcome.ok() && !IsRetriable(outcome)) spdlog::warn("{} is held up: {}", work, MessageOf(outcome));
 }
 
 }  // namespace
 
-Janitor::Janitor(BucketContext& context, EtcdClient& etcd, const Directory& directory)
-    : context_(context), etcd_(etcd), directory_(directory) {
+Janitor::Janitor(BucketContext& context, EtcdClient& etcd, const Directory& directory, const ClusterIdentity& identity)
+    : context_(context), etcd_(etcd), directory_(directory), identity_(identity) {
   eraser_.Start("braid-janitor", std::min(kJanitorIntervalMax, context.options.fold_interval), [this] {
     if (!directory_.Leads()) return;
     WarnUnlessPassing("erasing spent records", EraseSpent());
     CompactHistory();
   });
-  collector_.Start("braid-collect", context.options.keep_unused / kListingsPerKeep, [this] {
-    if (directory_.Leads()) WarnUnlessPassing("deleting unused objects", Collect());
+  const Duration pause = context.options.keep_unused / kListingsPerKeep;
+  collector_.Start("braid-collect", std::min(kJanitorIntervalMax, pause / 4), [this, pause] {
+    if (!directory_.Leads() || SteadyClock::now() < next_collection_) return;
+    WarnUnlessPassing("deleting unused objects", Collect());
+    next_collection_ = SteadyClock::now() + pause;
   });
 }
 
@@ -155,22 +170,44 @@ absl::Status Janitor::Collect() {
   BRAID_ASSIGN_OR_RETURN(const Revision latest, context_.mirror.Latest());
   if (!context_.mirror.Await(latest, kJanitorCallTimeMax) || !directory_.Leads()) return absl::OkStatus();
   const EtcdMirror::Entries entries = context_.mirror.Snapshot();
+  BRAID_RETURN_IF_ERROR(CheckIdentity(context_.mirror, identity_));
   BRAID_ASSIGN_OR_RETURN(LogEntries log, ReadLogEntries(entries));
   BRAID_ASSIGN_OR_RETURN(const std::set<ObjectId> used, ObjectsInUse(std::move(log), context_.cache));
 
-  const SteadyTime now = SteadyClock::now();
-  std::map<ObjectId, SteadyTime> before = std::exchange(unused_since_, {});
-  WorkerPool deleters("braid-delete", kDeleters);
+  BRAID_ASSIGN_OR_RETURN(auto before, LoadUnused(context_.bucket));
+  const std::size_t known = before.size();
+  const Timestamp now = Now();
+  UnusedRecord unused;
+  std::vector<ObjectId> due;
   for (const ObjectId id : listed) {
     const auto head = entries.find(HeadKey(id.session));
     if (used.contains(id) || (head != entries.end() && id.number >= SettledObjectsOf(*head->second))) continue;
-    const SteadyTime since = unused_since_[id] = before.try_emplace(id, now).first->second;
-    if (now - since < context_.options.keep_unused) continue;
-    deleters.Post([&bucket = context_.bucket, id] {
-      if (bucket.health().ok()) bucket.Delete(id.Name()).IgnoreError();  // Or the next listing has it.
+    const Timestamp since = before.try_emplace(id, now).first->second;
+    unused.objects.push_back({id, since});
+    if (std::chrono::floor<Duration>(now - since) >= context_.options.keep_unused) due.push_back(id);
+  }
+  if (before.size() != known || unused.objects.size() != known) {
+    BRAID_RETURN_IF_ERROR(context_.bucket.Put(kUnusedObject, {EncodeRecord(unused)}));
+  }
+  return Delete(due);
+}
+
+// It stops at a failure, and the next listing has the rest.
+absl::Status Janitor::Delete(std::span<const ObjectId> objects) {
+  if (objects.empty()) return absl::OkStatus();
+  std::mutex mutex;
+  absl::Status outcome;
+  WorkerPool deleters("braid-delete", std::min<std::size_t>(kDeleters, objects.size()));
+  for (const ObjectId id : objects) {
+    deleters.Post([&, id] {
+      if (const std::lock_guard lock(mutex); !outcome.ok()) return;
+      const absl::Status deleted = context_.bucket.Delete(id.Name());
+      const std::lock_guard lock(mutex);
+      outcome.Update(deleted);
     });
   }
-  return absl::OkStatus();
+  deleters.Stop();
+  return outcome;
 }
 
 }  // namespace braid

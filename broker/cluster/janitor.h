@@ -8,13 +8,13 @@
 #include <deque>
 
 #include "broker/cluster/bucket/bucket_context.h"
-#include "broker/cluster/directory.h"
+#include "broker/cluster/identity.h"
 
 namespace braid {
 
 class Janitor {
  public:
-  Janitor(BucketContext& context, EtcdClient& etcd, const Directory& directory);
+  Janitor(BucketContext& context, EtcdClient& etcd, const Directory& directory, const ClusterIdentity& identity);
 
   void Stop();
 
@@ -22,12 +22,14 @@ class Janitor {
   absl::Status EraseSpent();
   void CompactHistory();
   absl::Status Collect();
+  absl::Status Delete(std::span<const ObjectId> objects);
 
   BucketContext& context_;
   EtcdClient& etcd_;
   const Directory& directory_;
+  const ClusterIdentity& identity_;
   std::deque<std::pair<SteadyTime, Revision>> revisions_;
-  std::map<ObjectId, SteadyTime> unused_since_;
+  SteadyTime next_collection_;
   Periodic eraser_;
   Periodic collector_;
 };

@@ -73,8 +73,15 @@ void KeySnapshots::TakeThoseDue() {
     for (PartitionId id = 0; keys && id < hub->partition_count(); ++id) {
       const std::shared_ptr<BucketPartition> log = keys->partition(id).held() ? logs_.Find({hub->id(), id}) : nullptr;
       const std::optional<PartitionState> state = log ? log->state() : std::nullopt;
-      if (!state || state->bytes < context_.options.snapshot_bytes) continue;
+      if (!state) continue;
       const SnapshotRecord last = Latest(log->name());
+      if (state->bytes < context_.options.snapshot_bytes) {
+        if (last.pieces.empty() || IsUsable(last, log->bounds())) continue;
+        // Or its keys would outlast their events.
+        log->CommitUnder(state->tenure, {PartitionKey(kSnapshotPrefix, log->name()), EncodeRecord(SnapshotRecord())})
+            .IgnoreError();
+        continue;
+      }
       const std::uint64_t grown = state->end.written - last.written;
       if (IsUsable(last, log->bounds()) && grown < std::max(context_.options.snapshot_bytes, BytesOfSnapshot(last)))
         continue;

@@ -78,6 +78,7 @@ class RunningMember final : public ClusterMember, private Cluster {
   }
 
   absl::Status health() const override {
+    BRAID_RETURN_IF_ERROR(CheckIdentity(mirror_, identity_));
     BRAID_RETURN_IF_ERROR(store_.health());
     return bucket_->health();
   }
@@ -93,10 +94,10 @@ class RunningMember final : public ClusterMember, private Cluster {
     started_ = true;
     follower_.Start(*parts_);
     logs_.Start();
-    janitor_ = std::make_unique<Janitor>(context_, etcd_, directory_);
+    janitor_ = std::make_unique<Janitor>(context_, etcd_, directory_, identity_);
     ticker_.Start("braid-member", kMemberTickInterval, [this] { Tick(); });
     // If the session has ended meanwhile, the next one begins without this entry.
-    CommitAndWait(store_, {.erase_prefixes = {NodeKey(kDrainPrefix, record_.id)}}).IgnoreError();
+    CommitAndWait(store_, {.erase_prefixes = {NodeKey(kPhasePrefix, record_.id)}}).IgnoreError();
     placement_->Start();
     spdlog::info("this is node {} of cluster {}", record_.id, identity_.id);
   }
@@ -107,7 +108,7 @@ class RunningMember final : public ClusterMember, private Cluster {
     if (!started_) return;
     placement_->Leave();
     const SessionId session = session_.current();
-    if (!store_.WriteAndWait({session, {.put = {{NodeKey(kDrainPrefix, record_.id), std::string(kStopping)}}}, session})
+    if (!store_.WriteAndWait({session, {.put = {{NodeKey(kPhasePrefix, record_.id), std::string(kStopping)}}}, session})
              .ok())
       return;
     const SteadyTime deadline = SteadyClock::now() + kLeaveTimeMax;
@@ -163,7 +164,8 @@ class RunningMember final : public ClusterMember, private Cluster {
 
   absl::Status Rejoin() {
     BRAID_RETURN_IF_ERROR(mirror_.health());
-    return RegisterNode(etcd_, session_, record_, drained_ ? kDraining : "");
+    BRAID_RETURN_IF_ERROR(CheckIdentity(mirror_, identity_));
+    return RegisterNode(etcd_, session_, record_, "");
   }
 
   void Follow(std::span<const MetaChange> changes, Revision revision) {
@@ -172,14 +174,10 @@ class RunningMember final : public ClusterMember, private Cluster {
     for (const auto& [key, value] : changes) {
       if (value) logs_.Follow(key, *value);
       if (key.starts_with(kOwnersPrefix)) Changed(PartitionOfKey(key).hub);
-      nodes_changed = nodes_changed || key.starts_with(kNodePrefix) || key.starts_with(kDrainPrefix);
+      nodes_changed = nodes_changed || IsAboutNodes(key);
     }
     follower_.Note(changes, revision);
     if (!nodes_changed || !started_) return;
-    // The entry goes with the lease, and a drained node must not come back from a lost one to be given work.
-    if (const auto list = directory_.nodes(); list->IsLive({record_.id, session_.current()})) {
-      drained_ = list->drained.contains(record_.id) && list->drained.at(record_.id) == kDraining;
-    }
     links_->DropDead();
     placement_->ReviewAll();
   }
@@ -243,21 +241,15 @@ class RunningMember final : public ClusterMember, private Cluster {
 
   void Drain(NodeId node, bool drained, Callback<absl::Status> done) override {
     const std::shared_ptr<const NodeList> list = directory_.nodes();
-    const auto found = list->nodes.find(node);
     const std::string key = NodeKey(kDrainPrefix, node);
-    if (found == list->nodes.end()) {
+    if (!list->nodes.contains(node) && (drained || !list->drained.contains(node))) {
       done(Error(ErrorCode::kNotFound, "the cluster has no live node {}", node));
-    } else if (drained && list->Eligible() == std::vector{node}) {
+    } else if (!drained) {
+      store_.Commit({.erase_prefixes = {key}}, std::move(done));
+    } else if (list->Eligible() == std::vector{node} && !list->drained.contains(node)) {
       done(Error(ErrorCode::kConflict, "node {} is the only one that can take partitions", node));
-    } else if (drained) {
-      store_.Write({session_.current(),
-                    {.expect_present = {HeadKey(found->second.session)}, .put = {{key, std::string(kDraining)}}},
-                    found->second.session},
-                   std::move(done));
-    } else if (list->drained.contains(node)) {
-      store_.Commit({.expect = {{key, std::string(kDraining)}}, .erase_prefixes = {key}}, std::move(done));
     } else {
-      done(absl::OkStatus());
+      store_.Commit({.put = {{key, ""}}}, std::move(done));
     }
   }
 
@@ -266,7 +258,6 @@ class RunningMember final : public ClusterMember, private Cluster {
   const std::unique_ptr<Bucket> bucket_;
   ClusterIdentity identity_;
   std::atomic<bool> started_ = false;
-  std::atomic<bool> drained_ = false;
   bool work_stopped_ = false;
   bool stopped_ = false;
 

@@ -89,10 +89,11 @@ Sequence KeyPartition::StoredNext() {
   return stored && stored->hub_created == created_ ? stored->progress.next : 0;
 }
 
-// A buffered hub can lose its tail after it was indexed, and then give those sequences to later events.
+// A buffered hub can lose its tail after it was indexed, and then give those sequences to later events. So can
+// any hub of a cluster whose etcd is restored.
 bool KeyPartition::MatchesLog(const IndexProgress& progress) const {
   if (progress.next > log_->bounds().next) return false;
-  if (rows_ || progress.last_enqueued == Timestamp::max()) return true;
+  if ((rows_ && !context_.options.clustered) || progress.last_enqueued == Timestamp::max()) return true;
   const auto first_later = AwaitCallback<absl::StatusOr<Sequence>>(
       [&](auto done) { log_->Seek(progress.last_enqueued + Timestamp::duration(1), std::move(done)); });
   if (first_later.value_or(progress.next) >= progress.next) return true;

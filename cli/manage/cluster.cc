@@ -71,7 +71,7 @@ Command ClusterCommand() {
           {.name = "status", .summary = "List the live nodes", .examples = {status}, .run = ShowClusterStatus},
           {.name = "drain",
            .summary = "Move a node's partitions and groups to the others, and wait for that",
-           .details = "The node still passes its clients on. It stays drained until it is restarted, or until --undo.",
+           .details = "The node still passes its clients on. It stays drained until --undo, even if it is restarted.",
            .options = {{.name = "NODE", .help = "The node's id", .required = true},
                        {"--undo", "", "Let it take its share again"}},
            .examples = {drain},

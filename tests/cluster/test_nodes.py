@@ -124,9 +124,23 @@ def test_a_drained_node_gives_everything_away(nodes):
     sent = send(nodes[0], "a")
     nodes[0].run("cluster", "drain", 2)
     wait_for_shares(nodes[0], {1: 3, 2: 0, 3: 3})
-    assert read(nodes[1]) == sent
+    assert read(nodes[1].restart()) == sent
+    assert [node["state"] for node in nodes[1].api.get("/cluster")["nodes"]] == ["serving", "drained", "serving"]
+    nodes[1].pause()
+    wait_for_shares(nodes[0], {1: 3, 3: 3})
     nodes[2].api.post("/cluster/drain", {"node": 2, "undo": True})
+    nodes[1].resume()
     wait_for_shares(nodes[0], {1: 2, 2: 2, 3: 2})
+
+
+def test_a_drained_node_serves_when_it_is_the_last(nodes):
+    sent = send(nodes[0], "a")
+    nodes[0].run("cluster", "drain", 1)
+    for node in nodes[1:]:
+        node.stop()
+    assert read(nodes[0]) == sent
+    nodes[1].start()
+    wait_for_shares(nodes[0], {1: 0, 2: PARTITIONS})
 
 
 def test_a_new_node_with_an_empty_disk_has_all_that_the_dead_had(nodes, start_node):

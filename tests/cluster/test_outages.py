@@ -141,19 +141,39 @@ def test_changes_of_more_operations_than_etcd_takes_at_once(start_node):
     node.api.delete("/hubs/orders")
 
 
-def test_etcd_comes_back_from_a_backup(nodes, stores, tmp_path):
+def restore(stores, snapshot):
     """As docs/cluster.md says to."""
+    stores.etcd.kill()
+    shutil.rmtree(stores.etcd.data)
+    etcdctl(stores.etcd.url, "snapshot", "restore", snapshot, "--data-dir", stores.etcd.data)
+    stores.etcd.start()
+
+
+def test_rows_from_after_a_backup_do_not_come_back_with_a_nodes_disk(stores, start_node, tmp_path):
+    old = start_node(1)
+    old.run("hub", "create", "users", "--table", "--partitions", 1)
+    old.run("send", "users", "--key", "ann", input="1")
+    etcdctl(stores.etcd.url, "snapshot", "save", tmp_path / "etcd.db")
+    old.run("send", "users", "--key", "ghost", input="1")
+    assert old.api.get("/hubs/users/query", key="ghost")["events"]
+    old.stop()
+    restore(stores, tmp_path / "etcd.db")
+    new = start_node(2)
+    new.run("send", "users", "--key", "ann", input="2")
+    new.stop()
+    old.start()
+    rows = [row["body"] for key in ("ann", "ghost") for row in old.api.get("/hubs/users/query", key=key)["events"]]
+    assert rows == ["2"]
+
+
+def test_etcd_comes_back_from_a_backup(nodes, stores, tmp_path):
     sent = send(nodes[0], "a")
     etcdctl(stores.etcd.url, "snapshot", "save", tmp_path / "etcd.db")
     for label in "bcd":
         send(nodes[0], label)
     for node in nodes:
         node.stop()
-        shutil.rmtree(node.data)
-    stores.etcd.kill()
-    shutil.rmtree(stores.etcd.data)
-    etcdctl(stores.etcd.url, "snapshot", "restore", tmp_path / "etcd.db", "--data-dir", stores.etcd.data)
-    stores.etcd.start()
+    restore(stores, tmp_path / "etcd.db")
     for node in nodes:
         node.start()
     wait_for_shares(nodes[0], {1: 2, 2: 2, 3: 2})

@@ -5,12 +5,13 @@ import json
 import shutil
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from cluster.gateway import PASS, Gateway
-from cluster.helpers import entries, metric, objects, read, wait_for_shares
+from cluster.helpers import entries, etcdctl, is_ready, metric, objects, read, wait_for_shares
 from local_cluster.stores import BUCKET
 from support.kafka import Kafka
 from support.waiting import TIMEOUT, wait_until
@@ -135,7 +136,8 @@ def test_key_data_comes_from_a_snapshot_and_the_tail(start_node, kind):
     assert metric(fresh, "braid_cluster_restores_total") == 1
 
 
-def test_a_lost_object_costs_only_its_own_events(stores, variables, start_node):
+@pytest.mark.parametrize("cut_short", [False, True])
+def test_a_lost_object_costs_only_its_own_events(stores, variables, start_node, tmp_path, cut_short):
     variables["BRAID_CLUSTER_FOLD_INTERVAL"] = "10m"
     node = start_node(1)
     node.run("hub", "create", "orders", "--partitions", 1)
@@ -143,7 +145,8 @@ def test_a_lost_object_costs_only_its_own_events(stores, variables, start_node):
         node.run("send", "orders", "--key", "k", input=body)
     node.stop()
     shutil.rmtree(node.data)
-    remove(stores, variables, lost := sorted(objects(stores, variables))[1])
+    lost = sorted(objects(stores, variables))[1]
+    upload(stores, variables, [lost], tmp_path) if cut_short else remove(stores, variables, lost)
     node.env["BRAID_CLUSTER_FOLD_INTERVAL"] = "1s"
     node.start().run("send", "orders", "--key", "k", input="d")
     stopped = node.run("read", "orders", "--json", status=1)
@@ -172,6 +175,44 @@ def test_a_lost_manifest_costs_only_its_own_partition(stores, variables, start_n
     assert read(node, "other") == ["b"]
     detail = node.api.post(EVENTS, {"body": "c"}, status=503)["detail"]
     assert "partition 0 of hub 'orders' is out of use" in detail and "is missing" in detail
+
+
+def test_a_snapshot_goes_with_its_events(stores, variables, start_node):
+    variables |= {"BRAID_CLUSTER_SNAPSHOT_BYTES": "1KiB", "BRAID_CLUSTER_FOLD_INTERVAL": "100ms"}
+    node = start_node(1)
+    node.run("hub", "create", "orders", "--partitions", 1)
+    node.run("send", "orders", "--key", "k", input="x" * 2000)
+    wait_until(lambda: metric(node, "braid_cluster_snapshots_total") > 0, "a snapshot")
+    [taken] = entries(variables, "snapshot/").values()
+    node.api.call("PATCH", "/hubs/orders", {"retention_ms": 1000})
+    wait_until(lambda: len(*entries(variables, "snapshot/").values()) < len(taken) / 2, "its pieces to be let go")
+
+
+def test_an_orphan_goes_although_no_leader_lists_the_bucket_twice(stores, variables, start_node, tmp_path):
+    variables["BRAID_CLUSTER_KEEP_UNUSED"] = "6s"
+    upload(stores, variables, [orphan := f"data/{1:016x}/{1:016x}"], tmp_path)
+    node = start_node(1)
+
+    def gone_after_one_pass():
+        wait_until(lambda: metric(node, "braid_bucket_listings_total") > 0, "a listing")
+        time.sleep(0.5)  # A pass that is cut short only costs another turn.
+        node.restart()
+        return orphan not in objects(stores, variables)
+
+    wait_until(gone_after_one_pass, "the orphan to be deleted")
+
+
+def test_nothing_is_deleted_when_etcd_loses_the_clusters_entries(stores, variables, start_node):
+    variables |= {"BRAID_CLUSTER_KEEP_UNUSED": "1s", "BRAID_CLUSTER_FOLD_INTERVAL": "10m"}
+    node = start_node(1)
+    node.run("hub", "create", "orders")
+    node.run("send", "orders", input="kept")
+    before = objects(stores, variables)
+    prefix = variables["BRAID_CLUSTER_ETCD_PREFIX"]
+    for kind in ("identity", "hub/"):  # The node keeps its lease, and goes on leading.
+        etcdctl(stores.etcd.url, "del", "--prefix", f"{prefix}/{kind}")
+    wait_until(lambda: node.log.count("deleting unused objects is held up: etcd no longer has cluster") > 4, "passes")
+    assert objects(stores, variables) == before and not is_ready(node)
 
 
 def test_orphans_go_from_every_page_of_a_listing_and_strangers_stay(stores, variables, start_node, tmp_path):

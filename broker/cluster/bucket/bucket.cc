@@ -43,7 +43,9 @@ absl::Status BucketRefusal(const WebReply& reply) {
   const std::string code = Printable(ElementOf(reply.body, "Code"));
   const std::string said = fmt::format("{} (HTTP status {})", code.empty() ? "no reason given" : code, reply.status);
   if (code == "NoSuchBucket") return Error(ErrorCode::kInvalidArgument, "there is no such bucket");
-  if (reply.status == 404) return Error(ErrorCode::kNotFound, "{}", said);
+  if (reply.status == 301 || code == "AuthorizationHeaderMalformed")
+    return Error(ErrorCode::kInvalidArgument, "{}; check cluster.bucket.region", said);
+  if (reply.status == 404 || reply.status == 416) return Error(ErrorCode::kNotFound, "{}", said);
   if (reply.status == 412) return Error(ErrorCode::kConflict, "{}", said);
   if (reply.status == 401 || reply.status == 403) {
     return Error(ErrorCode::kForbidden, "it refuses AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY: {}", said);
@@ -143,8 +145,8 @@ absl::StatusOr<std::string> Bucket::Get(std::string_view name, std::uint64_t off
   ++counts_.downloads;
   counts_.download_bytes += reply->body.size();
   if (size == 0 || reply->body.size() == size) return std::move(reply->body);
-  return Error(ErrorCode::kUnavailable, "{} gave {} bytes of object {}{}, not {}", title_, reply->body.size(), prefix_,
-               name, size);
+  const ErrorCode code = reply->body.size() < size ? ErrorCode::kNotFound : ErrorCode::kUnavailable;  // Cut short.
+  return Error(code, "{} gave {} bytes of object {}{}, not {}", title_, reply->body.size(), prefix_, name, size);
 }
 
 absl::Status Bucket::Delete(std::string_view name) {

@@ -33,8 +33,8 @@ absl::StatusOr<Buffer> Verified(PartitionName name, const Extent& extent, absl::
 absl::Status DamageIfMissing(const Extent& extent, const absl::Status& failure) {
   if (CodeOf(failure) != ErrorCode::kNotFound) return failure;
   return MakeError({.code = ErrorCode::kDamaged, .resume = extent.next},
-                   fmt::format("sequences {} to {} were in object {}, which is missing", extent.first, extent.next - 1,
-                               extent.object.Name()));
+                   fmt::format("sequences {} to {} were in object {}, which is missing or cut short", extent.first,
+                               extent.next - 1, extent.object.Name()));
 }
 
 std::uint32_t SaltOf(PartitionName name) { return Crc32c(PartitionKey("", name)); }
@@ -155,7 +155,7 @@ std::vector<absl::StatusOr<Buffer>> ExtentCache::LoadAll(std::span<const ObjectP
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const ObjectPart& part = parts[i];
     if (CodeOf(results[i].status()) == ErrorCode::kNotFound) {
-      results[i] = Error(ErrorCode::kDamaged, "object {} is missing", part.object.Name());
+      results[i] = Error(ErrorCode::kDamaged, "object {} is missing or cut short", part.object.Name());
     } else if (results[i].ok() && part.size > 0 && Crc32c(results[i]->view()) != part.checksum) {
       results[i] =
           Error(ErrorCode::kDamaged, "object {} fails its checksum at byte {}", part.object.Name(), part.offset);

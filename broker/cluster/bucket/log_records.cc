@@ -31,6 +31,8 @@ void VisitFields(auto& visit, Either<SealRecord> auto& it) {
 void VisitFields(auto& visit, Either<StartRecord> auto& it) { visit(it.first, it.removed); }
 void VisitFields(auto& visit, Either<Manifest> auto& it) { visit(it.extents, it.producers); }
 void VisitFields(auto& visit, Either<SnapshotRecord> auto& it) { visit(it.next, it.written, it.pieces); }
+void VisitFields(auto& visit, Either<UnusedObject> auto& it) { visit(it.object, it.since); }
+void VisitFields(auto& visit, Either<UnusedRecord> auto& it) { visit(it.objects); }
 
 // Every number is a varint.
 struct FieldWriter {
@@ -100,6 +102,7 @@ std::string EncodeRecord(const SealRecord& record) { return WithFormat(record); 
 std::string EncodeRecord(const StartRecord& record) { return WithFormat(record); }
 std::string EncodeRecord(const Manifest& record) { return WithFormat(record); }
 std::string EncodeRecord(const SnapshotRecord& record) { return WithFormat(record); }
+std::string EncodeRecord(const UnusedRecord& record) { return WithFormat(record); }
 
 template <typename Record>
 absl::StatusOr<Record> DecodeRecord(std::string_view name, std::string_view bytes) {
@@ -118,6 +121,7 @@ template absl::StatusOr<CommitRecord> DecodeRecord(std::string_view, std::string
 template absl::StatusOr<SealRecord> DecodeRecord(std::string_view, std::string_view);
 template absl::StatusOr<StartRecord> DecodeRecord(std::string_view, std::string_view);
 template absl::StatusOr<Manifest> DecodeRecord(std::string_view, std::string_view);
+template absl::StatusOr<UnusedRecord> DecodeRecord(std::string_view, std::string_view);
 template absl::StatusOr<SnapshotRecord> DecodeRecord(std::string_view, std::string_view);
 
 }  // namespace braid

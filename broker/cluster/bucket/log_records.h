@@ -88,13 +88,23 @@ struct SnapshotRecord {
   std::vector<ObjectPart> pieces;
 };
 
+struct UnusedObject {
+  ObjectId object;
+  Timestamp since;
+};
+
+struct UnusedRecord {
+  std::vector<UnusedObject> objects;
+};
+
 std::string EncodeRecord(const CommitRecord& record);
 std::string EncodeRecord(const SealRecord& record);
 std::string EncodeRecord(const StartRecord& record);
 std::string EncodeRecord(const Manifest& record);
 std::string EncodeRecord(const SnapshotRecord& record);
+std::string EncodeRecord(const UnusedRecord& record);
 
-// For each of those five. `name` is for the error.
+// For each of those. `name` is for the error.
 template <typename Record>
 absl::StatusOr<Record> DecodeRecord(std::string_view name, std::string_view bytes);
 

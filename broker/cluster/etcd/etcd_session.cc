@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <ctime>
+
 #include "protocol/error.h"
 
 namespace braid {
@@ -15,13 +17,19 @@ Duration TrustedPart(Duration lease) { return lease * 9 / 10; }
 
 std::string HeadKey(SessionId session) { return fmt::format("{}{:016x}", kHeadPrefix, session); }
 
+SteadyTime EtcdSession::LeaseTime() {
+  timespec now{};
+  ::clock_gettime(CLOCK_BOOTTIME, &now);
+  return SteadyTime(std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec));
+}
+
 EtcdSession::EtcdSession(EtcdClient& etcd, Duration lease, std::function<void()> on_end)
     : etcd_(etcd), lease_(std::chrono::ceil<std::chrono::seconds>(lease)), on_end_(std::move(on_end)) {
   thread_.Start("braid-lease", lease_ / kRenewalsPerLease, [this] { KeepAlive(); });
 }
 
 absl::StatusOr<SessionId> EtcdSession::Grant() {
-  asked_ = SteadyClock::now();
+  asked_ = LeaseTime();
   BRAID_ASSIGN_OR_RETURN(const json::object reply,
                          etcd_.Call("lease/grant", {{"TTL", lease_.count() / 1000}}, lease_ / 2));
   return EtcdNumber(reply, "ID");
@@ -68,7 +76,7 @@ absl::Status EtcdSession::health() const {
 void EtcdSession::KeepAlive() {
   const SessionId session = id_;
   if (session == 0) return;
-  const SteadyTime asked = SteadyClock::now();
+  const SteadyTime asked = LeaseTime();
   const auto reply = etcd_.Call("lease/keepalive", {{"ID", std::to_string(session)}}, lease_ / 4);
   const bool expired = reply.ok() && EtcdNumber(EtcdObject(*reply, "result"), "TTL") <= 0;
   std::unique_lock lock(mutex_);

@@ -30,7 +30,7 @@ class EtcdSession {
   void Stop() { thread_.Stop(); }
 
   // 0 unless there is one that can be trusted.
-  SessionId current() const { return SteadyClock::now() < trusted_until_.load() ? id_.load() : 0; }
+  SessionId current() const { return LeaseTime() < trusted_until_.load() ? id_.load() : 0; }
   // Does nothing unless it is the present one.
   void End(SessionId session, const absl::Status& cause);
   // Why there is none.
@@ -39,6 +39,8 @@ class EtcdSession {
   Duration lease() const { return lease_; }
 
  private:
+  // Unlike the steady clock, it goes on while the machine is suspended.
+  static SteadyTime LeaseTime();
   void KeepAlive();
 
   EtcdClient& etcd_;

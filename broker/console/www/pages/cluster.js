@@ -18,7 +18,7 @@ const STATE_TONES = { serving: "good", draining: "warn", stopping: "warn" };
 function openDrain({ id, partitions }) {
   const words =
     `It gives its ${plural(partitions, "partition")} and its groups to the other nodes, and can then be stopped. ` +
-    "It stays drained until it is restarted, or until you undo this.";
+    "It stays drained until you undo this, even if it is restarted.";
   const drain = () => call("POST", "cluster/drain", { body: { node: id } });
   openDialog(`Drain node ${id}?`, submitButton("Drain node", "danger"), drain, h("p", {}, words));
 }
