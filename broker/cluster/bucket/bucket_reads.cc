@@ -14,7 +14,10 @@ constexpr std::size_t kExtentsPerReadMax = 256;
 
 // From the batch that holds `from` or follows it, as many as fit in `room`. With `one_anyway`, at least one.
 std::string_view BatchesFrom(std::string_view batches, Sequence from, std::size_t room, bool one_anyway) {
-  while (!batches.empty() && StoredBatch(batches.data()).header().next() <= from) StoredBatch::Take(batches);
+  for (std::string_view rest = batches; const std::optional<StoredBatch> batch = StoredBatch::Take(rest);
+       batches = rest) {
+    if (batch->header().next() > from) break;
+  }
   std::size_t size = 0;
   for (std::string_view rest = batches; const std::optional<StoredBatch> batch = StoredBatch::Take(rest);) {
     if (size + batch->size() > room && !(one_anyway && size == 0)) break;
