@@ -35,17 +35,17 @@ class Link(socketserver.BaseRequestHandler):
     """One client's connection, and the proxy's own to the broker. When either ends, so does the other."""
 
     def handle(self):
-        self.produces = {}
+        self.proxy, self.produces = self.server.proxy, {}
         with contextlib.suppress(ConnectionError), socket.create_connection(self.server.target) as self.broker:
             requests = threading.Thread(target=self.relay_requests)
             requests.start()
-            self.server.links.add(self)
+            self.proxy.links.add(self)
             try:
                 self.relay_replies()
             finally:
                 self.end()
                 requests.join()
-                self.server.links.remove(self)
+                self.proxy.links.remove(self)
 
     def end(self):
         for connection in (self.request, self.broker):
@@ -70,31 +70,38 @@ class Link(socketserver.BaseRequestHandler):
                 codec, headers = produce
                 parts = [p for p in partitions_in(codec, REPLY, io.BytesIO(frame[8:])) if p["error"] == 0]
                 offsets = {Batch(p["partition"], *headers[p["partition"]][-4:]): p["offset"] for p in parts}
-                losing = losing or len(self.server.delivered) >= self.server.deliveries_max
-                (self.server.lost if losing else self.server.delivered).extend(offsets.items())
+                losing = losing or len(self.proxy.delivered) >= self.proxy.deliveries_max
+                (self.proxy.lost if losing else self.proxy.delivered).extend(offsets.items())
             if not losing:
                 self.request.sendall(frame)
 
 
-class LossyProxy(socketserver.ThreadingTCPServer):
-    """`delivered` and `lost` list the batches that the broker acknowledged, each with the offset that it gave."""
-
+class Door(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
-    def __init__(self, target):
+    def __init__(self, proxy, target):
         super().__init__(("127.0.0.1", 0), Link)
+        self.proxy = proxy
         self.address = f"127.0.0.1:{self.server_address[1]}"
         host, port = target.rsplit(":", 1)
         self.target = host, int(port)
+        threading.Thread(target=self.serve_forever, args=[0.05]).start()
+
+
+class LossyProxy:
+    """It has a door for each node. `delivered` and `lost` list the acknowledged batches, each with its offset."""
+
+    def __init__(self, targets):
         self.links = set()
         self.delivered, self.lost = [], []
         self.deliveries_max = math.inf
-        threading.Thread(target=self.serve_forever, args=[0.05]).start()
+        self.doors = [Door(self, target) for target in targets]
 
     def lose_after(self, batches):
         """Once so many more are acknowledged, a producer's connection gets no replies for the rest of its life."""
         self.deliveries_max = len(self.delivered) + batches
 
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
+    def close(self):
+        for door in self.doors:
+            door.shutdown()
+            door.server_close()

@@ -1,5 +1,6 @@
 """An idempotent producer's records are stored once, however often it has to send them."""
 
+import contextlib
 import math
 
 import pytest
@@ -14,24 +15,26 @@ CRASHES = 3
 
 @pytest.fixture
 def proxy(broker):
-    with LossyProxy(broker.kafka) as running:
+    with contextlib.closing(LossyProxy([node.kafka for node in broker.nodes])) as running:
         broker.stop()
         start_behind(running, broker)
         yield running
 
 
 def start_behind(proxy, broker):
-    bound = broker.kafka
-    broker.env["BRAID_KAFKA_ADVERTISE"] = proxy.address
-    assert broker.start().kafka == proxy.address
-    broker.ready["kafka"] = bound  # Which the next start binds.
+    for node, door in zip(broker.nodes, proxy.doors, strict=True):
+        node.env["BRAID_KAFKA_ADVERTISE"] = door.address
+    broker.start()
+    for node, door in zip(broker.nodes, proxy.doors, strict=True):
+        assert node.kafka == door.address
+        node.ready["kafka"] = "{}:{}".format(*door.target)  # Which the next start binds.
 
 
 def test_acknowledgements_lost_in_a_crash_leave_one_copy_of_each_record(broker, proxy, sdk, rng):
     create(broker, 2)
     records = numbered(rng, 1500, size=500)
     proxy.lose_after(rng.randrange(8))
-    call = Client(sdk, proxy.address).start_produce(records, enable_idempotence="true", batch_size=8192)
+    call = Client(sdk, proxy.doors[0].address).start_produce(records, enable_idempotence="true", batch_size=8192)
 
     known = 0
     for crash in range(CRASHES):

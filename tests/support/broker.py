@@ -46,6 +46,10 @@ class Broker:
         return Api(self.http)
 
     @property
+    def nodes(self):
+        return [self]
+
+    @property
     def pid(self):
         return self.process.pid
 

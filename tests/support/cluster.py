@@ -32,13 +32,18 @@ class Cluster(Broker):
         self.others = [Broker(braid, directory / f"node-{number}") for number in range(2, count + 1)]
 
     @property
+    def nodes(self):
+        return [self, *self.others]
+
+    @property
     def log(self):
         return "".join(node.log for node in self.others if node.process) + super().log
 
     def start(self):
         for number, node in enumerate(self.others, 2):
             node.options, node.config_file = self.options, self.config_file
-            node.env = self.env | {"BRAID_CLUSTER_NODE_ID": number}
+            shared = {name: value for name, value in self.env.items() if not name.endswith("_ADVERTISE")}
+            node.env |= shared | {"BRAID_CLUSTER_NODE_ID": number}
             node.start()
         return super().start()
 
@@ -46,7 +51,7 @@ class Cluster(Broker):
         def node():
             return self.api.get(f"/hubs/{hub}")["partitions"][partition]["node"]
 
-        return [self, *self.others][wait_until(node, "an owner") - 1]
+        return self.nodes[wait_until(node, "an owner") - 1]
 
     def stop(self, signal_number=signal.SIGTERM):
         with contextlib.ExitStack() as stack:
