@@ -39,6 +39,18 @@ std::string HintForUnknownKey(std::string_view prefix, std::string_view key) {
   return hint.empty() ? fmt::format("; choose from {}", fmt::join(keys, ", ")) : hint;
 }
 
+// One that takes several values with commas between them also takes a list.
+absl::StatusOr<std::string> TextOfSetting(const YamlDocument& document, const YamlNode& entry, const Setting& setting) {
+  const bool listed = entry.kind == YamlNode::Kind::kList && setting.value.find(",...") != std::string_view::npos;
+  std::vector<std::string_view> items;
+  for (const YamlNode& item : listed ? std::span(entry.children) : std::span(&entry, 1)) {
+    BRAID_RETURN_IF_ERROR(document.ExpectText(item, setting.key));
+    items.push_back(item.text);
+  }
+  if (items.empty()) return document.FaultAt(entry, fmt::format("{} has no value", setting.key));
+  return fmt::to_string(fmt::join(items, ","));
+}
+
 absl::Status CollectValues(const YamlDocument& document, const YamlNode& section, const std::string& prefix,
                            std::vector<SettingValue>& values) {
   if (section.kind == YamlNode::Kind::kEmpty) return absl::OkStatus();
@@ -50,10 +62,10 @@ absl::Status CollectValues(const YamlDocument& document, const YamlNode& section
     const std::string key = prefix + entry.key;
     if (key == kHubsKey || key == kAccessKeysKey) continue;
     if (const Setting* setting = FindSetting(key)) {
-      BRAID_RETURN_IF_ERROR(document.ExpectText(entry, key));
+      BRAID_ASSIGN_OR_RETURN(std::string text, TextOfSetting(document, entry, *setting));
       const auto earlier = std::ranges::find(values, setting, &SettingValue::setting);
       if (earlier != values.end()) return document.FaultAt(entry, "this is already set at " + earlier->origin);
-      values.push_back({setting, entry.text, fmt::format("{}: {}", document.Place(entry.line), key)});
+      values.push_back({setting, std::move(text), fmt::format("{}: {}", document.Place(entry.line), key)});
     } else if (!KeysUnder(key + '.').empty()) {
       BRAID_RETURN_IF_ERROR(CollectValues(document, entry, key + '.', values));
     } else {

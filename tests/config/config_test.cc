@@ -38,6 +38,16 @@ TEST_CASE("the shipped file's example hub shows the defaults") {
   CHECK(hubs[0].settings == HubSettings{.name = "orders", .description = hubs[0].settings.description});
 }
 
+TEST_CASE("etcd's endpoints are a list, or have commas between them") {
+  for (const std::string value :
+       {"[http://a:1, http://b:2]", "\n    - http://a:1\n    - http://b:2", "http://a:1, http://b:2"}) {
+    const Config config =
+        Unwrap(Load("cluster:\n  node_id: 1\n  bucket: {name: events}\n  etcd:\n    endpoints: " + value));
+    CHECK(config.node.cluster.etcd.endpoints == "http://a:1,http://b:2");
+  }
+  CHECK_THAT(FaultOf("cluster: {etcd: {endpoints: []}}"), Catch::Contains("cluster.etcd.endpoints has no value"));
+}
+
 TEST_CASE("the manual names every setting") {
   const std::string manual = Unwrap(ReadConfigText(BRAID_SOURCE_DIR "/docs/configuration.md"));
   for (const Setting& setting : Settings()) CHECK_THAT(manual, Catch::Contains(fmt::format("| `{}` |", setting.key)));
