@@ -9,6 +9,7 @@ namespace {
 constexpr std::size_t kForwardedBytesMax = 8 * kMiB;
 constexpr std::size_t kForwardedBatchesMax = 4096;
 constexpr Duration kRecallTimeMax = std::chrono::milliseconds(500);
+constexpr Duration kPublishingTimeMax = std::chrono::seconds(2);
 constexpr Duration kSurveyTimeMax = std::chrono::seconds(3);
 constexpr Duration kScanTimeMax = std::chrono::seconds(25);
 constexpr Duration kFeedCallTimeMax = std::chrono::minutes(10);
@@ -143,9 +144,12 @@ void Forwarder::Recall(const Hub& hub, const ProducerStamp& one_off, Callback<ab
 
 void Forwarder::Fetch(HubId hub, FetchEntry entry, std::size_t bytes_max, Callback<Fetched> done) {
   OutgoingBytes request = BeginPeerCall(PeerCall::kFetch);
-  request.Append(Encode(FetchRequest{hub, {}, static_cast<std::uint32_t>(bytes_max), {entry}}));
   const PartitionName name{hub, entry.partition};
-  links_.AskOwner(OwnerOf(name), std::move(request), {}, true,
+  // This node may have heard of a commit a moment before its owner.
+  const std::shared_ptr<BucketPartition> known = logs_.Find(name);
+  const Duration wait = known && entry.from < known->bounds().next ? kPublishingTimeMax : Duration();
+  request.Append(Encode(FetchRequest{hub, wait, static_cast<std::uint32_t>(bytes_max), {entry}}));
+  links_.AskOwner(OwnerOf(name), std::move(request), wait, true,
                   [this, name, done = std::move(done)](const PeerReply& body) mutable {
                     const absl::StatusOr<FetchReply> reply = body.ok() ? DecodeFetchReply(*body) : body.status();
                     Fetched fetched = !reply.ok()      ? Fetched{name.partition, -1, reply.status()}

@@ -21,27 +21,27 @@ class TrustedNode final : public Principal {
 
 absl::Status NotSettled() { return Error(ErrorCode::kNotOwner, "the hub's partitions are changing hands"); }
 
-// Waits for the index, but no longer than it is allowed, and then reads.
-void ReadWithin(const std::shared_ptr<Query>& query, Duration wait, Alarms& alarms,
-                Callback<absl::StatusOr<QueryReply>> done) {
+// Waits for the log or the index, but no longer than it is allowed, and then reads.
+template <typename Reading, typename Done>
+void ReadWithin(const std::shared_ptr<Reading>& reading, Duration wait, Alarms& alarms, Done done) {
   struct Waiting {
     std::mutex mutex;
-    std::shared_ptr<Query> query;
-    Callback<absl::StatusOr<QueryReply>> done;
+    std::shared_ptr<Reading> reading;
+    Done done;
   };
   const auto waiting = std::make_shared<Waiting>();
   const auto read = [waiting] {
     std::unique_lock lock(waiting->mutex);
-    const std::shared_ptr<Query> ready = std::exchange(waiting->query, nullptr);
+    const std::shared_ptr<Reading> ready = std::exchange(waiting->reading, nullptr);
     lock.unlock();
     if (!ready) return;
     ready->StopWaiting();
     ready->Read(std::exchange(waiting->done, nullptr));
   };
   std::unique_lock lock(waiting->mutex);
-  waiting->query = query;
+  waiting->reading = reading;
   waiting->done = std::move(done);
-  const bool waits = query->Wait([&alarms, read] { alarms.After({}, read); });
+  const bool waits = reading->Wait([&alarms, read] { alarms.After({}, read); });
   lock.unlock();
   waits ? alarms.After(wait, read) : read();
 }
@@ -107,10 +107,12 @@ class PeerService {
     BRAID_ASSIGN_OR_RETURN(const auto hub, Find(request.hub));
     const auto fetch = std::make_shared<Fetch>(hub, std::move(request.entries), request.bytes_max);
     fetch->LeaveCountingToCaller();
-    fetch->Read([done = std::move(done)](const FetchReply& reply) mutable {
+    Callback<FetchReply> answer = [done = std::move(done)](const FetchReply& reply) mutable {
       const absl::Status status = reply.empty() ? absl::OkStatus() : reply.front().batches.status();
       done(CodeOf(status) == ErrorCode::kNotOwner ? absl::StatusOr<OutgoingBytes>(status) : Encode(reply));
-    });
+    };
+    request.wait > Duration(0) ? ReadWithin(fetch, request.wait, alarms_, std::move(answer))
+                               : fetch->Read(std::move(answer));
     return absl::OkStatus();
   }
 
@@ -191,7 +193,7 @@ class PeerService {
       if (!same) bytes.Append(Encode(*pages));
       done(std::move(bytes));
     };
-    ReadWithin(query, request.wait, alarms_, std::move(reply));
+    ReadWithin(query, request.wait, alarms_, Callback<absl::StatusOr<QueryReply>>(std::move(reply)));
     return absl::OkStatus();
   }
 

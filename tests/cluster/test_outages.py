@@ -7,6 +7,7 @@ import json
 import shutil
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -94,6 +95,23 @@ def test_a_commit_with_no_answer_is_made_once(stores, variables, start_node, gat
     assert places == [0, 1, 2] and "lost its lease" not in node.log
     etcd.judge = lambda request: PASS
     assert read(node.restart()) == list("abc")
+
+
+def test_a_poll_elsewhere_waits_for_an_owner_that_is_slow_to_hear_of_its_commit(stores, variables, start_node, gateway):
+    other = start_node(1)
+    etcd = gateway(stores.etcd)
+    variables["BRAID_CLUSTER_ETCD_ENDPOINTS"] = etcd.url
+    owner = start_node(2)
+    other.run("cluster", "drain", 1)
+    other.run("hub", "create", "orders", "--partitions", 1)
+    owner.run("send", "orders", input="a")
+    cursor = other.api.get(EVENTS)["cursor"]
+    fates = iter([LOSE_REPLY] * 5)
+    etcd.judge = lambda request: next(fates, PASS) if request.path.endswith("/txn") else PASS
+    with ThreadPoolExecutor(1) as pool:
+        polling = pool.submit(other.api.get, EVENTS, cursor=cursor, wait_ms=30_000)
+        owner.api.post(EVENTS, {"body": "b"})
+        assert [event["body"] for event in polling.result()["events"]] == ["b"]
 
 
 def test_an_etcd_member_that_is_down_is_passed_over(stores, variables, start_node, gateway):
