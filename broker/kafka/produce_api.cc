@@ -84,7 +84,8 @@ class Produce : public std::enable_shared_from_this<Produce> {
 
   Fault CheckAddress(const Topic& topic, const Part& part) const {
     if (acks_ < -1 || acks_ > 1) return {Code::kInvalidRequiredAcks, "acks must be 0, 1 or all"};
-    if (Fault fault = topic.Check(part.partition); !fault.ok()) return fault;
+    // The hub says whether it is served here, so that a batch that is not holds up those behind it.
+    if (Fault fault = topic.CheckExists(part.partition); !fault.ok()) return fault;
     if (!HasHeader(part)) return {Code::kInvalidRecord, "a partition needs one record batch of format 2"};
     return {};
   }

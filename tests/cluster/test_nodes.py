@@ -8,10 +8,12 @@ import subprocess
 import pytest
 
 from cluster.helpers import PARTITIONS, entries, metric, read, send, wait_for_shares
+from support.kafka import Kafka
 from support.waiting import wait_until
 from support.wire import PRODUCE, Wire, WireError, batch, produce_body, produced
 
 OLDEST_UNANSWERED = 1
+NOT_LEADER, OUT_OF_ORDER = 6, 45
 
 
 def test_what_one_node_takes_every_node_gives(nodes):
@@ -105,6 +107,18 @@ def test_a_retry_across_a_failover_is_stored_once(variables, start_node, folded)
     with contextlib.closing(Wire(second.address)) as wire:
         assert wire.produce(hub, retried, (0, batch(b"c", producer=(7, 0, 1)))) == [1, 2]
     assert read(second) == ["a", "b", "c"]
+
+
+def test_a_kafka_producers_second_batch_cannot_overtake_a_first_that_came_too_early(nodes):
+    partition = next(each["id"] for each in nodes[0].api.get("/hubs/orders")["partitions"] if each["node"] == 2)
+    first, second = (batch(body, producer=(7, 0, number)) for number, body in enumerate([b"a", b"b"]))
+    with Kafka(nodes[0].kafka) as kafka:
+        assert kafka.produce("orders", first, partition=partition)["error"] == NOT_LEADER
+        for node in nodes[1:]:
+            node.stop()
+        wait_until(lambda: kafka.list_offset("orders", -1, partition)["error"] == 0, "the partition to come")
+        errors = [kafka.produce("orders", each, partition=partition)["error"] for each in (second, first, second)]
+    assert errors == [OUT_OF_ORDER, 0, 0]
 
 
 def test_a_node_that_joins_takes_its_share_and_copies_no_events(variables, start_node, rng):
