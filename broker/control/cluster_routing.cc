@@ -1,7 +1,7 @@
 #include "broker/control/cluster_routing.h"
 
 #include "broker/control/call.h"
-#include "broker/control/cluster_merges.h"
+#include "broker/control/cluster_survey.h"
 #include "broker/hub/cluster.h"
 #include "protocol/error.h"
 
@@ -10,6 +10,7 @@ namespace {
 
 // Keeps a client from asking again and again while there is nobody to send it to.
 constexpr Duration kNoOwnerPause = std::chrono::milliseconds(50);
+constexpr Duration kMovesWaitMax = std::chrono::seconds(5);
 
 class RoutedCall : public std::enable_shared_from_this<RoutedCall> {
  public:
@@ -51,7 +52,7 @@ class RoutedCall : public std::enable_shared_from_this<RoutedCall> {
   }
 
   void RunHere(Callback<ControlReply> done) const {
-    RunControlCallHere(services_, name_, arguments_, caller_, std::move(done));
+    RunOwnPart(services_, name_, arguments_, caller_, std::move(done));
   }
 
   void Route() {
@@ -75,14 +76,26 @@ class RoutedCall : public std::enable_shared_from_this<RoutedCall> {
   void RunEverywhere() {
     RunHere([self = shared_from_this()](ControlReply own) {
       if (!own.ok()) {
-        self->done_(std::move(own));
+        self->EndOrRepeat(std::move(own));
         return;
       }
       self->cluster_.CallOthers(self->name_, self->arguments_,
                                 [self, own = *std::move(own)](std::map<NodeId, ControlReply> others) mutable {
-                                  self->done_(self->Merge(std::move(own), std::move(others)));
+                                  self->EndOrRepeat(self->Merge(std::move(own), std::move(others)));
                                 });
     });
+  }
+
+  // Waits for partitions or groups that are on their way to another node.
+  void EndOrRepeat(ControlReply reply) {
+    if (CodeOf(reply.status()) != ErrorCode::kNotOwner) {
+      done_(std::move(reply));
+    } else if (SteadyClock::now() < began_ + kMovesWaitMax) {
+      cluster_.After(kNoOwnerPause, [self = shared_from_this()] { self->Start(); });
+    } else {
+      done_(MakeError({.code = ErrorCode::kUnavailable, .retry_after = std::chrono::seconds(1)},
+                      MessageOf(reply.status())));
+    }
   }
 
   ControlReply Merge(json::object own, std::map<NodeId, ControlReply> others) const {
@@ -92,10 +105,12 @@ class RoutedCall : public std::enable_shared_from_this<RoutedCall> {
       if (answer.ok()) {
         nodes.answers[node] = *std::move(answer);
       } else if (traits_.place == CallPlace::kAllNodes) {
+        if (CodeOf(answer.status()) == ErrorCode::kNotOwner) return answer;
         return Error(ErrorCode::kUnavailable, "node {} has not answered: {}", node, MessageOf(answer.status()));
       }
     }
-    if (!hub_ && arguments_.contains("hub")) return std::move(nodes.answers[nodes.self]);  // It was made meanwhile.
+    if (!hub_ && arguments_.contains("hub")) return Error(ErrorCode::kNotOwner, "the hub was made meanwhile");
+    if (traits_.place == CallPlace::kAllNodes) BRAID_RETURN_IF_ERROR(TakeCoverage(name_, nodes));
     return traits_.merge(nodes);
   }
 
@@ -105,6 +120,7 @@ class RoutedCall : public std::enable_shared_from_this<RoutedCall> {
   const CallTraits traits_;
   const json::object arguments_;
   const Caller caller_;
+  const SteadyTime began_ = SteadyClock::now();
   Callback<ControlReply> done_;
   std::shared_ptr<Hub> hub_;
 };

@@ -2,6 +2,7 @@
 #include <absl/strings/ascii.h>
 
 #include "broker/groups/group_directory.h"
+#include "broker/hub/units.h"
 #include "broker/kafka/apis.h"
 #include "broker/kafka/group_fields.h"
 #include "protocol/error.h"
@@ -56,13 +57,16 @@ absl::Status AnswerListGroups(const CallPtr& call) {
   }
   call->in.SkipTags();
   BRAID_RETURN_IF_ERROR(call->in.Finish());
+  const Ownership& ownership = call->services.hubs.ownership();
+  const bool loading = ownership.cluster() != nullptr &&
+                       ChangingHands(*ownership.cluster(), OwnersOfUnits(ownership, kGroupsHub, kGroupUnits));
   std::map<std::string, KafkaGroups::Listed> groups = call->context.groups.List(*call->principal);
   std::erase_if(groups, [&](const auto& each) {
     return !states.empty() && !states.contains(absl::AsciiStrToLower(StateName(each.second.state)));
   });
   Writer& out = call->out;
   if (call->version >= 1) out.NoThrottle();
-  out.Error(Code::kNone).Count(groups.size());
+  out.Error(loading ? Code::kCoordinatorLoadInProgress : Code::kNone).Count(groups.size());
   for (const auto& [name, group] : groups) {
     out.String(name).String(group.protocol_type);
     if (call->version >= 4) out.String(StateName(group.state));

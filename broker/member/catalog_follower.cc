@@ -94,7 +94,9 @@ void CatalogFollower::FollowReceivers(const MetaChange& change) const {
                                     change.value.value_or(""));
 }
 
-void CatalogFollower::HoldGroups() {
+void CatalogFollower::HoldGroups(absl::FunctionRef<void()> serve) {
+  const std::lock_guard lock(answering_);
+  serve();
   parts_->blobs.HoldGroups();
   for (const auto& [key, value] : context_.mirror.Range(std::string(kReceiversPrefix))) FollowReceivers({key, value});
 }
@@ -139,6 +141,7 @@ void CatalogFollower::AnswerWaiting() {
     const absl::StatusOr<Revision> latest = context_.mirror.Latest();
     outcome = latest.ok() ? AwaitApplied(*latest) : latest.status();
   }
+  const std::lock_guard answering(answering_);
   for (auto& done : waiting) done(outcome.ok() ? outcome : Error(ErrorCode::kUnavailable, "{}", MessageOf(outcome)));
 }
 

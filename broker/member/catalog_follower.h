@@ -20,8 +20,9 @@ class CatalogFollower {
   void CatchUp(Callback<absl::Status> done);
   // Blocks until the hubs that etcd had when this was called are open.
   void Settle();
-  // After this node has taken groups over: keeps those that only blobs or receivers show to exist.
-  void HoldGroups();
+  // Once `serve` has taken groups over, keeps those that only blobs or receivers show to exist. No caller of CatchUp()
+  // is answered in between.
+  void HoldGroups(absl::FunctionRef<void()> serve);
   // Answers those who wait.
   void Stop();
 
@@ -37,6 +38,7 @@ class CatalogFollower {
   SessionId published_under_ = 0;
   std::map<std::string, std::string> published_;
 
+  std::mutex answering_;
   std::mutex mutex_;
   std::condition_variable advanced_;
   std::map<std::string, std::optional<std::string>> noted_;

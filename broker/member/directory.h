@@ -1,7 +1,7 @@
 // The live nodes and what each owns, as etcd last said; and what this node is serving of its own part.
 //
-// A hub's owners are one entry, with a holder for each unit. A unit is a partition, or all of a feed, whose one writer
-// reads across partitions. Groups are hashed to the units of a hub that does not exist.
+// A hub's owners are one entry, with a holder for each unit. A feed is one unit, since its one writer reads across
+// partitions.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@
 
 #include "broker/catalog/meta_store.h"
 #include "broker/cluster/etcd/etcd_session.h"
-#include "broker/hub/cluster.h"
+#include "broker/hub/units.h"
 
 namespace braid {
 
@@ -18,8 +18,6 @@ inline constexpr std::string_view kNodePrefix = "node/";
 inline constexpr std::string_view kPhasePrefix = "phase/";  // Why a node is given nothing. It ends with the lease.
 inline constexpr std::string_view kDrainPrefix = "drain/";  // It lasts until it is undone.
 inline constexpr std::string_view kOwnersPrefix = "owners/";
-inline constexpr HubId kGroupsHub{0};
-inline constexpr std::uint32_t kGroupUnits = 1024;
 
 inline constexpr std::string_view kStarting = "starting";
 inline constexpr std::string_view kStopping = "stopping";

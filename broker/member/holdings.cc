@@ -24,8 +24,7 @@ absl::Status Holdings::Take(const Units& units, SessionId session) {
   if (const auto groups = units.find(kGroupsHub); groups != units.end()) {
     follower_.Settle();  // The groups of a hub that is not open would be left out.
     BRAID_RETURN_IF_ERROR(services.groups.Adopt(services.hubs, InUnits(groups->second)));
-    directory_.Serve(kGroupsHub, groups->second, session, tenure.epoch);
-    follower_.HoldGroups();
+    follower_.HoldGroups([&] { directory_.Serve(kGroupsHub, groups->second, session, tenure.epoch); });
   }
   std::vector<std::shared_ptr<Hub>> hubs;
   std::vector<PartitionName> names;

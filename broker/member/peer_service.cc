@@ -1,6 +1,7 @@
 #include "broker/member/peer_service.h"
 
 #include "broker/common/gather.h"
+#include "broker/control/cluster_survey.h"
 #include "broker/hub/fetch.h"
 #include "broker/hub/query.h"
 #include "broker/keys/key_context.h"
@@ -211,12 +212,11 @@ class PeerService {
         done(owned);
         return;
       }
-      RunControlCallHere(services, name, arguments, {principal},
-                         [done = std::move(done)](const ControlReply& reply) mutable {
-                           OutgoingBytes text;
-                           if (reply.ok()) text.Append(json::serialize(*reply));
-                           done(reply.ok() ? absl::StatusOr<OutgoingBytes>(std::move(text)) : reply.status());
-                         });
+      RunOwnPart(services, name, arguments, {principal}, [done = std::move(done)](const ControlReply& reply) mutable {
+        OutgoingBytes text;
+        if (reply.ok()) text.Append(json::serialize(*reply));
+        done(reply.ok() ? absl::StatusOr<OutgoingBytes>(std::move(text)) : reply.status());
+      });
     };
     name == "group.heartbeat" ? run(absl::OkStatus()) : services_.hubs.cluster()->CatchUp(std::move(run));
     return absl::OkStatus();

@@ -1,13 +1,18 @@
 """What any node says of the whole cluster."""
 
+import itertools
+import json
 import re
 
 import pytest
 
-from cluster.helpers import PARTITIONS, metric, send
+from cluster.helpers import PARTITIONS, entries, etcdctl, metric, send, wait_for_shares
 from support.commands import ROOT
+from support.kafka import Kafka
 from support.prometheus import Metrics, promtool
 from support.waiting import wait_until
+
+LOAD_IN_PROGRESS = 14
 
 
 def test_the_metrics_of_a_node_are_those_in_the_manual(nodes):
@@ -34,6 +39,40 @@ def test_every_node_knows_the_lag(nodes):
     for node in nodes:
         lags = {group["name"]: group["lag"] for group in node.api.get("/hubs/orders/groups")["groups"]}
         assert [lags[group] for group in "abcdef"] == [PARTITIONS - 2] * 6
+
+
+def test_lists_are_whole_while_groups_and_partitions_move(nodes):
+    names = [f"group-{number:02}" for number in range(30)]
+    for name in names:
+        nodes[0].api.post("/hubs/orders/groups", {"group": name}, status=201)
+    nodes[0].api.post("/hubs/orders/events", {"events": [{"key": name, "body": "a"} for name in names]})
+    askers = itertools.cycle(nodes)
+
+    def listed(what):
+        api = next(askers).api
+        if what == "groups":
+            return [group["name"] for group in api.get("/hubs/orders/groups")["groups"]]
+        return sorted(key["key"] for key in api.get("/hubs/orders/keys/top", by="bytes", limit=100)["keys"])
+
+    for what, node, undo in itertools.product(("groups", "keys"), (1, 2, 3), (False, True)):
+        nodes[0].api.post("/cluster/drain", {"node": node, "undo": undo})
+        for _ in range(10):
+            assert listed(what) == names
+
+
+def test_kafka_is_told_that_groups_without_a_node_are_loading(variables, start_node):
+    variables["BRAID_CLUSTER_LEASE"] = "30s"
+    leader, dying, asked = (start_node(number) for number in (1, 2, 3))
+    leader.run("hub", "create", "orders", "--partitions", PARTITIONS)
+    wait_for_shares(leader, {1: 2, 2: 2, 3: 2})
+    leader.pause()
+    dying.kill()
+    lease = json.loads(entries(variables, "node/")[f"{2:010}"])["session"]
+    etcdctl(variables["BRAID_CLUSTER_ETCD_ENDPOINTS"], "lease", "revoke", f"{lease:x}")
+    with Kafka(asked.kafka) as kafka:
+        wait_until(lambda: kafka.call("ListGroups", 4)["error"] == LOAD_IN_PROGRESS, "the groups to have no node")
+        leader.resume()
+        wait_until(lambda: kafka.call("ListGroups", 4)["error"] == 0, "the groups to be given out")
 
 
 @pytest.mark.parametrize("share", [0, 0.4])
