@@ -100,10 +100,15 @@ absl::Status ApplyEdit(const ConfigEdit& edit, const std::vector<ConfigEntry>& b
                  Quote(edit.name));
   }
   std::vector<std::string> items = ItemsOf(old->value);
-  std::set<std::string> present(items.begin(), items.end());
-  for (const std::string& item : ItemsOf(edit.value.value_or(""))) {
-    if (edit.operation == ConfigOperation::kSubtract) std::erase(items, item);
-    if (edit.operation == ConfigOperation::kAppend && present.insert(item).second) items.push_back(item);
+  const std::vector<std::string> given = ItemsOf(edit.value.value_or(""));
+  if (edit.operation == ConfigOperation::kSubtract) {
+    const std::set<std::string> unwanted(given.begin(), given.end());
+    std::erase_if(items, [&](const std::string& item) { return unwanted.contains(item); });
+  } else {
+    std::set<std::string> present(items.begin(), items.end());
+    for (const std::string& item : given) {
+      if (present.insert(item).second) items.push_back(item);
+    }
   }
   configs[edit.name] = absl::StrJoin(items, ",");
   return absl::OkStatus();

@@ -41,8 +41,9 @@ absl::Status EventText::Write(std::span<const ReceivedEvent> events,
 void EventText::Append(const ReceivedEvent& event) {
   const bool bodies_only = style_ == EventStyle::kBody || style_ == EventStyle::kPrintableBody;
   if (event.deleted && bodies_only && !std::exchange(warned_of_deletes_, true)) {
-    Say("--raw shows a delete only as an empty line, so deleted rows look alive; use --json to see deletes, or 'read "
-        "--rows' for only the live rows");
+    Say(event.from_table ? "--raw shows a delete only as an empty line, so deleted rows look alive; use --json to see "
+                           "deletes, or 'read --rows' for only the live rows"
+                         : "--raw shows a tombstone only as an empty line; use --json to tell it from an empty body");
   }
   switch (style_) {
     case EventStyle::kReadable:
