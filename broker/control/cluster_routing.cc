@@ -1,5 +1,7 @@
 #include "broker/control/cluster_routing.h"
 
+#include <utility>
+
 #include "broker/control/call.h"
 #include "broker/control/cluster_survey.h"
 #include "broker/hub/cluster.h"
@@ -10,7 +12,7 @@ namespace {
 
 // Keeps a client from asking again and again while there is nobody to send it to.
 constexpr Duration kNoOwnerPause = std::chrono::milliseconds(50);
-constexpr Duration kMovesWaitMax = std::chrono::seconds(5);
+constexpr Duration kMovesWaitMax = std::chrono::seconds(3);
 
 class RoutedCall : public std::enable_shared_from_this<RoutedCall> {
  public:
@@ -91,7 +93,7 @@ class RoutedCall : public std::enable_shared_from_this<RoutedCall> {
     if (CodeOf(reply.status()) != ErrorCode::kNotOwner) {
       done_(std::move(reply));
     } else if (SteadyClock::now() < began_ + kMovesWaitMax) {
-      cluster_.After(kNoOwnerPause, [self = shared_from_this()] { self->Start(); });
+      cluster_.After(std::exchange(pause_, pause_ * 2), [self = shared_from_this()] { self->Start(); });
     } else {
       done_(MakeError({.code = ErrorCode::kUnavailable, .retry_after = std::chrono::seconds(1)},
                       MessageOf(reply.status())));
@@ -110,7 +112,8 @@ class RoutedCall : public std::enable_shared_from_this<RoutedCall> {
       }
     }
     if (!hub_ && arguments_.contains("hub")) return Error(ErrorCode::kNotOwner, "the hub was made meanwhile");
-    if (traits_.place == CallPlace::kAllNodes) BRAID_RETURN_IF_ERROR(TakeCoverage(name_, nodes));
+    if (traits_.place == CallPlace::kAllNodes)
+      BRAID_RETURN_IF_ERROR(TakeCoverage(services_.hubs.ownership(), name_, nodes));
     return traits_.merge(nodes);
   }
 
@@ -121,6 +124,7 @@ class RoutedCall : public std::enable_shared_from_this<RoutedCall> {
   const json::object arguments_;
   const Caller caller_;
   const SteadyTime began_ = SteadyClock::now();
+  Duration pause_ = kNoOwnerPause;  // It grows, since each try may be a scan.
   Callback<ControlReply> done_;
   std::shared_ptr<Hub> hub_;
 };

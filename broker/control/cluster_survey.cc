@@ -11,8 +11,13 @@ constexpr std::string_view kCoveredUnits = "covered_units";
 
 bool SurveysGroups(std::string_view name) { return name.starts_with("group."); }
 
-std::uint32_t UnitsSurveyed(std::string_view name, const Hub& hub) {
-  return SurveysGroups(name) ? kGroupUnits : hub.partition_count();
+// Of the units that the call is about, in order.
+std::vector<Owner> OwnersSurveyed(const Ownership& ownership, std::string_view name, const json::object& arguments,
+                                  const Hub& hub) {
+  if (SurveysGroups(name)) return OwnersOfUnits(ownership, kGroupsHub, kGroupUnits);
+  const auto only = JsonFields(arguments).OptionalInteger<PartitionId>("partition");
+  if (only && *only < hub.partition_count()) return {hub.OwnerOf(*only)};
+  return OwnersOfUnits(ownership, hub.id(), hub.partition_count());
 }
 
 absl::Status Moving(std::string_view name, const Hub& hub) {
@@ -29,17 +34,18 @@ void RunOwnPart(const Services& services, std::string_view name, const json::obj
     RunControlCallHere(services, name, arguments, std::move(caller), std::move(done));
     return;
   }
-  const auto owners = [&ownership = services.hubs.ownership(), id = SurveysGroups(name) ? kGroupsHub : hub->id(),
-                       units = UnitsSurveyed(name, *hub)] { return OwnersOfUnits(ownership, id, units); };
+  auto owners = [&ownership = services.hubs.ownership(), name = std::string(name), arguments, hub] {
+    return OwnersSurveyed(ownership, name, arguments, *hub);
+  };
   std::vector<Owner> before = owners();
   absl::Status moving = Moving(name, *hub);
   if (ChangingHands(*hub->cluster(), before)) {
     done(std::move(moving));
     return;
   }
-  auto add_units = [owners, before = std::move(before), moving = std::move(moving),
+  auto add_units = [owners = std::move(owners), before = std::move(before), moving = std::move(moving),
                     done = std::move(done)](ControlReply reply) mutable {
-    if (!std::ranges::equal(before, owners(), {}, &Owner::epoch, &Owner::epoch)) reply = std::move(moving);
+    if (!SameTenures(before, owners())) reply = std::move(moving);
     if (reply.ok()) {
       json::array& covered = (*reply)[kCoveredUnits].emplace_array();
       for (std::size_t unit = 0; unit < before.size(); ++unit) {
@@ -51,8 +57,8 @@ void RunOwnPart(const Services& services, std::string_view name, const json::obj
   RunControlCallHere(services, name, arguments, std::move(caller), std::move(add_units));
 }
 
-absl::Status TakeCoverage(std::string_view name, NodeAnswers& nodes) {
-  std::vector<int> times(UnitsSurveyed(name, *nodes.hub));
+absl::Status TakeCoverage(const Ownership& ownership, std::string_view name, NodeAnswers& nodes) {
+  std::vector<int> times(OwnersSurveyed(ownership, name, nodes.arguments, *nodes.hub).size());
   for (auto& [node, answer] : nodes.answers) {
     if (const json::array* covered = answer[kCoveredUnits].if_array()) {
       for (const json::value& unit : *covered) {

@@ -12,6 +12,6 @@ void RunOwnPart(const Services& services, std::string_view name, const json::obj
                 Callback<ControlReply> done);
 
 // Takes those units out of the answers. kNotOwner unless they cover each once.
-absl::Status TakeCoverage(std::string_view name, NodeAnswers& nodes);
+absl::Status TakeCoverage(const Ownership& ownership, std::string_view name, NodeAnswers& nodes);
 
 }  // namespace braid

@@ -26,4 +26,9 @@ inline bool ChangingHands(const Cluster& cluster, std::span<const Owner> owners)
       owners, [&](const Owner& owner) { return !owner.local && (owner.node == 0 || owner.node == cluster.self()); });
 }
 
+// Whether this node served the same units all the time between.
+inline bool SameTenures(std::span<const Owner> before, std::span<const Owner> after) {
+  return std::ranges::equal(before, after, {}, &Owner::epoch, &Owner::epoch);
+}
+
 }  // namespace braid

@@ -58,9 +58,11 @@ absl::Status AnswerListGroups(const CallPtr& call) {
   call->in.SkipTags();
   BRAID_RETURN_IF_ERROR(call->in.Finish());
   const Ownership& ownership = call->services.hubs.ownership();
-  const bool loading = ownership.cluster() != nullptr &&
-                       ChangingHands(*ownership.cluster(), OwnersOfUnits(ownership, kGroupsHub, kGroupUnits));
+  const Cluster* cluster = ownership.cluster();
+  const auto owners = [&] { return OwnersOfUnits(ownership, kGroupsHub, cluster != nullptr ? kGroupUnits : 0); };
+  const std::vector<Owner> before = owners();
   std::map<std::string, KafkaGroups::Listed> groups = call->context.groups.List(*call->principal);
+  const bool loading = cluster != nullptr && (ChangingHands(*cluster, before) || !SameTenures(before, owners()));
   std::erase_if(groups, [&](const auto& each) {
     return !states.empty() && !states.contains(absl::AsciiStrToLower(StateName(each.second.state)));
   });

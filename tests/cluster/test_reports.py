@@ -52,9 +52,11 @@ def test_lists_are_whole_while_groups_and_partitions_move(nodes):
         api = next(askers).api
         if what == "groups":
             return [group["name"] for group in api.get("/hubs/orders/groups")["groups"]]
-        return sorted(key["key"] for key in api.get("/hubs/orders/keys/top", by="bytes", limit=100)["keys"])
+        scopes = [{}] if what == "keys" else [{"partition": partition} for partition in range(PARTITIONS)]
+        rankings = [api.get("/hubs/orders/keys/top", by="bytes", limit=100, **scope) for scope in scopes]
+        return sorted(key["key"] for ranking in rankings for key in ranking["keys"])
 
-    for what, node, undo in itertools.product(("groups", "keys"), (1, 2, 3), (False, True)):
+    for what, node, undo in itertools.product(("groups", "keys", "keys by partition"), (1, 2, 3), (False, True)):
         nodes[0].api.post("/cluster/drain", {"node": node, "undo": undo})
         for _ in range(10):
             assert listed(what) == names
