@@ -1,7 +1,7 @@
 // One group's checkpoints in one hub. No lock or disk.
 //
 // A commit counts from the moment that it is accepted, so that a partition's next holder starts from it. If it then
-// cannot be stored, it is taken back.
+// cannot be stored, its checkpoints are taken back.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Live rates of partitions and keys, and the copies of keys that are hot reads (docs/hot-keys.md).
+// Live rates of partitions and keys, and the copies of keys that are hot reads (docs/reference/heat.md).
 #pragma once
 
 #include <atomic>

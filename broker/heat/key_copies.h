@@ -1,4 +1,4 @@
-// The copies of one hot key's replies, and the reads of its store that fill them (docs/hot-keys.md).
+// The copies of one hot key's replies, and the reads of its store that fill them (docs/reference/heat.md).
 #pragma once
 
 #include <absl/container/flat_hash_map.h>

@@ -1,4 +1,4 @@
-// A hub's settings as the configs of a Kafka topic, and back (docs/kafka.md, "Topics").
+// A hub's settings as the configs of a Kafka topic, and back (docs/reference/kafka.md, "Topics").
 #pragma once
 
 #include <absl/status/statusor.h>

@@ -19,7 +19,7 @@ enum class ErrorCode : std::uint16_t {
   kOk = 0,
   kInternal = 1,           // A fault in the broker, or a failure that did not come from braid.
   kMalformed = 2,          // A request or a reply cannot be decoded.
-  kUnsupported = 3,        // The peer lacks this version or call, or is not braid.
+  kUnsupported = 3,        // The peer lacks this version or call or is not braid, or stored data is newer.
   kInvalidArgument = 4,    // A wrong option or value.
   kLimitExceeded = 5,      // The message names the limit.
   kUnauthorized = 6,       // The credentials are missing or wrong, have expired, or were withdrawn.
@@ -47,7 +47,7 @@ enum class ErrorCode : std::uint16_t {
   kBadCursor = 28,         // A page's cursor is damaged, or belongs to another query.
   kThrottled = 29,         // A shard is over its share of HubSettings::throughput.
   kForbidden = 30,         // The credentials lack the right, or are for another hub.
-  kNotFound = 31,          // There is no such access key.
+  kNotFound = 31,          // There is no such access key, node, backup or route.
 };
 
 // One cause of kEventsRefused.
