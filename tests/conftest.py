@@ -17,6 +17,7 @@ import functools
 import itertools
 import os
 import random
+import signal
 
 import pytest
 
@@ -36,6 +37,8 @@ def pytest_addoption(parser):
 
 def pytest_configure():
     os.environ.update(past_any_proxy())  # For the clients that run in this process.
+    # A script's background job starts with Ctrl-C ignored, which the programs that tests interrupt would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(config, items):

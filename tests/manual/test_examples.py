@@ -3,6 +3,8 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -24,6 +26,13 @@ def of_kind(kind):
 @pytest.mark.parametrize("page", SESSIONS)
 def test_a_page_works_when_pasted(broker, page):
     assert Reader(broker).follow(runnable(page))
+
+
+def test_a_page_can_be_interrupted_when_the_tests_are_a_background_job(tmp_path):
+    case = f"{__file__}::test_a_page_works_when_pasted[docs/event-hubs.md]"
+    command = [sys.executable, "-m", "pytest", "-q", "--basetemp", tmp_path / "inner", case]
+    run = subprocess.run(["env", "--ignore-signal=INT", *command], capture_output=True, text=True, check=False)
+    assert run.returncode == 0, run.stdout
 
 
 def test_the_operations_page_works_and_prometheus_takes_its_file(broker, tmp_path):
