@@ -5,6 +5,7 @@
 #include "broker/common/gather.h"
 #include "broker/hub/admission.h"
 #include "broker/hub/hub_counters.h"
+#include "broker/log/producer_table.h"
 #include "protocol/error.h"
 #include "protocol/keys/given_event.h"
 #include "protocol/wire/stored_batch.h"
@@ -87,12 +88,19 @@ absl::Status Hub::CheckNotFeed() const {
 
 void Hub::Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) {
   WriteMeter meter;
+  std::optional<Appended> original;
   absl::StatusOr<KeyedAppend> append = [&]() -> absl::StatusOr<KeyedAppend> {
     BRAID_RETURN_IF_ERROR(CheckNotFeed());
     BRAID_RETURN_IF_ERROR(CheckOwned(entry.partition));
     meter = {heat_->BeginWrite(), ledger().BeginWrite(entry.partition)};
     BRAID_ASSIGN_OR_RETURN(KeyedAppend admitted,
                            AdmitBatch(std::exchange(entry.batch, {}), limits_, *settings(), entry.partition, meter));
+    // The node that routed a repeat does not wait long to hear what is stored, so one can still arrive here. It is
+    // neither throttled nor charged. Other events under its key are the log's to refuse.
+    if (const ProducerStamp stamp = BatchHeader(admitted.request.batch.data()).producer(); stamp.id >= kOneOffIdMin) {
+      original = log(entry.partition).Recall(stamp).value_or(std::nullopt);
+      if (original) return admitted;
+    }
     meter.bill.Identify(admitted.request.batch.view());
     BRAID_RETURN_IF_ERROR(ledger().AdmitWrite(meter.bill));
     return admitted;
@@ -100,6 +108,11 @@ void Hub::Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) {
   if (!append.ok()) {
     counters_->CountRefusal(append.status());
     done(append.status());
+    return;
+  }
+  if (original) {
+    ++counters_->duplicate_batches;
+    done(*original);
     return;
   }
   append->request.oldest_unanswered = entry.oldest_unanswered;

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import shutil
 import subprocess
+import threading
 
 import pytest
 
@@ -87,6 +88,25 @@ def test_a_forwarded_send_whose_owner_dies_is_not_called_unstored(nodes):
     nodes[1].pause()
     refusal = nodes[0].api.post("/hubs/orders/events", event, status=409)
     assert [(fate["stored"], fate["code"]) for fate in refusal["events"]] == [(None, "storage_failed")]
+
+
+def test_a_repeat_whose_owner_is_slow_to_answer_is_not_charged(variables, start_node):
+    variables["BRAID_CLUSTER_LEASE"] = "20s"
+    entry, owner = start_node(1), start_node(2)
+    entry.run("hub", "create", "orders", "--partitions", 2)
+    wait_for_shares(entry, {1: 1, 2: 1})
+    partition = next(each["id"] for each in entry.api.get("/hubs/orders")["partitions"] if each["node"] == 2)
+
+    def post():
+        event = {"partition": partition, "body": "a"}
+        return entry.api.post("/hubs/orders/events", event, headers={"Idempotency-Key": "one"})
+
+    first = post()
+    assert first["charge"] > 0
+    owner.pause()
+    threading.Timer(1.5, owner.resume).start()  # Past the half second in which a node asks what is stored.
+    assert post() == first | {"charge": 0}
+    assert read(entry) == ["a"]
 
 
 @pytest.mark.parametrize("folded", [False, True])
