@@ -11,6 +11,14 @@
 #include "protocol/wire/stored_batch.h"
 
 namespace braid {
+namespace {
+
+bool IsStoredOneOff(const PartitionLog& log, const Buffer& batch) {
+  const ProducerStamp stamp = BatchHeader(batch.data()).producer();
+  return stamp.id >= kOneOffIdMin && log.Recall(stamp).value_or(std::nullopt).has_value();
+}
+
+}  // namespace
 
 Hub::Hub(HubRecord record, std::vector<std::shared_ptr<PartitionLog>> logs, std::shared_ptr<HubHeat> heat,
          std::shared_ptr<HubShards> shards, const Limits& limits, const Ownership& ownership)
@@ -19,7 +27,7 @@ Hub::Hub(HubRecord record, std::vector<std::shared_ptr<PartitionLog>> logs, std:
       logs_(std::move(logs)),
       heat_(std::move(heat)),
       shards_(std::move(shards)),
-      counters_(std::make_shared<HubCounters>(logs_)),
+      counters_(std::make_shared<HubCounters>()),
       limits_(limits),
       ownership_(ownership),
       record_(std::move(record)),
@@ -88,19 +96,14 @@ absl::Status Hub::CheckNotFeed() const {
 
 void Hub::Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) {
   WriteMeter meter;
-  std::optional<Appended> original;
   absl::StatusOr<KeyedAppend> append = [&]() -> absl::StatusOr<KeyedAppend> {
     BRAID_RETURN_IF_ERROR(CheckNotFeed());
     BRAID_RETURN_IF_ERROR(CheckOwned(entry.partition));
     meter = {heat_->BeginWrite(), ledger().BeginWrite(entry.partition)};
     BRAID_ASSIGN_OR_RETURN(KeyedAppend admitted,
                            AdmitBatch(std::exchange(entry.batch, {}), limits_, *settings(), entry.partition, meter));
-    // The node that routed a repeat does not wait long to hear what is stored, so one can still arrive here. It is
-    // neither throttled nor charged. Other events under its key are the log's to refuse.
-    if (const ProducerStamp stamp = BatchHeader(admitted.request.batch.data()).producer(); stamp.id >= kOneOffIdMin) {
-      original = log(entry.partition).Recall(stamp).value_or(std::nullopt);
-      if (original) return admitted;
-    }
+    // A node that routes a repeat does not wait long to hear what is stored, so the repeat may come this far.
+    if (meter.bill.limited() && IsStoredOneOff(log(entry.partition), admitted.request.batch)) meter.bill.Waive();
     meter.bill.Identify(admitted.request.batch.view());
     BRAID_RETURN_IF_ERROR(ledger().AdmitWrite(meter.bill));
     return admitted;
@@ -108,11 +111,6 @@ void Hub::Append(ProduceEntry entry, Callback<absl::StatusOr<Appended>> done) {
   if (!append.ok()) {
     counters_->CountRefusal(append.status());
     done(append.status());
-    return;
-  }
-  if (original) {
-    ++counters_->duplicate_batches;
-    done(*original);
     return;
   }
   append->request.oldest_unanswered = entry.oldest_unanswered;
@@ -135,11 +133,14 @@ void Hub::Store(PartitionId partition, KeyedAppend append, WriteMeter meter, Cal
   append.done = [heat = heat_, ledger = shards_->ledger(), counters = counters_, partition, meter = std::move(meter),
                  events = BatchHeader(batch.data()).count(), bytes = kStoredPrefixBytes + batch.size(),
                  began = SteadyClock::now(), done = std::move(done)](absl::StatusOr<Appended> result) mutable {
-    heat->EndWrite(partition, meter.trace, result.ok());
-    ledger->EndWrite(meter.bill, result.ok());
-    if (result.ok()) {
+    const bool stored = result.ok() && !result->duplicate;
+    heat->EndWrite(partition, meter.trace, stored);
+    ledger->EndWrite(meter.bill, stored);
+    if (stored) {
       result->charge = meter.bill.charge();
-      counters->CountAcknowledged(partition, result->first, events, bytes, SteadyClock::now() - began);
+      counters->CountStored(events, bytes, SteadyClock::now() - began);
+    } else if (result.ok()) {
+      ++counters->duplicate_batches;
     } else {
       counters->CountRefusal(result.status());
     }

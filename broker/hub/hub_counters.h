@@ -6,10 +6,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <span>
-#include <vector>
 
-#include "broker/log/partition_log.h"
 #include "protocol/error.h"
 #include "protocol/steady_time.h"
 
@@ -24,18 +21,7 @@ class HubCounters {
  public:
   using Count = std::atomic<std::uint64_t>;
 
-  explicit HubCounters(std::span<const std::shared_ptr<PartitionLog>> logs) : counted_to_(logs.size()) {
-    for (std::size_t id = 0; id < logs.size(); ++id) counted_to_[id] = logs[id]->bounds().next;
-  }
-
-  // A partition answers in order, and a retry as it did the original. So only a retry is behind what has been counted.
-  void CountAcknowledged(PartitionId partition, Sequence first, std::uint32_t events, std::size_t bytes,
-                         SteadyClock::duration took) {
-    if (first < counted_to_[partition].load(std::memory_order_relaxed)) {
-      ++duplicate_batches;
-      return;
-    }
-    counted_to_[partition].store(first + events, std::memory_order_relaxed);
+  void CountStored(std::uint32_t events, std::size_t bytes, SteadyClock::duration took) {
     events_in += events;
     bytes_in += bytes;
     const std::int64_t microseconds = std::chrono::ceil<std::chrono::microseconds>(took).count();
@@ -73,7 +59,6 @@ class HubCounters {
   Count events_missed = 0;  // Asked for by AMQP receivers after retention had removed them.
 
  private:
-  std::vector<std::atomic<Sequence>> counted_to_;
   mutable std::mutex mutex_;
   std::map<ErrorCode, std::uint64_t> refusals_;
 };

@@ -7,6 +7,14 @@
 #include "protocol/units.h"
 
 namespace braid {
+namespace {
+
+Appended DuplicateOf(Appended original) {
+  original.duplicate = true;
+  return original;
+}
+
+}  // namespace
 
 absl::StatusOr<std::optional<Appended>> ProducerState::Judge(BatchHeader batch, bool oldest_unanswered,
                                                              bool without_gaps) const {
@@ -23,7 +31,7 @@ absl::StatusOr<std::optional<Appended>> ProducerState::Judge(BatchHeader batch, 
                  producer.epoch, epoch_);
   }
   for (const Stored& stored : batches_) {
-    if (stored.first_number == producer.first_number && stored.span == batch.span()) return stored.where;
+    if (stored.first_number == producer.first_number && stored.span == batch.span()) return DuplicateOf(stored.where);
   }
   const std::int32_t expected = AdvanceNumber(batches_.back().first_number, batches_.back().span);
   const std::int32_t ahead = AdvanceNumber(producer.first_number, -std::int64_t{expected});
@@ -34,7 +42,7 @@ absl::StatusOr<std::optional<Appended>> ProducerState::Judge(BatchHeader batch, 
 
 absl::StatusOr<std::optional<Appended>> ProducerState::JudgeOneOff(const ProducerStamp& one_off) const {
   if (batches_.empty()) return std::nullopt;
-  if (one_off.epoch == epoch_ && one_off.first_number == batches_.back().first_number) return latest();
+  if (one_off.epoch == epoch_ && one_off.first_number == batches_.back().first_number) return DuplicateOf(latest());
   return Error(ErrorCode::kConflict, "the idempotency key was used for other events; a retry must be the same");
 }
 

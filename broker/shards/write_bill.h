@@ -29,6 +29,9 @@ class WriteBill {
 
   // Tells the batch's retries from other requests, so that it can keep its place while it is throttled.
   void Identify(std::string_view batch);
+  // Lets the batch in unpaid, whatever its shards have left.
+  void Waive() { limited_ = false; }
+  bool limited() const { return limited_; }
 
  private:
   friend class ShardLedger;
@@ -38,7 +41,7 @@ class WriteBill {
   std::shared_ptr<const ShardMap> map_;
   PartitionId partition_ = 0;
   bool divided_ = false;  // Whether the partition has several shards.
-  bool limited_ = false;  // Whether the hub has a throughput.
+  bool limited_ = false;  // Whether the batch must fit in the hub's throughput.
   std::uint64_t caller_ = 0;
   std::uint64_t bytes_ = 0;
   std::uint64_t keyless_bytes_ = 0;

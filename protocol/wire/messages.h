@@ -37,6 +37,7 @@ struct Appended {
   Sequence first = 0;
   Timestamp enqueued;
   std::uint32_t charge = 0;  // In request units. The hub fills it in.
+  bool duplicate = false;    // It was stored by an earlier attempt. The log tells the hub so; replies leave it out.
 };
 
 // One result for each entry, in their order.

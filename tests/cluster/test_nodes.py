@@ -90,7 +90,7 @@ def test_a_forwarded_send_whose_owner_dies_is_not_called_unstored(nodes):
     assert [(fate["stored"], fate["code"]) for fate in refusal["events"]] == [(None, "storage_failed")]
 
 
-def test_a_repeat_whose_owner_is_slow_to_answer_is_not_charged(variables, start_node):
+def test_a_repeat_whose_owner_is_slow_to_answer_is_neither_charged_nor_throttled(variables, start_node):
     variables["BRAID_CLUSTER_LEASE"] = "20s"
     entry, owner = start_node(1), start_node(2)
     entry.run("hub", "create", "orders", "--partitions", 2)
@@ -98,15 +98,17 @@ def test_a_repeat_whose_owner_is_slow_to_answer_is_not_charged(variables, start_
     partition = next(each["id"] for each in entry.api.get("/hubs/orders")["partitions"] if each["node"] == 2)
 
     def post():
-        event = {"partition": partition, "body": "a"}
+        event = {"partition": partition, "body": body}
         return entry.api.post("/hubs/orders/events", event, headers={"Idempotency-Key": "one"})
 
+    body = "a" * 100_000
     first = post()
     assert first["charge"] > 0
+    owner.run("hub", "update", "orders", "--throughput", 1)
     owner.pause()
     threading.Timer(1.5, owner.resume).start()  # Past the half second in which a node asks what is stored.
     assert post() == first | {"charge": 0}
-    assert read(entry) == ["a"]
+    assert read(entry) == [body]
 
 
 @pytest.mark.parametrize("folded", [False, True])

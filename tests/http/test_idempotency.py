@@ -31,12 +31,13 @@ def test_a_repeat_gives_the_first_answer_for_nothing_even_after_a_restart(broker
     assert stored(broker) == 2 * len(MIXED)
 
 
-def test_repeats_that_race_are_stored_once(broker, make_hub):
+def test_repeats_that_race_are_stored_and_charged_once(broker, make_hub):
     api = make_hub()
     with ThreadPoolExecutor(8) as pool:
-        replies = list(pool.map(lambda attempt: send(api, f"key-{attempt // 8}", MIXED)["events"], range(80)))
-    assert all(replies[attempt] == replies[attempt - attempt % 8] for attempt in range(80))
+        replies = list(pool.map(lambda attempt: send(api, f"key-{attempt // 8}", MIXED), range(80)))
+    assert all(replies[attempt]["events"] == replies[attempt - attempt % 8]["events"] for attempt in range(80))
     assert stored(broker) == 10 * len(MIXED)
+    assert sum(reply["charge"] for reply in replies) == 10 * send(api, "alone", MIXED)["charge"]
 
 
 def test_other_events_under_a_used_key_are_refused_wherever_they_would_go(broker, make_hub):

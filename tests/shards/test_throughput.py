@@ -7,7 +7,7 @@ import time
 import pytest
 
 from support.waiting import wait_until
-from support.wire import Wire, batch
+from support.wire import PRODUCE, Wire, batch, produce_body, receipts
 
 KILOBYTE_LINE = "x" * 1000 + "\n"
 
@@ -71,6 +71,21 @@ def test_a_request_larger_than_a_seconds_budget_is_told_when_it_will_pass(broker
         assert wire.fetch(hub, {0: 0, 1: 0}) == {}
         time.sleep(refusal["retry_after_ms"] / 1000)
         assert wire.produce(hub, entry) == [0]
+
+
+@pytest.mark.standalone("nodes divide a shard's share")
+def test_retries_of_a_stored_batch_are_free_and_add_nothing_to_its_key(broker):
+    with contextlib.closing(Wire(broker.address)) as wire:
+        hub = wire.call("hub.create", name="events", partition_count=1, throughput=1000)["id"]
+        entry = (0, batch(b"x" * 20_000, key=b"a", producer=(7, 0, 0)), 1)
+
+        def charges(*entries):
+            return [charge for _, _, charge in receipts(wire.request(PRODUCE, produce_body(hub, *entries)))]
+
+        assert charges(entry, entry) == [100, 0]  # The second is in flight with the first.
+        assert [charges(entry) for _ in range(50)] == [[0]] * 50  # Five seconds' budget, if they were paid for.
+    (shard,) = shards_of(broker)
+    assert (shard["throttled"], shard["bytes"]) == (0, 20_001)
 
 
 def test_a_query_shows_its_charge(broker):

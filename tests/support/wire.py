@@ -97,13 +97,18 @@ def page_events(reply):
     return events
 
 
-def produced(reply):
-    """For each batch, its first sequence or its error."""
+def receipts(reply):
+    """For each batch, (first sequence, enqueue time, charge) or its error."""
     cursor = Cursor(reply)
     return [
-        json.loads(cursor.take(*cursor.unpack(">I"))) if cursor.unpack(">H")[0] else cursor.unpack(">qqI")[0]
+        json.loads(cursor.take(*cursor.unpack(">I"))) if cursor.unpack(">H")[0] else cursor.unpack(">qqI")
         for _ in range(*cursor.unpack(">H"))
     ]
+
+
+def produced(reply):
+    """For each batch, its first sequence or its error."""
+    return [each if isinstance(each, dict) else each[0] for each in receipts(reply)]
 
 
 def fetched(reply):
