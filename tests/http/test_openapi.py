@@ -44,6 +44,11 @@ parameters = {{ "path.hub" = "spare" }}
 include-operation-id = ["group.leave", "group.heartbeat"]
 parameters = {{ "path.member" = "{other_member}" }}
 
+# With raw=true any bytes are a valid body, whatever their Content-Type, and OpenAPI has no way to say so.
+[[operations]]
+include-operation-id = "events.send"
+parameters = {{ "query.raw" = false }}
+
 # A tail does not end.
 [[operations]]
 include-operation-id = "events.tail"
