@@ -76,13 +76,17 @@ std::string FormatSize(std::uint64_t bytes) {
       return fmt::format("{} {}", bytes / unit.factor, unit.name);
     }
   }
+  return FormatMeasuredSize(bytes);
+}
+
+std::string FormatMeasuredSize(std::uint64_t bytes) {
   for (const Unit& unit : kSizeUnits) {
     // What would round to 1000.0 of the next unit down is 1.0 of this one.
     if (bytes >= unit.factor - unit.factor / 20'000 && unit.factor % 1000 == 0) {
       return fmt::format("{:.1f} {}", static_cast<double>(bytes) / static_cast<double>(unit.factor), unit.name);
     }
   }
-  return "0 B";
+  return fmt::format("{} B", bytes);
 }
 
 absl::StatusOr<Duration> ParseDuration(std::string_view text) {

@@ -20,8 +20,10 @@ inline constexpr Duration kDurationMax = std::chrono::days(36500);
 
 // "4096", "512KB", "1.5 GB" (powers of 1,000) or "64MiB" (powers of 1,024), in any case.
 absl::StatusOr<std::uint64_t> ParseSize(std::string_view text);
-// Exact in the unit that divides the size, as "2 MiB" or "10 GB"; otherwise rounded, as "1.5 MB".
+// A setting or a limit. Exact in the unit that divides the size, as "2 MiB" or "10 GB"; otherwise rounded, as "1.5 MB".
 std::string FormatSize(std::uint64_t bytes);
+// Always in powers of 1,000, as "2.1 MB" or "17 B", so that the figures of a report can be compared.
+std::string FormatMeasuredSize(std::uint64_t bytes);
 
 // "500ms", "2s", "1.5h", "7d" or "1h30m". A number other than 0 needs its unit.
 absl::StatusOr<Duration> ParseDuration(std::string_view text);

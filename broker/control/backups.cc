@@ -27,7 +27,7 @@ absl::StatusOr<Backups::Begun> Backups::BeginNow(Presence caller) {
   std::random_device random;
   Begun begun{fmt::format("{:08x}{:08x}", random(), random()), options_.format, (*source)->contents()};
   running_ = Running{begun.id, std::move(caller), *std::move(source), std::chrono::steady_clock::now()};
-  options_.inform(fmt::format("backup {} has begun, of {}", begun.id, FormatSize(begun.contents.bytes)));
+  options_.inform(fmt::format("backup {} has begun, of {}", begun.id, FormatMeasuredSize(begun.contents.bytes)));
   return begun;
 }
 

@@ -256,7 +256,7 @@ ShardList ShardKeeper::Conclude(Shard& shard, const Measurement& measurement) {
     return unchanged;
   }
   options_.inform(fmt::format("hub '{}' split shard {}, of {}, into shards {} and {}", ledger_->hub_name(), shard.id,
-                              FormatSize(total.bytes), halves->front()->id, halves->back()->id));
+                              FormatMeasuredSize(total.bytes), halves->front()->id, halves->back()->id));
   return *std::move(halves);
 }
 

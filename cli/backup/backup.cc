@@ -133,7 +133,8 @@ absl::Status PrintBackup(const Arguments& arguments, const BackupStart& start, c
       "Copied {} with {}{}, as of {}: {} in {}.\nA broker changes the directory that it starts from, so give it a "
       "copy:\n  cp -aT {} restored && braid serve --data restored\n",
       Counted(start.hubs, "hub"), Counted(start.events, "event"), damaged_files > 0 ? " (some of them lost)" : "",
-      Printable(start.time), FormatSize(directory.bytes()), Counted(directory.files(), "file"), ShellWord(path)));
+      Printable(start.time), FormatMeasuredSize(directory.bytes()), Counted(directory.files(), "file"),
+      ShellWord(path)));
 }
 
 absl::Status MakeBackup(Arguments& arguments) {

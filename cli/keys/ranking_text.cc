@@ -45,13 +45,13 @@ std::string RenderLargest(const KeyRanking& ranking, const HubSettings& hub, con
                {"OF LIMIT", kRight},
                {"CLASS"}});
   for (const RankedKey& key : ranking.keys) {
-    table.Add({KeyAsCell(key.key), std::to_string(key.partition), FormatSize(key.bytes.value_or(0)),
+    table.Add({KeyAsCell(key.key), std::to_string(key.partition), FormatMeasuredSize(key.bytes.value_or(0)),
                FormatCount(key.events.value_or(0)), FormatPercent(key.share), FormatPercent(ShareOfLimit(key, hub)),
                std::string(NameOf(key.key_class))});
   }
   return fmt::format("{} has {} and {} holding {}. The limit for one key is {}.\n\n{}", RankedPlace(hub, options),
                      Counted(ranking.key_count, "key"), Counted(ranking.events, hub.keys.table ? "row" : "event"),
-                     FormatSize(ranking.bytes), DescribeKeyLimit(hub), table.Render());
+                     FormatMeasuredSize(ranking.bytes), DescribeKeyLimit(hub), table.Render());
 }
 
 std::string RenderBusiest(const KeyRanking& ranking, const HubSettings& hub, const TopKeysOptions& options) {
@@ -69,7 +69,8 @@ std::string RenderBusiest(const KeyRanking& ranking, const HubSettings& hub, con
   for (const RankedKey& key : ranking.keys) {
     table.Add({KeyAsCell(key.key), std::to_string(key.partition), FormatPercent(key.share), FormatRate(key.rate),
                FormatByteRate(reads ? key.rates.bytes_out : key.rates.bytes_in),
-               key.bytes ? FormatSize(*key.bytes) : "-", std::string(NameOf(key.key_class)), DescribeCure(key)});
+               key.bytes ? FormatMeasuredSize(*key.bytes) : "-", std::string(NameOf(key.key_class)),
+               DescribeCure(key)});
   }
   return fmt::format("{} is being {} at {}.\n\n{}", RankedPlace(hub, options), reads ? "queried" : "written",
                      FormatRate(ranking.rate), table.Render());

@@ -26,7 +26,7 @@ absl::Status ShowClusterStatus(Arguments& arguments) {
   for (JsonFields& node : fields.Objects("nodes")) {
     table.Add({std::to_string(node.Integer<int>("id")), node.String("state"), node.Object("addresses").String("native"),
                std::to_string(node.Integer<std::size_t>("partitions")),
-               FormatSize(node.Integer<std::uint64_t>("bytes")),
+               FormatMeasuredSize(node.Integer<std::uint64_t>("bytes")),
                fmt::format("{:.0f}%", 100 * node.Number("group_share")), node.String("started")});
   }
   return Print(table.Render());

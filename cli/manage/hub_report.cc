@@ -160,17 +160,17 @@ std::string RenderHub(const HubInfo& hub) {
                {""}});
   for (const PartitionInfo& partition : hub.partitions) {
     table.Add({std::to_string(partition.id), std::to_string(partition.first), std::to_string(partition.next),
-               FormatCount(static_cast<std::uint64_t>(partition.next - partition.first)), FormatSize(partition.bytes),
-               FormatRate(partition.rates.events_in), FormatByteRate(partition.rates.bytes_in),
-               FormatRate(partition.rates.events_out), FormatByteRate(partition.rates.bytes_out),
-               partition.hot ? "HOT" : ""});
+               FormatCount(static_cast<std::uint64_t>(partition.next - partition.first)),
+               FormatMeasuredSize(partition.bytes), FormatRate(partition.rates.events_in),
+               FormatByteRate(partition.rates.bytes_in), FormatRate(partition.rates.events_out),
+               FormatByteRate(partition.rates.bytes_out), partition.hot ? "HOT" : ""});
   }
   const std::string damage = DescribeIndexDamage(hub.settings, hub.partitions);
   return fmt::format("Hub {}, created {}, holds {} in {}.\n{}{}\n{}{}{}{}{}", Quote(hub.settings.name),
-                     FormatTime(hub.created), Counted(hub.events, is_table ? "change" : "event"), FormatSize(hub.bytes),
-                     damage.empty() ? "" : fmt::format("\nWARNING: {}.\n\n", damage), RenderHubSettings(hub.settings),
-                     table.Render(), RenderHotKeys(hub), RenderShards(hub), DescribeChanges(hub),
-                     DescribeIndexLag(hub));
+                     FormatTime(hub.created), Counted(hub.events, is_table ? "change" : "event"),
+                     FormatMeasuredSize(hub.bytes), damage.empty() ? "" : fmt::format("\nWARNING: {}.\n\n", damage),
+                     RenderHubSettings(hub.settings), table.Render(), RenderHotKeys(hub), RenderShards(hub),
+                     DescribeChanges(hub), DescribeIndexLag(hub));
 }
 
 std::string RenderHubList(std::span<const HubInfo> hubs) {
@@ -185,9 +185,9 @@ std::string RenderHubList(std::span<const HubInfo> hubs) {
                {"DESCRIPTION"}});
   for (const HubInfo& hub : hubs) {
     const HubSettings& settings = hub.settings;
-    table.Add({settings.name, std::to_string(settings.partitions), FormatCount(hub.events), FormatSize(hub.bytes),
-               RetentionInBrief(settings), std::string(NameOf(settings.durability)), KeysInBrief(settings),
-               settings.description});
+    table.Add({settings.name, std::to_string(settings.partitions), FormatCount(hub.events),
+               FormatMeasuredSize(hub.bytes), RetentionInBrief(settings), std::string(NameOf(settings.durability)),
+               KeysInBrief(settings), settings.description});
   }
   const bool has_table = std::ranges::any_of(hubs, [](const HubInfo& hub) { return hub.settings.keys.table; });
   return table.Render() +

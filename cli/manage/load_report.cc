@@ -28,7 +28,7 @@ std::string RenderShards(const HubInfo& hub) {
   std::string warnings;
   for (const ShardInfo& shard : hub.shards) {
     table.Add({std::to_string(shard.id), BoundAsCell(shard.first), BoundAsCell(shard.last),
-               shard.bytes ? FormatSize(*shard.bytes) : "-", shard.keys ? FormatCount(*shard.keys) : "-",
+               shard.bytes ? FormatMeasuredSize(*shard.bytes) : "-", shard.keys ? FormatCount(*shard.keys) : "-",
                FormatRate(shard.rate), shard.throughput ? FormatRate(*shard.throughput) : "no limit",
                FormatCount(shard.throttled)});
     if (!shard.warning.empty()) warnings += fmt::format("\nWARNING: {}.\n", Printable(shard.warning));

@@ -56,7 +56,7 @@ class CheckReport {
           {"lost", lost},
           {"sequences_gone", sequences_gone_},
           {"salvaged", salvaged_}},
-         fmt::format("Checked {} in {}. {}", Counted(events_, "event"), FormatSize(bytes_),
+         fmt::format("Checked {} in {}. {}", Counted(events_, "event"), FormatMeasuredSize(bytes_),
                      sound ? "Nothing is lost or unreadable."
                            : fmt::format("Lost: {}, with {}. Damaged: {}.", Counted(lost, "place"),
                                          uncounted_loss_ ? "an unknown number of sequences"

@@ -103,7 +103,7 @@ std::string FormatRate(double rate) {
   return rate > 0 && rate < 10 ? fmt::format("{:.1f}/s", rate) : FormatCount(std::llround(rate)) + "/s";
 }
 
-std::string FormatByteRate(double rate) { return FormatSize(std::llround(rate)) + "/s"; }
+std::string FormatByteRate(double rate) { return FormatMeasuredSize(std::llround(rate)) + "/s"; }
 std::string FormatPercent(double share) { return fmt::format("{:.1f}%", share * 100); }
 
 std::string ShellWord(std::string_view word) {

@@ -40,6 +40,20 @@ def test_a_buffered_hub_says_so_wherever_it_is_shown(broker):
         assert "buffered" in broker.run(*line.split()).stdout
 
 
+def test_a_stored_size_that_happens_to_be_round_is_shown_like_any_other(broker):
+    def stored(hub, body_bytes):
+        create(broker, hub)
+        broker.run("send", hub, input="x" * body_bytes + "\n")
+        return broker.run("hub", "show", hub, "--json").json()["bytes"]
+
+    overhead = stored("probe", 4000) - 4000
+    assert stored("round", 4096 - overhead) == 4096
+    for line in ["hub show round", "hub list"]:
+        text = broker.run(*line.split()).stdout
+        assert "4.1 KB" in text
+        assert "KiB" not in text
+
+
 def test_a_description_cannot_drive_the_terminal(broker):
     create(broker, "events", 1, "--description", "one\n\x1b[2Jtwo")
     for line in ["hub show events", "hub list"]:

@@ -24,6 +24,14 @@ TEST_CASE("sizes") {
   CHECK(FormatSize(0) == "0 B");
 }
 
+TEST_CASE("a measured size keeps its unit and its decimal when it happens to be round") {
+  CHECK(FormatMeasuredSize(124 * kKiB) == "127.0 KB");
+  CHECK(FormatMeasuredSize(124'000) == "124.0 KB");
+  CHECK(FormatMeasuredSize(2 * kMiB) == "2.1 MB");
+  CHECK(FormatMeasuredSize(999) == "999 B");
+  CHECK(FormatMeasuredSize(0) == "0 B");
+}
+
 TEST_CASE("durations") {
   CHECK(Unwrap(ParseDuration("1h30m")) == std::chrono::minutes(90));
   CHECK(Unwrap(ParseDuration("0.5s")) == Duration(500));
