@@ -58,6 +58,8 @@ class SilentLogger final : public rocksdb::Logger {
   void Logv(const char* /*format*/, va_list /*arguments*/) override {}
 };
 
+constexpr double kFilterBitsPerKey = 10;
+
 }  // namespace
 
 rocksdb::Options OptionsToServe(const KeyOptions& keys, const KeyDatabase::BoundsOf& bounds_of) {
@@ -69,7 +71,7 @@ rocksdb::Options OptionsToServe(const KeyOptions& keys, const KeyDatabase::Bound
   table.partition_filters = true;
   table.metadata_block_size = 64 * kKiB;  // Smaller pieces cost each lookup more than they save in a miss.
   table.metadata_cache_options.partition_pinning = rocksdb::PinningTier::kFlushedAndSimilar;
-  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(kFilterBitsPerKey));
 
   rocksdb::Options options;
   options.create_if_missing = true;
@@ -95,7 +97,13 @@ rocksdb::Options OptionsToServe(const KeyOptions& keys, const KeyDatabase::Bound
 }
 
 rocksdb::Options OptionsToVerify() {
+  // VerifyChecksum() skips the pieces of a filter. Pinning them reads each, with its checksum, when its table opens.
+  rocksdb::BlockBasedTableOptions table;
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(kFilterBitsPerKey));
+  table.metadata_cache_options.partition_pinning = rocksdb::PinningTier::kAll;
+
   rocksdb::Options options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.info_log = std::make_shared<SilentLogger>();
   options.max_open_files = 64;
   return options;

@@ -227,6 +227,17 @@ def test_a_flipped_bit_in_the_key_store_costs_nothing(copy, rng, pattern, round_
     copy.assert_serves(copy.served)
 
 
+def test_a_damaged_filter_of_the_key_store_is_found_and_hides_no_key(copy):
+    filter_end = bytes([0xFF, 0, 6, 0, 0, 0])  # Its kind, its six probes, and "not compressed".
+    for path in (copy.take("stopped") / "keys").glob("*.sst"):
+        content = path.read_bytes()
+        end = content.rindex(filter_end)
+        path.write_bytes(content[: end - 64] + bytes(64) + content[end:])  # Zeros say "no such key".
+    (finding,) = copy.check(status=0)
+    assert "the key store is damaged" in finding["message"]
+    copy.assert_serves(copy.served)
+
+
 @ROUNDS
 def test_a_flipped_bit_in_the_format_file_stops_everything_and_harms_nothing(copy, rng, round_):
     path, _ = flip_any(rng, [copy.take("stopped") / "braid-format"])
